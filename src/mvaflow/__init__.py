@@ -1,0 +1,1 @@
+"""A reproducible pipeline for the statistics of particle physics."""

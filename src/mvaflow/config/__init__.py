@@ -1,0 +1,1 @@
+"""The one home of options, their defaults and their descriptions."""

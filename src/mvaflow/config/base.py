@@ -1,0 +1,98 @@
+"""What every model of options shares."""
+
+import glob
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+from mvaflow.errors import suggest
+
+_NAME = re.compile(r"\w[\w.+-]{0,79}")
+
+
+class Options(BaseModel):
+    """A closed, strictly typed set of options. The docstring under a field is its description."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        strict=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    def dump(self, only: type["Options"] | None = None) -> dict[str, Any]:
+        """The resolved options as JSON that validates again; with `only`, just that base class's fields."""
+        return self.model_dump(mode="json", by_alias=True, include=set(only.model_fields) if only else None)
+
+
+def as_list(value: Any) -> Any:
+    """Lets one item stand for a list of one."""
+    return value if isinstance(value, list) else [value]
+
+
+def _check_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise ValueError(
+            f"{name!r} becomes a file name, so it may hold only letters, digits, '_', '.', '+' and '-', "
+            "must start with a letter, a digit or '_', and may be 80 characters long"
+        )
+    return name
+
+
+def _find_files(patterns: list[str], info: ValidationInfo) -> list[str]:
+    if not info.context:  # Options read back from the store have been through this already.
+        return patterns
+    folder: Path = info.context["folder"]
+    found = []
+    for pattern in patterns:
+        name = str(Path(pattern).expanduser())
+        if (folder / name).is_file():
+            found.append(name)
+        elif (folder / name).is_dir():
+            raise ValueError(f"{pattern} is a folder; name its files, as in {Path(pattern) / '*.root'}")
+        elif glob.has_magic(name):
+            matches = sorted(glob.glob(name, root_dir=folder, recursive=True))  # noqa: PTH207
+            if not (files := [match for match in matches if (folder / match).is_file()]):
+                raise ValueError(f"no file matches {pattern} in {folder}")
+            found += files
+        elif info.context.get("files_pending"):
+            found.append(name)
+        else:
+            path = folder / name
+            others = sorted(p.name for p in path.parent.iterdir()) if path.parent.is_dir() else []
+            raise ValueError(f"the file {path} does not exist. {suggest(path.name, others) if others else ''}")
+    return found
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+"""The name of a study or a method, which is also the name of a file."""
+
+Files = Annotated[
+    list[str],
+    Field(min_length=1),
+    AfterValidator(_find_files),
+    BeforeValidator(as_list, json_schema_input_type=str | list[str]),
+]
+"""Paths and globs, relative to the config file. Validation expands them and keeps them relative."""
+
+
+class Label(Options):
+    """How plots and tables show a quantity."""
+
+    label: str | None = None
+    """Shown in place of the name, as plain text."""
+    unit: str | None = None
+    """Shown in brackets after the label."""
+
+
+class Study(Options):
+    """What every kind of study has. These options affect plots and tables only."""
+
+    title: str | None = None
+    """The study's heading in the report."""
+    labels: dict[str, Label] = Field(default_factory=dict)
+    """Labels and units, by the name of a feature, target or parameter."""

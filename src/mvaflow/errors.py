@@ -1,0 +1,19 @@
+"""The one exception that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, the line or key, and the cause; no traceback is shown."""
+
+
+def suggest(name: str, known: Iterable[str], most: int = 12) -> str:
+    """A sentence with the known names nearest to `name`, or with the known names if none is near."""
+    names = list(known)
+    by_lower_case = {candidate.lower(): candidate for candidate in names}
+    near = get_close_matches(name.lower(), by_lower_case, n=3)
+    if near:
+        return "Did you mean " + " or ".join(repr(by_lower_case[match]) for match in near) + "?"
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return f"Known names: {', '.join(names[:most]) or 'none'}{more}."

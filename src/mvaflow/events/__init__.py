@@ -1,0 +1,1 @@
+"""The event sample: readers, generators, weights and splits."""

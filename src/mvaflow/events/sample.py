@@ -1,0 +1,61 @@
+"""The one event-sample type, its split, and the part of it that a model may see."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from mvaflow.arrays import FloatArray, IntArray
+
+
+@dataclass(frozen=True)
+class Variation:
+    """The same events under a systematic shift."""
+
+    weight: FloatArray | None = None
+    columns: Mapping[str, FloatArray] = field(default_factory=dict)
+    """Shifted values, by feature name."""
+
+
+@dataclass(frozen=True)
+class Events:
+    """Selected events; in a study with two classes, the signal rows and then the background rows."""
+
+    features: tuple[str, ...]
+    x: FloatArray
+    """Events × features, float32 or float64, row-major, NaN where missing. May be memory-mapped."""
+    y: FloatArray
+    """1 for signal and 0 for background; or the regression target; or zeros where there is neither."""
+    weight: FloatArray
+    """Physical weights, with their signs."""
+    sample: IntArray
+    """Index into `sample_names`."""
+    sample_names: tuple[str, ...]
+    group: IntArray | None = None
+    """Rows with the same number belong to one collision, and stay together in every split."""
+    spectators: Mapping[str, FloatArray] = field(default_factory=dict)
+    variations: Mapping[str, Variation] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Row numbers. A plain train/test split is one fold; with k folds each row is tested once."""
+
+    train: IntArray
+    test: IntArray
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """All that a method may see. For classification, the weights are balanced; they can be negative."""
+
+    features: tuple[str, ...]
+    x: FloatArray
+    y: FloatArray
+    weight: FloatArray
+    group: IntArray | None = None
+    generator: Mapping[str, Any] | None = None
+    """The generator's name and parameters, where the events' exact densities are known."""
+
+    def take(self, rows: IntArray) -> "TrainingSet":
+        group = None if self.group is None else self.group[rows]
+        return replace(self, x=self.x[rows], y=self.y[rows], weight=self.weight[rows], group=group)

@@ -1,0 +1,1 @@
+"""Turns each study of a config into steps. Every job imports this, so it stays light."""

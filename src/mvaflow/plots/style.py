@@ -1,0 +1,89 @@
+"""One look for all plots."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, then Paul Tol's: both sets stay distinct under colour blindness.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255")
+SIGNAL, BACKGROUND = PALETTE[:2]
+NEUTRAL = "#444444"
+_DASHES = ("-", "--", ":", "-.")
+
+RC: dict[str, Any] = {
+    "text.parse_math": False,  # Users' text stays text: write symbols in Unicode.
+    "font.size": 10,
+    "axes.titlesize": 10,
+    "axes.labelsize": 10,
+    "xtick.labelsize": 9,
+    "ytick.labelsize": 9,
+    "legend.fontsize": 9,
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+    "axes.formatter.limits": (-4, 6),
+    "axes.formatter.use_mathtext": False,
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Written to plots/<name>.png and .pdf. The caption says how to read it."""
+
+    name: str
+    caption: str
+    figure: Figure
+
+
+def new_figure(width: float = 6.0, height: float = 4.0) -> Figure:
+    """A figure, in inches, that lays itself out. One wider than 8 inches spans the report's page."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def new_axes(xlabel: str, ylabel: str, width: float = 6.0, height: float = 4.0) -> tuple[Figure, Axes]:
+    figure = new_figure(width, height)
+    axes = figure.add_subplot()
+    axes.set_xlabel(wrap(xlabel, 64))
+    axes.set_ylabel(wrap(ylabel, 44))
+    return figure, axes
+
+
+def panels(n: int, columns: int = 3, width: float = 3.0, height: float = 2.4) -> tuple[Figure, list[Axes]]:
+    """`n` axes in a grid; the sizes are those of one panel."""
+    columns = min(n, columns)
+    rows = -(-n // columns)
+    figure = new_figure(max(width * columns, 5.0), max(height * rows, 3.0))
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(n)]
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """The colour and dashes of a study's method, from its position in the config."""
+    lap, position = divmod(index, len(PALETTE))
+    return {"color": PALETTE[position], "linestyle": _DASHES[lap % len(_DASHES)]}
+
+
+def wrap(text: str, width: int = 30, lines: int = 3) -> str:
+    """A user's name, broken or cut short so that it fits."""
+    return textwrap.fill(text, width, max_lines=lines, placeholder="…")
+
+
+def legend(figure: Figure, axes: Axes) -> None:
+    """The legend of `axes`, below the figure where it covers nothing. The figure grows to hold it."""
+    artists = [*axes.containers, *axes.get_children()]
+    # Matplotlib would hide a label that starts with '_'; only its own placeholders should be.
+    shown = [a for a in artists if (label := a.get_label()) and isinstance(label, str) and not _unnamed(label)]
+    labels = [wrap(str(artist.get_label()), 56) for artist in shown]
+    if not labels:
+        return
+    longest = max(len(line) for label in labels for line in label.split("\n"))
+    columns = max(1, min(len(labels), int(figure.get_figwidth() / (0.075 * longest + 0.7))))
+    lines = sum(label.count("\n") + 1 for label in labels)
+    figure.set_figheight(figure.get_figheight() + 0.2 * -(-lines // columns))
+    figure.legend(shown, labels, loc="outside lower center", ncols=columns)
+
+
+def _unnamed(label: str) -> bool:
+    return label.rstrip("0123456789") in ("_child", "_nolegend_", "_container", "_line", "_collection")

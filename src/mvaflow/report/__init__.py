@@ -1,0 +1,1 @@
+"""Stored numbers in, text and tables out."""

@@ -1,0 +1,48 @@
+"""What a study says in the report, free of any markup. All text is plain, and is escaped on output."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Cell = str | int | float | Mapping[str, Any] | None
+"""Text, a count, a number, nothing, or a measured {"value", "error"}, which is rounded by the PDG rule."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Shown in the report, and written to tables/<name>.csv and .tex."""
+
+    name: str
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class Figures:
+    """The plots of these names, or name patterns such as 'output-*'. Those not drawn are left out."""
+
+    names: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A heading over paragraphs, tables and plots."""
+
+    heading: str
+    blocks: Sequence[str | Table | Figures]
+    folded: bool = False
+    """Closed until the reader opens it: for details that few need."""
+
+
+@dataclass(frozen=True)
+class Section:
+    answer: str
+    """The study's result in a sentence."""
+    headline: Table | None
+    """A small table for the top of the report and for the terminal."""
+    attention: Sequence[str]
+    """What the reader should not miss: overtraining, a poor p-value, too few effective events."""
+    parts: Sequence[Part]
+    explorer: Mapping[str, Any] | None = None
+    """The stored numbers behind the cut explorer."""

@@ -1,0 +1,48 @@
+"""Numbers as a physicist prints them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+
+def pdg_round(value: float, error: float) -> tuple[str, str, int]:
+    """Value, error and their common power of ten, by the Particle Data Group's rule.
+
+    Where the error's three leading digits are 100 to 354, two are kept; for 355 to 949, one; 950 to 999
+    round up to 1000, of which two are kept. The value ends at the same place.
+    """
+    mantissa, _, power = f"{error:.2e}".partition("e")
+    leading = round(float(mantissa) * 100)
+    last_place = int(power) - (leading <= 354)
+    if leading >= 950:
+        error = 10.0 ** (int(power) + 1)
+    magnitude = math.floor(math.log10(max(abs(value), error)))
+    exponent = magnitude if magnitude < -4 or last_place > 3 else 0
+    decimals = exponent - last_place
+
+    def text(number: float) -> str:
+        return f"{round(number / 10.0**exponent, decimals) + 0.0:.{max(decimals, 0)}f}"
+
+    return text(value), text(error), exponent
+
+
+def format_number(value: float | None, digits: int = 4) -> str:
+    """A count in full, any other number to `digits` significant digits."""
+    if value is None:
+        return "–"
+    if isinstance(value, int) or 10**digits <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value:.{digits}g}"
+
+
+def format_measurement(measured: Mapping[str, Any] | None, percent: bool = False) -> str:
+    """A stored {"value", "error"} as 'value ± error'."""
+    if measured is None or measured["value"] is None:
+        return format_number(None)
+    scale, unit = (100, "%") if percent else (1, "")
+    if not measured.get("error"):
+        return format_number(measured["value"] * scale, digits=6) + unit
+    value, error, exponent = pdg_round(measured["value"] * scale, measured["error"] * scale)
+    if exponent:
+        return f"({value} ± {error})e{exponent}{unit}"
+    return f"({value} ± {error}){unit}" if unit else f"{value} ± {error}"

@@ -1,0 +1,1 @@
+"""What the jobs run: read, compute, write."""

@@ -1,0 +1,1 @@
+"""Artifacts addressed by content, and the versions that are published from them."""
