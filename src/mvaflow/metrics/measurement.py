@@ -1,0 +1,47 @@
+"""A measured quantity, and the interval of one that lies between 0 and 1."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A value and its standard deviation."""
+
+    value: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Bounded(Measurement):
+    """A measurement of a bounded quantity, with a 68.3% confidence interval that keeps the bounds."""
+
+    low: float
+    high: float
+
+    def scaled(self, factor: float) -> "Bounded":
+        return Bounded(*(factor * number for number in (self.value, self.error, self.low, self.high)))
+
+
+def proportion(value: float, variance: float, n_events: float) -> Bounded:
+    """A proportion p with Wilson's interval, [p + 1/2n ± √(p(1 − p)/n + 1/4n²)] / (1 + 1/n).
+
+    n = p(1 − p)/variance is the size of the unweighted sample that would be as precise. At 0 and 1 the
+    variance vanishes and says nothing, so n is `n_events`, the sample's effective size, and the error is the
+    interval's length. Negative weights can put the value outside [0, 1]; the interval stays inside.
+    """
+    p, error = min(max(value, 0.0), 1.0), math.sqrt(variance)
+    rounding = 1e-13
+    inside = rounding < p < 1 - rounding and error > rounding
+    n = p * (1 - p) / variance if inside else n_events
+    half_width = math.sqrt(n * p * (1 - p) + 0.25)
+    low = min(max((n * p + 0.5 - half_width) / (n + 1), 0.0), p)
+    high = max(min((n * p + 0.5 + half_width) / (n + 1), 1.0), p)
+    if inside:
+        return Bounded(value, error, low, high)
+    return Bounded(
+        value,
+        max(error, high - p, p - low),
+        max(min(low, value + error, p - error), 0.0),
+        min(max(high, p + error), 1.0),
+    )

@@ -1,0 +1,101 @@
+"""The ROC curve and the area under it, for weighted events and tied scores.
+
+`y` is 1 for signal and 0 for background, an event passes if its score is above the cut, and negative
+weights keep their sign.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.errors import InputError
+from mvaflow.metrics.measurement import Bounded, Measurement, proportion
+from mvaflow.metrics.ranks import Ranking, rank
+from mvaflow.metrics.sampling import Sampling
+
+
+@dataclass(frozen=True)
+class RocCurve:
+    """The efficiencies at every cut that changes them: −∞, and then each distinct score."""
+
+    cuts: FloatArray
+    signal_efficiency: FloatArray
+    background_efficiency: FloatArray
+
+
+@dataclass(frozen=True)
+class Area:
+    """An area under the ROC curve, with each row's influence on it."""
+
+    auc: Bounded
+    influence: FloatArray
+    curve: RocCurve
+
+
+def roc_curve(y: FloatArray, score: FloatArray, weight: FloatArray | None = None) -> RocCurve:
+    return _curve(*_sorted_classes(y, score, weight))
+
+
+def auc(y: FloatArray, score: FloatArray, weight: FloatArray | None = None) -> float:
+    """P(t_s > t_b) + ½ P(t_s = t_b), over all weighted pairs of a signal and a background event."""
+    ranking, signal, background = _sorted_classes(y, score, weight)
+    return float((signal * ranking.share_below(background)).sum() / signal.sum())
+
+
+def measure_auc(y: FloatArray, score: FloatArray, sampling: Sampling) -> Area:
+    """The AUC with DeLong's variance, extended to weights.
+
+    A signal row's influence is w (F_b(t) − AUC)/Σw_s and a background row's is w (1 − F_s(t) − AUC)/Σw_b,
+    where F is a class's share below t.
+    """
+    ranking, signal, background = _sorted_classes(y, score, sampling.weight)
+    curve = _curve(ranking, signal, background)
+    influence = ranking.share_below(background)
+    value = float((signal * influence).sum() / signal.sum())
+    influence -= value
+    influence *= signal
+    influence /= signal.sum()
+    of_background = ranking.share_below(signal)
+    of_background -= 1 - value
+    of_background *= background
+    of_background /= background.sum()
+    influence -= of_background
+    influence = ranking.unsort(influence)
+    is_signal = np.asarray(y) == 1
+    n_events = min(sampling.effective_events(is_signal), sampling.effective_events(~is_signal))
+    return Area(proportion(value, sampling.variance(influence), n_events), influence, curve)
+
+
+def auc_difference(first: Area, second: Area, sampling: Sampling) -> Measurement:
+    """`first` minus `second` on the same events: the fluctuations that they share cancel."""
+    variance = sampling.variance(first.influence - second.influence)
+    return Measurement(first.auc.value - second.auc.value, variance**0.5)
+
+
+def _sorted_classes(
+    y: FloatArray, score: FloatArray, weight: FloatArray | None
+) -> tuple[Ranking, FloatArray, FloatArray]:
+    """The ranking, and in its order each row's weight as signal and as background."""
+    if len(y) != len(score) or (weight is not None and len(weight) != len(score)):
+        raise InputError("The labels, scores and weights differ in length.")
+    ranking = rank(score)
+    background = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=np.float64)[ranking.order]
+    signal = background * (np.asarray(y) == 1)[ranking.order]
+    background -= signal
+    for name, weights in (("signal", signal), ("background", background)):
+        if not weights.sum() > 0:
+            raise InputError(
+                f"The {name} events' weights sum to {weights.sum():g}; the sum must be positive."
+            )
+    return ranking, signal, background
+
+
+def _curve(ranking: Ranking, signal: FloatArray, background: FloatArray) -> RocCurve:
+    def efficiency(weight: FloatArray) -> FloatArray:
+        above = np.zeros(len(ranking.values) + 1)
+        np.cumsum(ranking.totals(weight)[::-1], out=above[-2::-1])
+        above /= above[0]
+        return above
+
+    return RocCurve(np.concatenate([[-np.inf], ranking.values]), efficiency(signal), efficiency(background))

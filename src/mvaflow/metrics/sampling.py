@@ -1,0 +1,67 @@
+"""How a sample fluctuates: the one place where weights and correlated rows become a variance.
+
+To first order a statistic's fluctuation is a sum over rows, Σuᵢ, of its influence u. Collisions are
+independent, so its variance is the sum over collisions of (Σuᵢ)². The influence of a difference is the
+difference of the influences, which gives paired uncertainties.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """The rows' weights, which may be negative, and what ties rows together."""
+
+    weight: FloatArray
+    group: IntArray | None = None
+    """Rows with the same number come from one collision."""
+    stratum: IntArray | None = None
+    """Rows with the same number above 0 were scaled to a given total, which therefore does not fluctuate."""
+
+    def take(self, rows: IntArray | BoolArray | slice) -> "Sampling":
+        return Sampling(
+            self.weight[rows], *(None if a is None else a[rows] for a in (self.group, self.stratum))
+        )
+
+    def reweighted(self, weight: FloatArray) -> "Sampling":
+        return Sampling(weight, self.group, self.stratum)
+
+    @cached_property
+    def collision(self) -> IntArray | None:
+        """`group`, renumbered where its numbers are too large to index an array."""
+        group = self.group
+        if group is None or not len(group) or (group.min() >= 0 and group.max() < 32 * len(group)):
+            return group
+        return np.unique(group, return_inverse=True)[1]
+
+    def by_collision(self, values: FloatArray) -> FloatArray:
+        return values if self.collision is None else np.bincount(self.collision, values)
+
+    def terms(self, influence: FloatArray) -> FloatArray:
+        """The independent terms of a statistic's fluctuation."""
+        if self.stratum is not None:
+            totals = np.bincount(self.stratum, self.weight, minlength=1)
+            sums = np.bincount(self.stratum, influence, minlength=1)
+            mean = np.divide(sums, totals, out=np.zeros(len(sums)), where=totals != 0)
+            mean[0] = 0
+            influence = influence - self.weight * mean[self.stratum]
+        return self.by_collision(influence)
+
+    def variance(self, influence: FloatArray) -> float:
+        return float(np.square(self.terms(influence)).sum())
+
+    def correlation(self, first: FloatArray, second: FloatArray) -> float:
+        a, b = self.terms(first), self.terms(second)
+        norm = np.sqrt(np.square(a).sum()) * np.sqrt(np.square(b).sum())
+        return float((a * b).sum() / norm) if norm else 0.0
+
+    def effective_events(self, among: BoolArray | None = None) -> float:
+        """(Σw)²/Σw² over collisions: the number of unweighted events that would count as precisely."""
+        weight = self.by_collision(self.weight if among is None else self.weight * among)
+        total = weight.sum()
+        return float(1 / np.square(weight / total).sum()) if total > 0 else 0.0
