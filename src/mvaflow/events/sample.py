@@ -17,6 +17,23 @@ class Variation:
 
 
 @dataclass(frozen=True)
+class Normalisation:
+    """How the physical weights arise: w = raw × total / (rest + Σ counted), sample by sample.
+
+    The sum runs over a sample's selected events. It is kept in pieces so that each part of a split can
+    estimate it from its own events. For a yield, `counted` is `raw`; for unskimmed files it is the
+    generator weight; where the sum is given, it is zero.
+    """
+
+    raw: FloatArray
+    counted: FloatArray
+    total: FloatArray
+    """By sample: the yield, or cross section × luminosity."""
+    rest: FloatArray
+    """By sample: the part of the sum that no selected event contributes."""
+
+
+@dataclass(frozen=True)
 class Events:
     """Selected events; in a study with two classes, the signal rows and then the background rows."""
 
@@ -24,7 +41,7 @@ class Events:
     x: FloatArray
     """Events × features, float32 or float64, row-major, NaN where missing. May be memory-mapped."""
     y: FloatArray
-    """1 for signal and 0 for background; or the regression target; or zeros where there is neither."""
+    """1 for signal and 0 for background; or the regression target; or a label's number; or zeros."""
     weight: FloatArray
     """Physical weights, with their signs."""
     sample: IntArray
@@ -34,6 +51,14 @@ class Events:
     """Rows with the same number belong to one collision, and stay together in every split."""
     spectators: Mapping[str, FloatArray] = field(default_factory=dict)
     variations: Mapping[str, Variation] = field(default_factory=dict)
+    two_classes: bool = True
+    """Whether `y` holds classes that training balances."""
+    weights_are_yields: bool = False
+    """Whether the weights sum to expected numbers of events. If not, only ratios within a class count."""
+    has_test_files: bool = False
+    normalisation: Normalisation | None = None
+    generator: Mapping[str, Any] | None = None
+    """As in `TrainingSet`."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +79,7 @@ class TrainingSet:
     weight: FloatArray
     group: IntArray | None = None
     generator: Mapping[str, Any] | None = None
-    """The generator's name and parameters, where the events' exact densities are known."""
+    """{"name", "parameters"} under "signal" and "background", where the features' densities are known."""
 
     def take(self, rows: IntArray) -> "TrainingSet":
         group = None if self.group is None else self.group[rows]

@@ -1,0 +1,70 @@
+"""The generators and their parameters. Each has a module of its name in `mvaflow.events.generators`."""
+
+from typing import Annotated, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from mvaflow.config.base import Options
+
+
+class GeneratorParameters(Options):
+    two_classes: ClassVar[bool] = True
+    """Whether the generator makes signal and background, or events of one kind."""
+
+    def column_names(self) -> list[str]:
+        raise NotImplementedError
+
+
+class Arc(GeneratorParameters):
+    """Signal on a half circle in (x1, x2) around a Gaussian background, with x3 tied to the angle."""
+
+    radius: Annotated[float, Field(ge=0)] = 2.0
+    """The radius of the signal's half circle."""
+    sigma: Annotated[float, Field(gt=0)] = 0.75
+    """The width of both classes in x1 and x2."""
+
+    def column_names(self) -> list[str]:
+        return ["x1", "x2", "x3"]
+
+
+class Gaussian(GeneratorParameters):
+    """A multivariate Gaussian in x1, x2, ... By default the classes differ in their means alone."""
+
+    n_features: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """The number of columns. The default is the size of `mean` or `covariance`, or else 3."""
+    mean: Annotated[list[float], Field(min_length=1)] | None = None
+    """The default is 1, −1/2, 1/4, ... for signal, and zero for background."""
+    covariance: Annotated[list[list[float]], Field(min_length=1)] | None = None
+    """The default is 1/2 to the power |i − j|."""
+    negative_fraction: Annotated[float, Field(ge=0, lt=0.5)] = 0.0
+    """The share of events with weight −1. They cluster around the signal's default mean, at half the width,
+    where as many extra events of weight +1 cancel them: the weighted density stays the same Gaussian."""
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        if len(self._sizes()) > 1:
+            raise ValueError("n_features, mean and the rows and columns of covariance must agree in size")
+        return self
+
+    def _sizes(self) -> set[int]:
+        lists = [self.mean, self.covariance, *(self.covariance or [])]
+        return {len(item) for item in lists if item is not None} | ({self.n_features or 0} - {0})
+
+    def column_names(self) -> list[str]:
+        return [f"x{i + 1}" for i in range(max(self._sizes(), default=3))]
+
+
+class Calorimeter(GeneratorParameters):
+    """Showers of energy E and pseudorapidity eta that leave s1, s2 and s3 in three layers."""
+
+    two_classes: ClassVar[bool] = False
+
+    def column_names(self) -> list[str]:
+        return ["eta", "s1", "s2", "s3", "E"]
+
+
+GENERATORS: dict[str, type[GeneratorParameters]] = {
+    "arc": Arc,
+    "gaussian": Gaussian,
+    "calorimeter": Calorimeter,
+}

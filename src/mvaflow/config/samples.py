@@ -1,0 +1,319 @@
+"""Where a study's events come from, how they are weighted, and how they are split."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+
+from mvaflow.config.base import Files, Name, Options, as_list
+from mvaflow.config.generators import GENERATORS
+from mvaflow.errors import suggest
+from mvaflow.formulas import parse
+
+Positive = Annotated[float, Field(gt=0)]
+
+
+def _check_formula(text: str) -> str:
+    parse(text)
+    return text
+
+
+def may_be_pattern(text: str) -> bool:
+    """`DER_*` is a pattern. `a*b` can be one too: the files' columns decide."""
+    return bool(re.fullmatch(r"[\w.]*[*?][\w.*?]*", text))
+
+
+def _check_feature(text: str) -> str:
+    return text if may_be_pattern(text) else _check_formula(text)
+
+
+def _number_as_text(value: Any) -> Any:
+    return repr(value) if type(value) in (int, float) else value
+
+
+FormulaText = Annotated[
+    str, AfterValidator(_check_formula), BeforeValidator(_number_as_text, json_schema_input_type=str | float)
+]
+_one_or_more_texts = BeforeValidator(as_list, json_schema_input_type=str | list[str])
+Formulas = Annotated[list[FormulaText], _one_or_more_texts]
+Features = Annotated[list[Annotated[str, AfterValidator(_check_feature)]], _one_or_more_texts]
+
+
+class Sample(Options):
+    """Events of one process, from files or from a generator."""
+
+    name: str | None = None
+    """Shown in the cut flow and the tables."""
+    files: Files | None = None
+    """Paths or globs: text or CSV (also gzipped), Parquet, npy, npz, HDF5 or ROOT."""
+    test_files: Files | None = None
+    """Files for the test sample, in place of a random split. `files` are then all for training."""
+    tree: str | None = None
+    """The TTree, RNTuple or HDF5 table, with its folder. Optional where a file has one."""
+    columns: list[str] | None = None
+    """Names for all columns of a text file or plain array, in order. Without a header: x1, x2, ..."""
+    generate: str | None = None
+    """A generator, in place of files: arc, gaussian or calorimeter."""
+    n_events: Annotated[int, Field(ge=1)] | None = None
+    """The number of events to generate."""
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    """The generator's parameters."""
+    selection: Formulas = Field(default_factory=list)
+    """A condition that events must meet, or a list of them: each gets a line in the cut flow."""
+    weight: FormulaText | None = None
+    """Each event's weight: the generator weight times any scale factors."""
+    yield_: Positive | None = Field(default=None, alias="yield")
+    """The number of events expected after the selection. The weights are scaled to this sum."""
+    cross_section: Positive | None = None
+    """In pb. The weights are scaled by cross_section × luminosity / sum_of_weights."""
+    luminosity: Positive | None = None
+    """In pb⁻¹, where it differs from the study's."""
+    sum_of_weights: Positive | Literal["unskimmed"] | str | None = None
+    """The sum of generator weights before any skim: a number, a branch such as Runs/genEventSumw, or
+    `unskimmed` if the files hold every generated event."""
+    generator_weight: FormulaText | None = None
+    """With `sum_of_weights: unskimmed`, the weight to sum: `weight` without its scale factors."""
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if (self.files is None) == (self.generate is None):
+            raise ValueError("a sample needs either files or generate")
+        if self.generate is None:
+            self._refuse("files", "n_events", "parameters")
+            return self
+        self._refuse("generate", "test_files", "tree", "columns")
+        if self.generate not in GENERATORS:
+            raise ValueError(f"there is no generator {self.generate!r}. {suggest(self.generate, GENERATORS)}")
+        if self.n_events is None:
+            raise ValueError("generate needs n_events")
+        model = GENERATORS[self.generate]
+        for name in self.parameters.keys() - model.model_fields.keys():
+            raise ValueError(
+                f"{self.generate} has no parameter {name!r}. {suggest(name, model.model_fields)}"
+            )
+        try:
+            model.model_validate(self.parameters)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(str(part) for part in ("parameters", *first["loc"]))
+            raise ValueError(f"{where}: {first['msg'].removeprefix('Value error, ')}") from None
+        return self
+
+    @model_validator(mode="after")
+    def _check_normalisation(self) -> Self:
+        if self.cross_section is None:
+            for name in ("luminosity", "sum_of_weights"):
+                if getattr(self, name) is not None:
+                    raise ValueError(f"{name} needs cross_section")
+        elif self.yield_ is not None:
+            raise ValueError("give yield or cross_section, not both")
+        elif self.sum_of_weights is None:
+            raise ValueError(
+                "cross_section needs sum_of_weights, since most files are skims: a number, a branch such as "
+                "Runs/genEventSumw, or 'unskimmed' if the files hold every generated event"
+            )
+        if isinstance(self.sum_of_weights, str) and self.sum_of_weights != "unskimmed":
+            if "/" not in self.sum_of_weights or self.files is None:
+                raise ValueError(
+                    f"sum_of_weights is {self.sum_of_weights!r}; it takes a number, 'unskimmed', "
+                    "or a tree and branch of the files such as Runs/genEventSumw"
+                )
+        elif self.sum_of_weights == "unskimmed" and self.weight and not self.generator_weight:
+            raise ValueError(
+                "'sum_of_weights: unskimmed' needs generator_weight, the part of weight without scale factors "
+                "(1 if the generator's events are unweighted)"
+            )
+        if self.generator_weight and self.sum_of_weights != "unskimmed":
+            raise ValueError("generator_weight goes with 'sum_of_weights: unskimmed' only")
+        return self
+
+    def _refuse(self, source: str, *names: str) -> None:
+        for name in names:
+            if getattr(self, name):
+                raise ValueError(f"{name} does not go with {source}")
+
+    @property
+    def all_files(self) -> list[str]:
+        return (self.files or []) + (self.test_files or [])
+
+    @property
+    def is_normalised(self) -> bool:
+        return self.yield_ is not None or self.cross_section is not None
+
+
+Samples = Annotated[
+    list[Sample], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=Sample | list[Sample])
+]
+
+
+class Split(Options):
+    """Which events train and which test. The default is a random half."""
+
+    test: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """The test fraction. The rows are those of scikit-learn's train_test_split."""
+    folds: Annotated[int, Field(ge=2, le=100)] | None = None
+    """Train this many models, and score each event by the one that never saw it."""
+    fold_by: FormulaText | None = None
+    """An integer formula such as `event`. An event is tested in fold (value mod folds), also in `apply`."""
+    seed: Annotated[int, Field(ge=0, lt=2**32)] | None = None
+    """The seed of a random split. The default follows from the config's seed."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.test is not None and self.folds is not None:
+            raise ValueError("give test or folds, not both")
+        if self.fold_by is not None and self.folds is None:
+            raise ValueError("fold_by needs folds, the number of folds")
+        return self
+
+    @property
+    def n_folds(self) -> int:
+        """The number of models that each method trains."""
+        return self.folds or 1
+
+
+class Variation(Options):
+    """A systematic shift of the selected events, which the nominal models score."""
+
+    weight: FormulaText | None = None
+    """Takes the place of each sample's `weight`. The normalisation stays the nominal one."""
+    weight_factor: FormulaText | None = None
+    """Multiplies each sample's `weight`."""
+    features: dict[str, FormulaText] = Field(default_factory=dict)
+    """The shifted value of a feature, or of a column: every feature made from that column follows."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.weight or self.weight_factor or self.features):
+            raise ValueError("a variation needs weight, weight_factor or features")
+        return self
+
+
+class EventOptions(Options):
+    """What every study of events has."""
+
+    features: Annotated[Features, Field(min_length=1, max_length=10_000)]
+    """Columns, formulas, or patterns such as DER_*. Patterns leave out weights, labels and identifiers."""
+    selection: Formulas = Field(default_factory=list)
+    """Conditions for all samples, after each sample's own."""
+    spectators: Features = Field(default_factory=list)
+    """Columns or formulas that are carried to the table of scores and never trained on."""
+    missing: Annotated[list[float], BeforeValidator(as_list, json_schema_input_type=float | list[float])] = (
+        Field(default_factory=list)
+    )
+    """Values that stand for a missing one, such as -999. NaN always does."""
+    event_id: Formulas = Field(default_factory=list)
+    """The columns that identify a collision, such as [run, event]. Its rows stay together in every split."""
+    split: Split = Field(default_factory=Split)
+    """Which events train and which test."""
+    luminosity: Positive | None = None
+    """In pb⁻¹, for samples with a cross_section."""
+    weights_are_yields: bool = False
+    """States that the weights, as they are, sum to the expected numbers of events."""
+
+    def samples(self) -> Iterator[tuple[str, str, Sample]]:
+        """The side (signal, background or events), name and options of each sample, in the rows' order."""
+        for side in ("signal", "background", "events"):
+            samples = getattr(self, side, None) or []
+            for number, sample in enumerate(samples, 1):
+                yield side, sample.name or (side if len(samples) == 1 else f"{side} {number}"), sample
+
+    def reserved_columns(self) -> dict[str, str]:
+        """Columns that no pattern may turn into features, each with the reason."""
+        roles = [(text, "it identifies events") for text in [*self.event_id, self.split.fold_by]]
+        for *_, sample in self.samples():
+            roles += [(text, "it enters the weight") for text in (sample.weight, sample.generator_weight)]
+        return {name: reason for text, reason in roles if text for name in parse(text).names}
+
+    @property
+    def has_yields(self) -> bool:
+        """Whether the weights sum to expected numbers of events, and not to the sizes of files."""
+        return self.weights_are_yields or all(sample.is_normalised for *_, sample in self.samples())
+
+    @property
+    def has_test_files(self) -> bool:
+        return any(sample.test_files for *_, sample in self.samples())
+
+    @model_validator(mode="after")
+    def _check_samples(self) -> Self:
+        samples = list(self.samples())
+        for what, items in (("sample name", [name for _, name, _ in samples]), ("feature", self.features)):
+            if len(set(items)) < len(items):
+                raise ValueError(f"the {what} {max(items, key=items.count)!r} appears twice")
+        for text in set(self.features) & set(self.spectators):
+            raise ValueError(f"{text!r} is a feature and a spectator, but spectators are never trained on")
+        for side, name, sample in samples:
+            if sample.cross_section and not (sample.luminosity or self.luminosity):
+                raise ValueError(f"{name} has a cross_section, which needs the study's luminosity")
+            if not sample.is_normalised and not self.has_yields and any(s.is_normalised for *_, s in samples):
+                raise ValueError(
+                    f"{name} has no yield or cross_section, while another sample has. Give it one, or set "
+                    "'weights_are_yields: true' if its weights already sum to its yield"
+                )
+            if self.has_test_files and not sample.test_files:
+                raise ValueError(f"{name} has no test_files, while another sample has")
+            if sample.generate and GENERATORS[sample.generate].two_classes and side == "events":
+                raise ValueError(f"{sample.generate} generates signal or background: put it under those keys")
+        if self.luminosity and not any(sample.cross_section for *_, sample in samples):
+            raise ValueError("luminosity has no effect without a sample's cross_section")
+        if self.has_test_files and (self.split.test or self.split.folds):
+            raise ValueError("test_files take the place of split.test and split.folds")
+        return self
+
+
+class LabelledEvents(EventOptions):
+    """Events of two classes."""
+
+    signal: Samples
+    """A sample, or a list of samples."""
+    background: Samples
+    """A sample, or a list of samples."""
+    allow_separating: Annotated[list[str], _one_or_more_texts] = Field(default_factory=list)
+    """Features that are meant to separate the classes perfectly. Any other that does stops the run."""
+    variations: dict[Name, Variation] = Field(default_factory=dict)
+    """Systematic shifts, by name."""
+
+
+class TargetEvents(EventOptions):
+    """Events with a quantity to estimate."""
+
+    events: Samples
+    """A sample, or a list of samples."""
+    target: FormulaText
+    """The column or formula to estimate."""
+
+    def reserved_columns(self) -> dict[str, str]:
+        return super().reserved_columns() | dict.fromkeys(parse(self.target).names, "it enters the target")
+
+
+class UnlabelledEvents(EventOptions):
+    """Events whose labels, if they have any, serve only to judge the result."""
+
+    events: Samples | None = None
+    """A sample, or a list of samples."""
+    signal: Samples | None = None
+    """With `background`, in place of `events`: the two classes are then the labels."""
+    background: Samples | None = None
+    """See `signal`."""
+    label: FormulaText | None = None
+    """With `events`: a column or formula that gives each event's true category."""
+
+    @model_validator(mode="after")
+    def _check_sides(self) -> Self:
+        if (self.signal is None) != (self.background is None) or (self.events is None) == (not self.signal):
+            raise ValueError("give either events, or signal and background")
+        if self.label and self.signal:
+            raise ValueError("label goes with events; signal and background are labels already")
+        return self
+
+    def reserved_columns(self) -> dict[str, str]:
+        names = parse(self.label).names if self.label else ()
+        return super().reserved_columns() | dict.fromkeys(names, "it is the label")
+
+
+EVENT_KINDS: dict[str, type[EventOptions]] = {
+    "labelled": LabelledEvents,
+    "target": TargetEvents,
+    "unlabelled": UnlabelledEvents,
+}

@@ -1,0 +1,75 @@
+"""The weights of a part of the events. Each function sees the weights of the given rows and no others."""
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.events.sample import Events, Fold, Normalisation, TrainingSet
+
+
+def sample_scales(normalisation: Normalisation, sample: IntArray, rows: IntArray | slice) -> FloatArray:
+    """Each sample's total / (rest + Σ counted), with the sum estimated from `rows`."""
+    n_samples = len(normalisation.total)
+    counted = np.bincount(sample[rows], normalisation.counted[rows], n_samples)
+    denominator = normalisation.rest + counted * _inverse_fractions(sample, rows, n_samples)
+    return np.divide(normalisation.total, denominator, out=np.zeros(n_samples), where=denominator != 0)
+
+
+def _inverse_fractions(stratum: IntArray, rows: IntArray | slice, n_strata: int) -> FloatArray:
+    in_part = np.bincount(stratum[rows], minlength=n_strata)
+    return np.bincount(stratum, minlength=n_strata) / np.maximum(in_part, 1)
+
+
+def _classes(events: Events) -> IntArray:
+    return events.y.astype(np.int8) if events.two_classes else np.zeros(len(events.y), np.int8)
+
+
+def physical_weights(events: Events, rows: IntArray, variation: str | None = None) -> FloatArray:
+    """The signed weights of `rows`, scaled up so that they stand for all events: the weights to evaluate with.
+
+    The factor is (all events)/(events in `rows`), for each sample where the weights are yields, and
+    otherwise for each class. So a sample with a `yield` sums to it in every part.
+    """
+    varied = events.variations[variation].weight if variation else None
+    weight = (events.weight if varied is None else varied)[rows]
+    if (normalisation := events.normalisation) is not None:
+        scale = sample_scales(normalisation, events.sample, rows)
+        if varied is None:
+            weight = normalisation.raw[rows]
+        else:
+            scale /= sample_scales(normalisation, events.sample, slice(None))
+        weight = weight * scale[events.sample[rows]]
+    stratum = events.sample if events.weights_are_yields else _classes(events)
+    return weight * _inverse_fractions(stratum, rows, int(stratum.max()) + 1)[stratum[rows]]
+
+
+def balanced_weights(events: Events, rows: IntArray) -> FloatArray:
+    """The weights to train with, and to count errors with.
+
+    A class's weights are divided by their mean in `rows` and by the class's number of events before the
+    split, and all are then scaled to a mean of 1. With separate test files nothing was split, and the number
+    is that in `rows`. Without classes, the weights are scaled to a mean of 1.
+    """
+    weight = physical_weights(events, rows)
+    classes = _classes(events)
+    in_part = classes[rows]
+    for label in (0, 1):
+        if n_in_part := np.count_nonzero(members := in_part == label):
+            n_before = n_in_part if events.has_test_files else np.count_nonzero(classes == label)
+            weight[members] /= weight[members].mean() * n_before
+    weight /= weight.mean()
+    # Keeping 32 bits sheds the rounding errors above: equal weights are exactly 1, and a common factor
+    # on all weights cannot tip a tie between two splits of a tree.
+    mantissa, exponent = np.frexp(weight)
+    return np.ldexp(np.rint(mantissa * 2.0**32), exponent - 32)
+
+
+def training_set(events: Events, fold: Fold) -> TrainingSet:
+    rows = fold.train
+    return TrainingSet(
+        features=events.features,
+        x=np.asarray(events.x).take(rows, axis=0),
+        y=events.y[rows],
+        weight=balanced_weights(events, rows),
+        group=None if events.group is None else events.group[rows],
+        generator=events.generator,
+    )
