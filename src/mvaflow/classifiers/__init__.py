@@ -1,0 +1,1 @@
+"""One module per method, each with `fit(data, options, seed, threads) -> Fitted`."""

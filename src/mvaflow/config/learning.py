@@ -1,0 +1,175 @@
+"""The options that every classifier and regressor has."""
+
+import itertools
+import math
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationError, model_validator
+
+from mvaflow.config.base import Options, as_list
+from mvaflow.errors import suggest
+
+MOST_CANDIDATES = 1000
+_NOT_SEARCHED = ("method", "search", "cut")
+
+
+def _british(value: Any) -> Any:
+    return value.lower().replace("ize", "ise") if isinstance(value, str) else value
+
+
+TransformName = Annotated[
+    Literal["none", "standardise", "decorrelate", "pca", "gaussianise"], BeforeValidator(_british)
+]
+
+
+class Range(Options):
+    """Evenly spaced values to search. They are whole numbers if both ends are."""
+
+    low: int | float
+    """The first value."""
+    high: int | float
+    """The last value."""
+    steps: int = Field(5, ge=2, le=MOST_CANDIDATES)
+    """The number of values."""
+    log: bool = False
+    """Space the values evenly in their logarithm."""
+
+    @model_validator(mode="after")
+    def _check_ends(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low must be less than high")
+        if self.log and self.low <= 0:
+            raise ValueError("with log, low must be above zero")
+        return self
+
+    def values(self) -> list[Any]:
+        low, high = self.low, self.high
+        fractions = [step / (self.steps - 1) for step in range(self.steps)]
+        spaced = [low * (high / low) ** f if self.log else low + (high - low) * f for f in fractions]
+        whole = isinstance(low, int) and isinstance(high, int)
+        return list(dict.fromkeys(round(value) if whole else float(f"{value:.12g}") for value in spaced))
+
+
+SearchValues = Annotated[
+    Annotated[list[Any], Field(min_length=1), Tag("list")] | Annotated[Range, Tag("range")],
+    Discriminator(lambda value: "range" if isinstance(value, dict | Range) else "list"),
+]
+
+
+class MethodOptions(Options):
+    """The base of every method's options. Its class variables say what the method needs done for it."""
+
+    routes_missing: ClassVar[bool] = False
+    """It takes NaN. Otherwise missing values are imputed, with indicator columns."""
+    signed_weights: ClassVar[bool] = False
+    """It takes negative weights. Otherwise it gets positive ones that have the same density."""
+    raw_features: ClassVar[bool] = False
+    """It reads the features by name, and so gets them untouched."""
+    threads: ClassVar[int] = 1
+    """The most threads that it can use."""
+    effort: ClassVar[float] = 1.0
+    """Its run time relative to reading the events."""
+
+    method: str
+    transform: TransformName = "none"
+    """A transformation of the features, fitted on the training events and stored with the model."""
+    search: dict[str, SearchValues] = Field(default_factory=dict)
+    """Options, each with a list or a range of values. Cross-validation inside the training sample picks
+    the best combination."""
+
+    @model_validator(mode="after")
+    def _check_method(self) -> Self:
+        if self.raw_features and self.transform != "none":
+            raise ValueError(f"{self.method} reads the features by name, so it takes no transform")
+        known = [name for name in type(self).model_fields if name not in _NOT_SEARCHED]
+        for key in self.search:
+            if key.partition(".")[0] not in known:
+                raise ValueError(
+                    f"search: {self.method} has no option {key!r} to search. {suggest(key, known)}"
+                )
+        for choice in self.choices() if self.search else []:
+            try:
+                self.choose(choice)
+            except ValidationError as error:
+                cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+                shown = ", ".join(f"{key}: {value}" for key, value in choice.items())
+                raise ValueError(f"search cannot try {shown} ({cause})") from None
+        return self
+
+    def choices(self) -> list[dict[str, Any]]:
+        """Every combination of the values in `search`."""
+        axes = [axis.values() if isinstance(axis, Range) else axis for axis in self.search.values()]
+        if (count := math.prod(map(len, axes))) > MOST_CANDIDATES:
+            raise ValueError(f"search has {count:,} combinations, and the most is {MOST_CANDIDATES:,}")
+        return [dict(zip(self.search, values, strict=True)) for values in itertools.product(*axes)]
+
+    def choose(self, choice: dict[str, Any]) -> Self:
+        """These options with the given values and no search. 'a.b' is the key b of the option a."""
+        options = self.dump() | {"search": {}}
+        for key, value in choice.items():
+            name, dot, inner = key.partition(".")
+            parent = options[name] if isinstance(options[name], dict) else {}
+            options[name] = parent | {inner: value} if dot else value
+        return self.model_validate(options)
+
+    def for_training(self) -> dict[str, Any]:
+        """The options that decide the model."""
+        return {name: value for name, value in self.dump().items() if name != "cut"}
+
+
+class ClassifierOptions(MethodOptions):
+    """The base of every classifier's options."""
+
+    cut: float | None = None
+    """Events that score above it count as signal. The default is 0, or 0.5 for a probability."""
+
+
+class Polynomial(Options):
+    """All products of the standardised features, up to a degree."""
+
+    polynomial: int = Field(ge=1, le=20)
+    """The highest degree."""
+
+
+Basis = Annotated[
+    Annotated[Polynomial, Tag("polynomial")]
+    | Annotated[list[str], Field(min_length=1), BeforeValidator(as_list), Tag("formulas")],
+    Discriminator(lambda value: "polynomial" if isinstance(value, dict | Polynomial) else "formulas"),
+]
+
+
+class WithBasis(Options):
+    """Mixed into the options of a method that is linear in its inputs."""
+
+    basis: Basis | None = None
+    """The functions that take the features' place: `{polynomial: 2}`, or a list of formulas of them."""
+
+
+class NetworkOptions(Options):
+    """A multilayer perceptron, trained with Adam."""
+
+    hidden_layer_sizes: Annotated[list[Annotated[int, Field(ge=1, le=10_000)]], BeforeValidator(as_list)] = (
+        Field(default=[64, 64], max_length=100)
+    )
+    """The number of nodes in each hidden layer."""
+    activation: Literal["relu", "tanh", "logistic", "identity", "silu"] = "silu"
+    """The hidden nodes' activation function; silu is z / (1 + exp(−z))."""
+    alpha: float = Field(1e-4, ge=0)
+    """The L2 penalty on the weights."""
+    batch_size: int = Field(200, ge=1)
+    """Events for each step."""
+    learning_rate_init: float | None = Field(None, gt=0)
+    """Adam's step size. The default is 0.003 with early stopping and 0.001 without."""
+    max_iter: int = Field(200, ge=1, le=10_000_000)
+    """The most passes over the training events."""
+    early_stopping: bool = True
+    """Keep the weights that do best on held-out training events. Without it, training follows
+    scikit-learn's step by step."""
+    validation_fraction: float = Field(0.1, gt=0, le=0.5)
+    """The part of the training events that early stopping holds out."""
+    n_iter_no_change: int = Field(10, ge=1)
+    """Stop after this many passes without a gain."""
+    tol: float = Field(1e-4, ge=0)
+    """The least fall in the loss that counts as a gain."""
+    random_state: int | None = Field(None, ge=0, lt=2**32)
+    """The seed of the first weights and the shuffling. By default it derives from the config's `seed`."""

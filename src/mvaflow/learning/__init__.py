@@ -1,0 +1,1 @@
+"""What the training of every classifier and regressor shares."""

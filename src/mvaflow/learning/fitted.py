@@ -1,0 +1,23 @@
+"""What a method returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mvaflow.arrays import FloatArray
+from mvaflow.models.base import Model
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    cut: float | None = None
+    """A classifier's default cut: 0, or 0.5 for a probability."""
+    probability: bool = False
+    """Whether the score estimates P(signal | x) for the training sample's class totals."""
+    info: Mapping[str, Any] = field(default_factory=dict)
+    """Numbers for the report, as JSON types or arrays. Sentences under 'notes' are for the reader."""
+    out_of_fold: FloatArray | None = None
+    """Each training event's score from models that never saw it, if the method has them anyway."""
+    companions: Mapping[str, Model] = field(default_factory=dict)
+    """Further outputs for the same features, by name, such as the ends of a regressor's interval."""

@@ -1,0 +1,64 @@
+"""Weighted means and covariances, summed block by block so that no copy of the sample is made."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.memory import require_memory
+from mvaflow.parallel import blocks
+
+_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Moments:
+    total: float
+    """Σ w."""
+    mean: FloatArray
+    scatter: FloatArray
+    """Σ w (x − mean)(x − mean)ᵀ."""
+
+
+def _typical(x: FloatArray, rows: IntArray) -> FloatArray:
+    """A central value of each column. Sums about it lose no digits, and are exactly 0 for a constant."""
+    some = rows[:: len(rows) // 1000 + 1]
+    values = np.sort(x[some].astype(np.float64), axis=0)
+    middle = np.count_nonzero(~np.isnan(values), axis=0) // 2
+    typical = np.take_along_axis(values, np.minimum(middle, len(some) - 1)[None], axis=0)[0]
+    for column in np.flatnonzero(np.isnan(typical)):
+        typical[column] = np.nan_to_num(np.fmax.reduce(x[rows, column]))
+    return typical
+
+
+def moments(x: FloatArray, weight: FloatArray, rows: IntArray | None = None) -> Moments:
+    """The moments of x[rows], which has no missing values. Weights may be negative."""
+    width = x.shape[1]
+    require_memory(40.0 * width**2, f"The covariance matrix of {width:,} inputs", "Use fewer of them.")
+    rows = np.arange(len(x)) if rows is None else rows
+    origin = _typical(x, rows)
+    total, first, second = 0.0, np.zeros(width), np.zeros((width, width))
+    for block in blocks(len(rows), _BLOCK):
+        w, offsets = weight[rows[block]], x.take(rows[block], axis=0) - origin
+        total += w.sum()
+        first += w @ offsets
+        second += (offsets * w[:, None]).T @ offsets
+    return Moments(total, origin + first / total, second - np.outer(first, first) / total)
+
+
+def mean_and_deviation(x: FloatArray, weight: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Of each column's present values, weighted by |w|; both are 0 if it has none."""
+    origin = _typical(x, np.arange(len(x)))
+    total, first, second = np.zeros((3, x.shape[1]))
+    for block in blocks(len(x), _BLOCK):
+        w, offsets = np.abs(weight[block]), x[block] - origin
+        missing = np.isnan(offsets)
+        if missing.any():
+            offsets[missing] = 0.0
+            total += w @ ~missing
+        else:
+            total += w.sum()
+        first += w @ offsets
+        second += w @ np.square(offsets, out=offsets)
+    total[total == 0] = 1.0
+    return origin + first / total, np.sqrt(np.maximum(second / total - (first / total) ** 2, 0.0))

@@ -1,0 +1,121 @@
+"""Trains any method, classifier or regressor, with all that surrounds it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.config.learning import MethodOptions
+from mvaflow.events.sample import Fold, TrainingSet
+from mvaflow.learning.fitted import Fitted
+from mvaflow.learning.folds import cross_validation_folds
+from mvaflow.learning.preparation import prepare
+from mvaflow.models.base import Model, predict
+from mvaflow.models.composite import Pipeline
+from mvaflow.parallel import thread_map
+from mvaflow.seeds import derive_seed
+
+Fit = Callable[[TrainingSet, Any, int, int], Fitted]
+"""fit(data, options, seed, threads)."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What differs between classification and regression."""
+
+    name: str
+    fit: Fit
+    """Gets the untransformed features and options without a search; it ends in `fit_prepared`."""
+    loss: Callable[[TrainingSet, FloatArray, Any], float]
+    """loss(held-out events, their predictions, the options with their search): what `search` minimises."""
+    loss_name: str
+
+    @property
+    def has_classes(self) -> bool:
+        return self.name == "classification"
+
+
+def train(data: TrainingSet, options: MethodOptions, seed: int, threads: int, task: Task) -> Fitted:
+    """The model for `options`, which takes the untransformed features."""
+    signed = data = replace(data, weight=_unit_mean(data.weight))
+    info: dict[str, Any] = {}
+    if (data.weight < 0).any():
+        info["negative_weights"] = "signed" if options.signed_weights else "reweighted"
+        if not options.signed_weights:
+            from mvaflow.learning.reweighting import positive_weights
+
+            weight = positive_weights(data, task.has_classes, derive_seed(seed, "reweighting"), threads)
+            data = replace(data, weight=weight)
+    if options.search:
+        info["search"] = _search(data, signed, options, seed, threads, task)
+        options = options.choose(info["search"]["best"])
+    fitted = task.fit(data, options, seed, threads)
+    return replace(fitted, info={**fitted.info, **info})
+
+
+def fit_prepared(fit: Fit, data: TrainingSet, options: MethodOptions, seed: int, threads: int) -> Fitted:
+    """`fit` behind the basis, the transform and imputation."""
+    prepared = prepare(data, options)
+    fitted = fit(prepared.data, options, seed, threads)
+
+    def wrapped(model: Model) -> Model:
+        return Pipeline(prepared.transforms, model) if prepared.transforms else model
+
+    companions = {name: wrapped(model) for name, model in fitted.companions.items()}
+    return replace(fitted, model=wrapped(fitted.model), companions=companions)
+
+
+def out_of_fold(data: TrainingSet, options: MethodOptions, seed: int, threads: int, task: Task) -> FloatArray:
+    """Each training event's score from a model trained on the other folds of the training sample."""
+    folds = cross_validation_folds(data, derive_seed(seed, "out of fold"), task.has_classes)
+    scores = np.empty(len(data.y))
+
+    def score(fold: Fold, threads: int) -> None:
+        model = train(data.take(fold.train), options, seed, threads, task).model
+        scores[fold.test] = predict(model, data.x, fold.test, threads)
+
+    outer, inner = _share(threads, options)
+    thread_map(lambda fold: score(fold, inner), folds, outer)
+    return scores
+
+
+def _share(threads: int, options: MethodOptions) -> tuple[int, int]:
+    """Threads for the trainings side by side, and within each. Side by side costs a copy of the events."""
+    return (1, threads) if options.threads > 1 else (threads, 1)
+
+
+def _unit_mean(weight: FloatArray) -> FloatArray:
+    # Rounding removes the last bits, where w and c·w would differ, so both give the very same model.
+    return (weight / weight.mean()).astype(np.float32).astype(np.float64)
+
+
+def _search(
+    data: TrainingSet, signed: TrainingSet, options: MethodOptions, seed: int, threads: int, task: Task
+) -> dict[str, Any]:
+    """Every combination on the same folds, judged with the signed weights. The first of equals wins."""
+    folds = cross_validation_folds(data, derive_seed(seed, "search"), task.has_classes)
+    choices = options.choices()
+    outer, inner = _share(threads, options)
+
+    def fold_losses(fold: Fold) -> list[float]:
+        training, held_out = data.take(fold.train), signed.take(fold.test)
+
+        def loss(choice: dict[str, Any]) -> float:
+            model = task.fit(training, options.choose(choice), seed, inner).model
+            return task.loss(held_out, predict(model, held_out.x, threads=inner), options)
+
+        return thread_map(loss, choices, outer)
+
+    losses = np.array([fold_losses(fold) for fold in folds])
+    means, errors = losses.mean(axis=0), losses.std(axis=0, ddof=1) / np.sqrt(len(folds))
+    return {
+        "best": choices[int(np.argmin(np.nan_to_num(means, nan=np.inf)))],
+        "loss": task.loss_name,
+        "folds": len(folds),
+        "trials": [
+            {"options": choice, "loss": {"value": mean, "error": error}}
+            for choice, mean, error in zip(choices, means, errors, strict=True)
+        ],
+    }

@@ -1,0 +1,69 @@
+"""What every trained model and every transformation of the features is.
+
+Each is a frozen dataclass in a module of `mvaflow.models`. Its fields may be numbers, text, arrays, other
+models and transformations, and tuples and dicts of those. It is stored under the name '<module>.<Class>',
+with its fields' names: all later releases must read those, so add to them and never rename them.
+"""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.parallel import blocks, thread_map
+
+BLOCK = 16_384
+"""Events that are scored or summed at a time. It bounds the memory of float64 intermediates."""
+
+
+class Model(ABC):
+    runs_code: ClassVar[bool] = False
+    """Whether using it runs code that the stored files choose."""
+
+    @abstractmethod
+    def predict(self, x: FloatArray) -> FloatArray:
+        """One float64 for each row of `x`, which is float32 or float64 and stays unchanged."""
+
+    @abstractmethod
+    def check(self, n_features: int) -> None:
+        """Raise ValueError unless `predict` is safe on that many columns. Files may come from anywhere."""
+
+
+class Transform(ABC):
+    @abstractmethod
+    def apply(self, x: FloatArray) -> FloatArray:
+        """New float64 columns for the rows of `x`."""
+
+    @abstractmethod
+    def check(self, n_features: int) -> int:
+        """The number of columns that `apply` makes from that many, or ValueError if it cannot."""
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
+
+
+def require_array(name: str, array: FloatArray, *shape: int | None, kinds: str = "f") -> None:
+    """`array` has this shape, where None is any length, and one of these NumPy kinds of dtype."""
+    fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True))
+    require(fits, f"{name} has the shape {array.shape}, which does not fit the rest")
+    require(array.dtype.kind in kinds, f"{name} cannot have the type {array.dtype}")
+
+
+def require_indices(name: str, array: IntArray, stop: int, *shape: int | None) -> None:
+    """`array` has this shape and holds whole numbers in range(stop)."""
+    require_array(name, array, *shape, kinds="iu")
+    require(((array >= 0) & (array < stop)).all(), f"{name} points outside 0 to {stop - 1}")
+
+
+def predict(model: Model, x: FloatArray, rows: IntArray | None = None, threads: int = 1) -> FloatArray:
+    """`model.predict(x[rows])`, block by block, so that no copy of the whole sample is made."""
+    scores = np.empty(len(x if rows is None else rows))
+
+    def score(block: slice) -> None:
+        scores[block] = model.predict(x[block if rows is None else rows[block]])
+
+    thread_map(score, blocks(len(scores), BLOCK), threads)
+    return scores

@@ -1,0 +1,48 @@
+"""A multilayer perceptron with one linear output."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.models.base import Model, require, require_array
+from mvaflow.models.composite import sigmoid
+from mvaflow.models.linear import Linear
+from mvaflow.parallel import blocks
+
+ACTIVATIONS: dict[str, Callable[[FloatArray], FloatArray]] = {
+    "identity": lambda z: z,
+    "logistic": sigmoid,
+    "tanh": np.tanh,
+    "relu": lambda z: np.maximum(z, 0.0),
+    "silu": lambda z: z * sigmoid(z),
+}
+_CACHED_ROWS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Model):
+    """h ← activation(h @ weights[i] + biases[i]) for each hidden layer, and then output(h)."""
+
+    weights: tuple[FloatArray, ...]
+    biases: tuple[FloatArray, ...]
+    activation: str
+    output: Linear
+
+    def predict(self, x: FloatArray) -> FloatArray:
+        scores = np.empty(len(x))
+        for block in blocks(len(x), _CACHED_ROWS):
+            hidden = x[block].astype(np.float64)
+            for weight, bias in zip(self.weights, self.biases, strict=True):
+                hidden = ACTIVATIONS[self.activation](hidden @ weight + bias)
+            scores[block] = self.output.predict(hidden)
+        return scores
+
+    def check(self, n_features: int) -> None:
+        require(self.activation in ACTIVATIONS, f"there is no activation {self.activation!r}")
+        for weight, bias in zip(self.weights, self.biases, strict=True):
+            require_array("weights", weight, n_features, None)
+            n_features = weight.shape[1]
+            require_array("biases", bias, n_features)
+        self.output.check(n_features)
