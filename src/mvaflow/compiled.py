@@ -1,0 +1,104 @@
+"""The decorator behind all of the project's numba code."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+
+def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """`@kernel` or `@kernel(numba options)`: compile without the GIL, once per installation.
+
+    Division follows NumPy: it gives inf or NaN and never raises, which lets loops vectorise. The machine
+    code is kept beside the source, in the user's cache folder if that is read-only, or in NUMBA_CACHE_DIR.
+    """
+    if function is None:
+        return lambda function: kernel(function, **options)
+    defaults = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return _Kernel(function, targetoptions=defaults | options)
+
+
+def read_only(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """A row-major, read-only view. numba would compile again for each other layout and for writable input."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+class _Kernel(CPUDispatcher):
+    _lock: FileLock | None = None
+
+    def compile(self, sig: Any) -> Any:
+        # The compiler's own lock comes first, so that threads take both locks in one order.
+        with global_compiler_lock:
+            if self._lock is None:
+                # numba raises RuntimeError when no folder is writable; each process then compiles for itself.
+                with suppress(RuntimeError):
+                    self._cache = cache = _Cache(self.py_func)
+                    self._lock = FileLock(Path(cache.cache_path, f"{self.__module__}.{self.__name__}.lock"))
+            if self._lock is None:
+                return super().compile(sig)
+            # Of jobs that start together, one compiles and the others load its result.
+            with self._lock:
+                return super().compile(sig)
+
+
+class _Cache(FunctionCache):
+    """numba watches only a function's own source, though its callees and constants are compiled into it."""
+
+    def __init__(self, function: FunctionType) -> None:
+        super().__init__(function)
+        digest = blake2b(_SOURCE)
+        for part in _compiled_in(function, set()):
+            digest.update(part)
+        self._digest = digest.hexdigest()
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return super()._index_key(sig, codegen), self._digest
+
+
+_SOURCE = Path(__file__).read_bytes()
+_LIBRARIES = ("numba", "numpy", "llvmlite")
+
+
+def _compiled_in(value: Any, seen: set[int]) -> Iterator[bytes]:
+    """The code and the constants that `value` reaches, as this process has loaded them."""
+    if isinstance(value, CPUDispatcher):
+        yield repr(sorted(value.targetoptions.items())).encode()
+    if callable(value):
+        value = inspect.unwrap(value)
+    if isinstance(value, FunctionType) and id(value) not in seen:
+        seen.add(id(value))
+        yield from _compiled_in((value.__code__, value.__defaults__), seen)
+        names = sorted(_names(value.__code__))
+        used = [value.__globals__.get(name) for name in names]
+        modules = [module for module in used if isinstance(module, ModuleType)]
+        used += [vars(module).get(name) for module in modules for name in names]
+        for item in used:
+            if not (callable(item) and str(getattr(item, "__module__", "")).startswith(_LIBRARIES)):
+                yield from _compiled_in(item, seen)
+    elif isinstance(value, CodeType):
+        yield value.co_code
+        yield from _compiled_in((value.co_names, value.co_consts), seen)
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _compiled_in(item, seen)
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype}{value.shape}".encode() + value.tobytes()
+    elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype):
+        yield repr(value).encode()
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return set(code.co_names).union(*inner)

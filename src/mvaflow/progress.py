@@ -1,0 +1,42 @@
+"""Progress of long work: one line on a terminal, nothing in a log."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+_QUIET_SECONDS = 2.0
+_REFRESH_SECONDS = 0.25
+_ERASE_TO_END = "\x1b[K"
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """`with progress("Boosting", 300) as advance:`, then `advance(n)` for each n units done.
+
+    Work that ends within two seconds shows nothing. Jobs share the terminal with each other and with
+    Snakemake, so the cursor is left at the start of the line, where the next writer overwrites it.
+    """
+    stream = sys.stderr
+    on_terminal = stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+    start = monotonic()
+    due, done, shown = start + _QUIET_SECONDS, 0, False
+
+    def write(text: str) -> None:
+        stream.write(f"{text}{_ERASE_TO_END}\r")
+        stream.flush()
+
+    def advance(n: int) -> None:
+        nonlocal due, done, shown
+        done += n
+        if on_terminal and done and (now := monotonic()) >= due:
+            due, shown = now + _REFRESH_SECONDS, True
+            left = (now - start) * max(total - done, 0) / done
+            write(f"{label}: {done:,} of {total:,}, about {left:,.0f} s left")
+
+    try:
+        yield advance
+    finally:
+        if shown:
+            write("")

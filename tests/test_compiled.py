@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+from mvaflow.compiled import kernel, read_only
+
+CALLEE = """
+from mvaflow.compiled import kernel
+STEP = {step}
+@kernel
+def scale(x):
+    return {factor} * x
+"""
+CALLER = """
+from callee import STEP, scale
+from mvaflow.compiled import kernel
+@kernel
+def outer(x):
+    return scale(x) + STEP
+print(outer(1), sum(outer.stats.cache_misses.values()))
+"""
+
+
+def write_package(folder, factor=2, step=0):
+    (folder / "callee.py").write_text(CALLEE.format(factor=factor, step=step))
+    (folder / "caller.py").write_text(CALLER)
+
+
+def start(folder, **variables):
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    command = [sys.executable, "-B", "caller.py"]
+    return subprocess.Popen(command, cwd=folder, env=environment | variables, stdout=subprocess.PIPE)
+
+
+def result_and_compilations(process):
+    return tuple(int(word) for word in process.communicate()[0].split())
+
+
+def test_an_edit_in_another_file_is_never_stale(tmp_path):
+    for factor, step in [(2, 0), (3, 0), (3, 10)]:
+        write_package(tmp_path, factor, step)
+        assert result_and_compilations(start(tmp_path)) == (factor + step, 1)
+
+
+def test_jobs_that_start_together_compile_once_though_the_package_is_not_writable(tmp_path):
+    write_package(tmp_path)
+    (tmp_path / "__pycache__").write_text("A file in the folder's place stops the superuser too.")
+    home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home")}
+    jobs = [start(tmp_path, **home) for _ in range(2)]
+    assert sorted(map(result_and_compilations, jobs)) == [(2, 0), (2, 1)]
+
+
+def test_runs_with_no_writable_folder(tmp_path):
+    write_package(tmp_path)
+    (blocked := tmp_path / "__pycache__").touch()
+    assert result_and_compilations(start(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))) == (2, 1)
+
+
+@kernel
+def first(x):
+    return x[0] / 0.0
+
+
+def test_read_only_views_share_one_signature():
+    x = np.arange(1.0, 7.0)
+    for array in (x, x[::2], read_only(x)):
+        assert first(read_only(array)) == np.inf
+    assert len(first.signatures) == 1
+    assert x.flags.writeable
