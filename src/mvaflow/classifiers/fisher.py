@@ -19,8 +19,7 @@ def fit(data: TrainingSet, options: Fisher, seed: int, threads: int) -> Fitted:
     one covariance, t is the log-odds of signal. J(w) = (w · (μs − μb))² / (wᵀ (Vs + Vb) w).
     """
     signal, background = (moments(data.x, data.weight, np.flatnonzero(data.y == label)) for label in (1, 0))
-    n = np.count_nonzero(data.weight)
-    within = (signal.scatter + background.scatter) / (signal.total + background.total) * n / max(n - 2, 1)
+    within = (signal.scatter + background.scatter) / (signal.total + background.total)
     difference = signal.mean - background.mean
     w = _solve(within, difference)
     offset = float(np.log(signal.total / background.total) - w @ (signal.mean + background.mean) / 2)

@@ -7,6 +7,7 @@ from mvaflow.config.learning import MethodOptions
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.training import Task, fit_prepared, train
+from mvaflow.metrics.roc import auc
 
 
 def _fit(data: TrainingSet, options: MethodOptions, seed: int, threads: int) -> Fitted:
@@ -16,7 +17,7 @@ def _fit(data: TrainingSet, options: MethodOptions, seed: int, threads: int) -> 
 
 
 def _one_minus_auc(data: TrainingSet, scores: FloatArray, options: MethodOptions) -> float:
-    raise NotImplementedError
+    return 1.0 - auc(data.y, scores, data.weight)
 
 
 CLASSIFICATION = Task("classification", _fit, _one_minus_auc, "1 − AUC")

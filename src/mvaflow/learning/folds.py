@@ -4,6 +4,7 @@ import numpy as np
 
 from mvaflow.errors import InputError
 from mvaflow.events.sample import Fold, TrainingSet
+from mvaflow.events.splits import inner_folds
 
 
 def independent_events(data: TrainingSet, has_classes: bool) -> int:
@@ -15,8 +16,6 @@ def independent_events(data: TrainingSet, has_classes: bool) -> int:
 
 def cross_validation_folds(data: TrainingSet, seed: int, has_classes: bool, k: int = 5) -> list[Fold]:
     """`k` folds, or fewer if a class has too few events to appear in each."""
-    from mvaflow.events.splits import inner_folds
-
     if (count := independent_events(data, has_classes)) < 2:
         where = "in each class" if has_classes else "with a weight"
         raise InputError(f"cross-validation needs at least two independent training events {where}")
