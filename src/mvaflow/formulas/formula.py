@@ -1,0 +1,110 @@
+"""A parsed formula."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from mvaflow.errors import InputError, suggest
+from mvaflow.formulas.derivatives import differentiate, is_linear
+from mvaflow.formulas.graph import ZERO, Node, in_order
+from mvaflow.formulas.parser import read, read_equation
+from mvaflow.formulas.tokens import excerpt
+from mvaflow.formulas.vocabulary import REDUCTIONS
+
+if TYPE_CHECKING:
+    from mvaflow.arrays import FloatArray
+
+_NEEDS_EVENTS = {
+    **dict.fromkeys([*REDUCTIONS, "index", "slice", "take"], "lists"),
+    "text": "quoted text",
+    "<<": "bit shifts",
+    ">>": "bit shifts",
+}
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Made by `parse`. Two are equal if they differ only in spelling."""
+
+    text: str = field(compare=False)
+    root: Node = field(repr=False)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The columns or parameters that it uses, in order of appearance."""
+        return tuple(node.value for node in in_order([self.root]) if node.op == "name")
+
+    @property
+    def column(self) -> str | None:
+        """The name, if the formula is nothing but a name."""
+        return self.root.value if self.root.op == "name" else None
+
+    @property
+    def is_zero(self) -> bool:
+        """Whether it is the literal 0, as is the derivative by a name that does not occur."""
+        return self.root is ZERO
+
+    def require(self, known: Iterable[str]) -> None:
+        """Raise unless all of its names are among `known`."""
+        names = dict.fromkeys(known)
+        for name in self.names:
+            if name not in names:
+                hint = suggest(name, names)
+                if len(names) <= 30 and not hint.startswith("Known"):
+                    hint += f" Known names: {', '.join(names)}."
+                raise self.error(f"uses the unknown name {name!r}. {hint}")
+
+    def require_arithmetic(self) -> None:
+        """Raise if it needs what only events have: lists, text or bits."""
+        if self._needs_events:
+            raise self.error(f"uses {self._needs_events}, and only plain numbers are possible here")
+
+    @cached_property
+    def _needs_events(self) -> str | None:
+        return next((_NEEDS_EVENTS[n.op] for n in in_order([self.root]) if n.op in _NEEDS_EVENTS), None)
+
+    def evaluate(self, values: Mapping[str, Any]) -> FloatArray:
+        """Its value; see `evaluate_all`."""
+        return evaluate_all([self], values)[0]
+
+    def derivative(self, name: str) -> Formula:
+        """The exact partial derivative. That of a step, such as a comparison, is 0."""
+        self.require_arithmetic()
+        return Formula(f"d({self.text})/d{name}", differentiate(self.root, name))
+
+    def is_linear_in(self, names: Iterable[str]) -> bool:
+        """Whether it is written as c₀ + Σ cᵢ·nameᵢ, with none of the names in any c."""
+        return is_linear(self.root, set(names))
+
+    def error(self, predicate: str) -> InputError:
+        return InputError(f"the formula {excerpt(self.text)} {predicate}")
+
+
+@lru_cache(maxsize=1024)
+def parse(text: str) -> Formula:
+    """The formula, in Python's or ROOT's spelling. It is never run as Python."""
+    return Formula(text, read(text))
+
+
+def parse_equation(text: str) -> Formula:
+    """What vanishes where 'left == right' holds: left − right. Without an equals sign, right is 0."""
+    return Formula(text, read_equation(text))
+
+
+def evaluate_all(formulas: Sequence[Formula], values: Mapping[str, Any]) -> list[FloatArray]:
+    """The formulas' values, with what they share computed once.
+
+    The arithmetic is in float64, or in longdouble, constants included, if one of the values is. A result has
+    the broadcast shape of the values that its own formula uses, and may be one of them and not a copy.
+    NaN and infinities are returned without a warning.
+    """
+    from mvaflow.formulas.numeric import evaluate_graph
+
+    for formula in formulas:
+        formula.require_arithmetic()
+        if not all(name in values for name in formula.names):
+            formula.require(values)
+    return evaluate_graph([formula.root for formula in formulas], values)
