@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from mvaflow.config.learning import ClassifierOptions, WithBasis
+from mvaflow.config.learning import ClassifierOptions, NetworkOptions, TransformName, WithBasis
 
 
 class Fisher(WithBasis, ClassifierOptions):
@@ -17,8 +17,19 @@ class Fisher(WithBasis, ClassifierOptions):
     method: Literal["fisher"] = "fisher"
 
 
+class Mlp(NetworkOptions, ClassifierOptions):
+    """A multilayer perceptron."""
+
+    effort: ClassVar[float] = 30.0
+
+    method: Literal["mlp"] = "mlp"
+    transform: TransformName = "standardise"
+    """A transformation of the features, fitted on the training events and stored with the model."""
+
+
 CLASSIFIERS: dict[str, type[ClassifierOptions]] = {
     "fisher": Fisher,
+    "mlp": Mlp,
 }
 
 if TYPE_CHECKING:

@@ -160,7 +160,7 @@ class NetworkOptions(Options):
     """Events for each step."""
     learning_rate_init: float | None = Field(None, gt=0)
     """Adam's step size. The default is 0.003 with early stopping and 0.001 without."""
-    max_iter: int = Field(200, ge=1, le=10_000_000)
+    max_iter: int = Field(1000, ge=1, le=10_000_000)
     """The most passes over the training events."""
     early_stopping: bool = True
     """Keep the weights that do best on held-out training events. Without it, training follows

@@ -4,7 +4,7 @@ import numpy as np
 
 from mvaflow.errors import InputError
 from mvaflow.events.sample import Fold, TrainingSet
-from mvaflow.events.splits import inner_folds
+from mvaflow.events.splits import folds_from_numbers, random_fold_numbers
 
 
 def independent_events(data: TrainingSet, has_classes: bool) -> int:
@@ -14,9 +14,35 @@ def independent_events(data: TrainingSet, has_classes: bool) -> int:
     return min(int(rows.sum()) if data.group is None else len(np.unique(data.group[rows])) for rows in parts)
 
 
+def _fold_numbers(data: TrainingSet, k: int, seed: int, has_classes: bool) -> np.ndarray:
+    """Deals out each kind of collision in turn, so that every fold has weight in each class."""
+    used = data.weight != 0
+    signal = used & (data.y == 1) if has_classes else used
+    background = used & ~signal
+    if data.group is not None:
+        signal, background = (np.isin(data.group, data.group[rows]) for rows in (signal, background))
+    # Collisions with both classes go between those with one, so that each class is one run of the deal.
+    stratum = np.select(
+        [signal & background, signal, background], [np.int8(k) for k in (1, 0, 2)], np.int8(3)
+    )
+    return random_fold_numbers(len(used), k, seed, data.group, stratum)
+
+
 def cross_validation_folds(data: TrainingSet, seed: int, has_classes: bool, k: int = 5) -> list[Fold]:
     """`k` folds, or fewer if a class has too few events to appear in each."""
     if (count := independent_events(data, has_classes)) < 2:
         where = "in each class" if has_classes else "with a weight"
         raise InputError(f"cross-validation needs at least two independent training events {where}")
-    return inner_folds(data, min(k, count), seed, has_classes)
+    k = min(k, count)
+    return folds_from_numbers(_fold_numbers(data, k, seed, has_classes), k)
+
+
+def hold_out(data: TrainingSet, fraction: float, seed: int, has_classes: bool) -> Fold:
+    """About `fraction` of each class, and at least one event, as the test part of a fold."""
+    if (count := independent_events(data, has_classes)) < 2:
+        where = "in each class" if has_classes else "with a weight"
+        raise InputError(f"early stopping needs at least two independent training events {where}")
+    k = min(count, 1000)
+    n_held = max(1, round(fraction * k))
+    held = _fold_numbers(data, k, seed, has_classes) * n_held % k < n_held  # Evenly spread over the deal.
+    return Fold(train=np.flatnonzero(~held), test=np.flatnonzero(held))

@@ -1,0 +1,105 @@
+"""Bags several kinds of model over folds, and blends them on their out-of-fold outputs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+from mvaflow.arrays import FloatArray
+from mvaflow.events.sample import Fold, TrainingSet
+from mvaflow.learning.losses import Loss
+from mvaflow.models.base import Model, predict
+from mvaflow.models.composite import Blend
+from mvaflow.parallel import thread_map
+from mvaflow.progress import progress
+from mvaflow.seeds import derive_seed
+
+Member = Callable[[Fold, int], Model]
+"""member(fold, seed) trains on `fold.train`, on one thread. It may stop early on `fold.test`."""
+
+_LEAST_WEIGHT = 0.02
+"""A member with less than this is not worth its time in scoring."""
+
+
+@dataclass(frozen=True)
+class Blended:
+    model: Blend
+    out_of_fold: FloatArray
+    members: list[dict[str, Any]]
+    """Each member's name, weight and out-of-fold loss."""
+
+
+def fit_blend(
+    data: TrainingSet,
+    members: Mapping[str, Member],
+    folds: Sequence[Fold],
+    loss: Loss,
+    seed: int,
+    threads: int,
+) -> Blended:
+    """Σ weight · (a member's mean over the folds) + offset. List the slowest members first.
+
+    The folds' test parts must hold each row once. Outputs are on the scale of `loss`: log-odds, say.
+    """
+    names = list(members)
+    outputs = np.empty((len(names), len(data.y)))
+    with progress("Blend", len(names) * len(folds)) as advance:
+
+        def fit(item: tuple[int, int]) -> Model:
+            member, index = item
+            fold = folds[index]
+            model = members[names[member]](fold, derive_seed(seed, names[member], index))
+            outputs[member, fold.test] = predict(model, data.x, fold.test)
+            advance(1)
+            return model
+
+        items = [(member, index) for member in range(len(names)) for index in range(len(folds))]
+        models = thread_map(fit, items, threads)
+    weights, offset = blend_weights(outputs, data.y, data.weight, loss)
+    each = np.repeat(weights / len(folds), len(folds))
+    return Blended(
+        model=Blend(tuple(m for m, w in zip(models, each, strict=True) if w), each[each > 0], offset),
+        out_of_fold=weights @ outputs + offset,
+        members=[
+            {"name": name, "weight": weight, "loss": loss.mean(output, data.y, data.weight)}
+            for name, weight, output in zip(names, weights, outputs, strict=True)
+        ],
+    )
+
+
+def blend_weights(
+    outputs: FloatArray, y: FloatArray, weight: FloatArray, loss: Loss
+) -> tuple[FloatArray, float]:
+    """The weights and the offset that minimise the loss of weights @ outputs + offset.
+
+    The weights are positive and sum to 1: a free scale would undo the shrinkage that early stopping chose.
+    """
+    share = weight / weight.sum()
+    unit = min(loss.mean(output, y, weight) for output in outputs) or 1.0
+    spread = float(np.std(outputs)) or 1.0
+
+    def objective(point: FloatArray, used: FloatArray) -> tuple[float, FloatArray]:
+        values, slopes = loss.per_event(point[:-1] @ used + spread * point[-1], y) * (share / unit)
+        return values.sum(), np.append(used @ slopes, spread * slopes.sum())
+
+    kept = np.arange(len(outputs))
+    while True:
+        point = minimize(
+            objective,
+            np.append(np.full(len(kept), 1 / len(kept)), 0.0),
+            args=(outputs[kept],),
+            jac=True,
+            method="SLSQP",
+            bounds=[(0, 1)] * len(kept) + [(-1, 1)],
+            constraints={"type": "eq", "fun": lambda point: point[:-1].sum() - 1},
+            options={"ftol": 1e-9, "maxiter": 60},
+        ).x
+        useful = point[:-1] >= min(_LEAST_WEIGHT, point[:-1].max())
+        if useful.all():
+            break
+        kept = kept[useful]
+    weights = np.zeros(len(outputs))
+    weights[kept] = point[:-1]
+    return weights, float(spread * point[-1])

@@ -1,0 +1,183 @@
+"""Trains a multilayer perceptron, for any loss."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.compiled import read_only
+from mvaflow.config.learning import NetworkOptions
+from mvaflow.errors import InputError
+from mvaflow.events.sample import Fold, TrainingSet
+from mvaflow.learning import backpropagation
+from mvaflow.learning.folds import hold_out
+from mvaflow.learning.losses import Loss
+from mvaflow.memory import require_memory
+from mvaflow.models.linear import Linear
+from mvaflow.models.network import Network
+from mvaflow.progress import progress
+
+_STEPS_PER_CHECK = (20, 500)
+"""Early stopping looks once per pass, but after no fewer and no more steps than these."""
+_MOST_HELD_OUT = 100_000
+_RATE_CUTS = 2
+DECAY = 0.0
+AVERAGE = 2.0
+
+
+@dataclass(frozen=True)
+class TrainedNetwork:
+    network: Network
+    iterations: int
+    """Passes over the training events."""
+    losses: list[float]
+    """On the held-out events at each check; without early stopping, on the training events in each pass."""
+    converged: bool
+
+
+def fit_network(
+    data: TrainingSet, options: NetworkOptions, loss: Loss, seed: int, fold: Fold | None = None
+) -> TrainedNetwork:
+    """The weights of `data` must not be negative. Early stopping uses `fold`, or else a split of its own."""
+    random = np.random.RandomState(seed if options.random_state is None else options.random_state)
+    descent = _Descent(data, options, loss, random)
+    if not options.early_stopping:
+        trained = _until_the_loss_settles(descent, random)
+    else:
+        rng = np.random.default_rng(random.randint(2**31))
+        if fold is None:
+            fraction = min(options.validation_fraction, _MOST_HELD_OUT / len(data.y))
+            fold = hold_out(data, fraction, random.randint(2**31), loss.name == "logistic")
+        trained = _with_early_stopping(descent, fold, rng)
+    if not np.isfinite(trained.losses).all():
+        raise InputError(
+            "the network's training diverged. Use 'transform: standardise', or a smaller learning_rate_init."
+        )
+    return trained
+
+
+class _Descent:
+    """A network's parameters on their way down the loss."""
+
+    def __init__(
+        self, data: TrainingSet, options: NetworkOptions, loss: Loss, random: np.random.RandomState
+    ) -> None:
+        self.data, self.options, self.loss, self.steps = data, options, loss, 0
+        # float32 is twice as fast; float64 follows scikit-learn.
+        real = np.dtype(np.float32 if options.early_stopping else np.float64)
+        sizes = [data.x.shape[1], *options.hidden_layer_sizes, 1]
+        self.batch_size = min(options.batch_size, len(data.y))
+        n_parameters = sum((n_in + 1) * n_out for n_in, n_out in pairwise(sizes))
+        require_memory(
+            real.itemsize * (9 * n_parameters + 3 * self.batch_size * sum(sizes) + data.x.size),
+            f"A network of {n_parameters:,} parameters on {len(data.y):,} events",
+            "Shrink hidden_layer_sizes or batch_size.",
+        )
+        self.sizes = np.array(sizes, np.int64)
+        self.activation = backpropagation.ACTIVATIONS.index(options.activation)
+        self.x, self.y = read_only(data.x, real), read_only(data.y, np.float64)
+        self.work = np.zeros((3, self.batch_size * sum(sizes)), real)
+        self.state = np.zeros((6, n_parameters), real)
+        self.parameters, self.average, self.decay = self.state[0], self.state[4], self.state[5]
+        for matrix, biases in self.layers(self.parameters):
+            bound = math.sqrt((2 if options.activation == "logistic" else 6) / sum(matrix.shape))  # Glorot's.
+            matrix[:] = random.uniform(-bound, bound, matrix.shape)
+            biases[:] = random.uniform(-bound, bound, biases.shape)
+
+    def layers(self, vector: FloatArray) -> Iterator[tuple[FloatArray, FloatArray]]:
+        """Views of each layer's matrix (inputs × outputs) and biases."""
+        for n_in, n_out in pairwise(self.sizes):
+            matrix, biases, vector = np.split(vector, [n_in * n_out, (n_in + 1) * n_out])
+            yield matrix.reshape(n_out, n_in).T, biases
+
+    def run(self, rows: IntArray, weight: FloatArray, rate: float, averaging: float = 1.0) -> float:
+        mean_loss = backpropagation.descend(
+            *(self.state, self.work, self.sizes, self.activation),
+            *(self.x, self.y, read_only(weight, np.float64), read_only(rows, np.int64), self.batch_size),
+            *(self.loss.code, float(self.loss.parameter), float(self.options.alpha)),
+            *(float(rate), averaging, self.steps),
+        )
+        self.steps += math.ceil(len(rows) / self.batch_size)
+        return mean_loss
+
+    def loss_of_average(self, rows: IntArray) -> float:
+        rows = read_only(rows, np.int64)
+        outputs = backpropagation.outputs(
+            self.average, self.work, self.sizes, self.activation, self.x, rows, self.batch_size
+        )
+        return self.loss.mean(outputs, self.y[rows], self.data.weight[rows])
+
+    def network(self, vector: FloatArray) -> Network:
+        *hidden, (matrix, bias) = self.layers(vector.astype(np.float64))
+        return Network(
+            weights=tuple(np.ascontiguousarray(weights) for weights, _ in hidden),
+            biases=tuple(biases for _, biases in hidden),
+            activation=self.options.activation,
+            output=Linear(matrix[:, 0].copy(), float(bias[0])),
+        )
+
+
+def _until_the_loss_settles(descent: _Descent, random: np.random.RandomState) -> TrainedNetwork:
+    """The shuffling and the stopping rule of scikit-learn's MLPClassifier and MLPRegressor."""
+    options, rows = descent.options, np.arange(len(descent.y))
+    losses: list[float] = []
+    best, idle = math.inf, 0
+    with progress("Network", options.max_iter) as advance:
+        while len(losses) < options.max_iter and idle <= options.n_iter_no_change:
+            rows = rows[random.permutation(len(rows))]
+            losses.append(descent.run(rows, descent.data.weight, options.learning_rate_init or 0.001))
+            idle = 0 if losses[-1] <= best - options.tol else idle + 1
+            best = min(best, losses[-1])
+            advance(1)
+    return TrainedNetwork(
+        descent.network(descent.parameters), len(losses), losses, idle > options.n_iter_no_change
+    )
+
+
+def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator) -> TrainedNetwork:
+    """Keeps the running average of the parameters that does best on `fold.test`.
+
+    The average is free of the noise of single steps. When it stops gaining, the steps get smaller.
+    """
+    options, n = descent.options, len(fold.train)
+    steps = int(np.clip(n // descent.batch_size, *_STEPS_PER_CHECK))
+    per_check = steps * descent.batch_size
+    checks = math.ceil(options.max_iter * n / per_check)
+    rate, ones = options.learning_rate_init or 0.003, np.ones(len(descent.y))
+    for matrix, _ in descent.layers(descent.decay):
+        matrix[:] = DECAY
+    losses: list[float] = []
+    best, kept, idle = math.inf, descent.average.copy(), 0
+    with progress("Network", checks) as advance:
+        for rows in islice(_draws(fold.train, descent.data.weight, per_check, rng), checks):
+            descent.run(rows, ones, rate, 1 / (AVERAGE * steps))
+            losses.append(latest := descent.loss_of_average(fold.test))
+            idle = 0 if latest < best * (1 - options.tol) else idle + 1
+            if latest < best:
+                best, kept = latest, descent.average.copy()
+            if idle > options.n_iter_no_change:
+                break
+            if idle and idle % 4 == 0:
+                rate /= 2
+            advance(1)
+    passes = min(math.ceil(len(losses) * per_check / n), options.max_iter)
+    return TrainedNetwork(descent.network(kept), passes, losses, idle > options.n_iter_no_change)
+
+
+def _draws(rows: IntArray, weight: FloatArray, size: int, rng: np.random.Generator) -> Iterator[IntArray]:
+    """Endless shuffled rows, `size` at a time, each row as often as its weight says, to within one a pass.
+
+    A rare class with large weights is then in every batch, where weighting the loss would give rare jolts.
+    """
+    edges = np.concatenate([[0.0], np.cumsum(weight[rows])])
+    edges *= len(rows) / edges[-1]
+    waiting = rows[:0]
+    while True:
+        while len(waiting) < size:
+            counts = np.diff(np.floor(edges + rng.random())).astype(np.int64)
+            waiting = np.concatenate([waiting, rng.permutation(np.repeat(rows, counts))])
+        yield waiting[:size]
+        waiting = waiting[size:]
