@@ -1,0 +1,58 @@
+"""A column: a flat NumPy array of numbers or text, or an awkward array with a list for each event."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+Column = Any
+
+
+def is_jagged(column: Column) -> bool:
+    return not isinstance(column, np.ndarray)
+
+
+def is_text(column: Column) -> bool:
+    return not is_jagged(column) and column.dtype.kind == "U"
+
+
+def from_awkward(array: Any) -> Column:
+    """An awkward array as a column. Absent numbers become NaN, and absent lists empty."""
+    import awkward as ak
+
+    if array.fields:
+        raise TypeError("it holds records")
+    if "string" in str(array.type) or "bytes" in str(array.type):
+        return np.array([text or "" for text in array.tolist()]).astype(str)
+    if array.ndim > 1 and array.layout.is_option:
+        array = ak.fill_none(array, [], axis=0)
+    if "?" in str(array.type):
+        has_gaps = ak.any(ak.is_none(array, axis=-1))
+        array = ak.fill_none(array, np.nan, axis=-1) if has_gaps else ak.drop_none(array)
+    return ak.to_numpy(array) if array.ndim == 1 else ak.from_regular(array, axis=None)
+
+
+def concatenate(parts: Sequence[Column]) -> Column:
+    if len(parts) == 1:
+        return parts[0]
+    if is_jagged(parts[0]):
+        import awkward as ak
+
+        return ak.concatenate(parts)
+    if {part.dtype.kind for part in parts} == {"i", "u"}:
+        # NumPy would go through float64, which merges large event numbers.
+        signed = any(part.min(initial=0) < 0 for part in parts)
+        return np.concatenate(parts, dtype=np.int64 if signed else np.uint64, casting="unsafe")
+    return np.concatenate(parts)
+
+
+def mask_sentinels(column: Column, missing: Sequence[float]) -> Column:
+    """The column with NaN for each value in `missing`. Values are compared in the column's own precision."""
+    if not missing or is_text(column):
+        return column
+    with np.errstate(over="ignore"):
+        absent = column == missing[0]
+        for sentinel in missing[1:]:
+            absent = absent | (column == sentinel)
+    # On an awkward array, these two NumPy functions hand over to awkward.
+    return np.where(absent, np.nan, column) if np.any(absent) else column

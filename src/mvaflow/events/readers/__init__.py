@@ -1,0 +1,78 @@
+"""Event files of every format, behind one `Table`. A format's library is imported when a file needs it."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from mvaflow.errors import InputError
+from mvaflow.events.columns import Column, concatenate
+from mvaflow.events.readers.table import Table, reading
+
+__all__ = ["Table", "open_table", "read_columns"]
+
+_FORMATS = {
+    "ROOT": (b"root\0", {".root"}),
+    "Parquet": (b"PAR1", {".parquet", ".pq"}),
+    "HDF5": (b"\x89HDF", {".h5", ".hdf5", ".hdf"}),
+    "npy": (b"\x93NUMPY", {".npy"}),
+    "npz": (b"PK\3\4", {".npz"}),
+}
+
+
+def _format(path: Path) -> str:
+    with reading(path, "a file"), path.open("rb") as file:
+        start = file.read(8)
+    if not start:
+        raise InputError(f"{path} is empty.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path} is a spreadsheet. Save it as CSV.")
+    by_content = [name for name, (magic, _) in _FORMATS.items() if start.startswith(magic)]
+    by_suffix = [name for name, (_, suffixes) in _FORMATS.items() if path.suffix.lower() in suffixes]
+    return [*by_content, *by_suffix, "text"][0]
+
+
+def open_table(
+    path: Path, tree: str | None = None, columns: Sequence[str] | None = None, threads: int = 1
+) -> Table:
+    """Open a file, best in a `with` statement. `columns` names those of a text file or a plain array."""
+    path = Path(path)
+    kind = _format(path)
+    if tree is not None and kind in ("text", "Parquet", "npy"):
+        raise InputError(f"{path} is a {kind} file, which has no trees. Remove 'tree: {tree}'.")
+    if columns is not None and kind in ("ROOT", "Parquet"):
+        raise InputError(f"{path} is a {kind} file, which names its own columns. Remove 'columns'.")
+    with reading(path, kind):
+        if kind == "text":
+            from mvaflow.events.readers.text import TextTable
+
+            return TextTable(path, columns, threads)
+        if kind == "Parquet":
+            from mvaflow.events.readers.parquet import ParquetTable
+
+            return ParquetTable(path, threads)
+        if kind == "ROOT":
+            from mvaflow.events.readers.root import open_tree
+
+            return open_tree(path, tree, threads)
+        if kind == "HDF5":
+            from mvaflow.events.readers.hdf5 import open_hdf5
+
+            return open_hdf5(path, tree, columns)
+        from mvaflow.events.readers.arrays import open_numpy
+
+        return open_numpy(path, tree, columns)
+
+
+def read_columns(
+    path: Path,
+    names: Sequence[str] | None = None,
+    *,
+    tree: str | None = None,
+    columns: Sequence[str] | None = None,
+    may_be_text: Collection[str] = (),
+    threads: int = 1,
+) -> dict[str, Column]:
+    """Whole columns of one file: those in `names`, or all."""
+    with open_table(path, tree, columns, threads) as table:
+        names = table.columns if names is None else names
+        chunks = [chunk.columns for chunk in table.chunks(names, may_be_text)]
+    return {name: concatenate([chunk.pop(name) for chunk in chunks]) for name in dict.fromkeys(names)}

@@ -1,0 +1,50 @@
+"""Arrow arrays as columns. pyarrow's own conversions would import pandas, which costs more than a small job."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mvaflow.events.columns import Column, concatenate, from_awkward
+
+
+def use_threads(threads: int) -> bool:
+    """Size Arrow's thread pool, and say whether to use it."""
+    pa.set_cpu_count(threads)
+    return threads > 1
+
+
+def from_arrow(chunked: Any) -> Column:
+    """Nulls become NaN, or empty text. Raises TypeError for dates, maps and the like."""
+    return concatenate([_convert(array) for array in chunked.chunks or [pa.nulls(0, chunked.type)]])
+
+
+def _bits(buffer: Any, array: Any) -> Column:
+    bits = np.unpackbits(np.frombuffer(buffer or b"", np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(bool)
+
+
+def _convert(array: Any) -> Column:
+    kind = array.type
+    if pa.types.is_dictionary(kind):
+        return _convert(array.dictionary_decode())
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
+        encoded = array.dictionary_encode(null_encoding="encode")
+        return np.array([text or "" for text in encoded.dictionary.to_pylist()], str)[
+            _convert(encoded.indices)
+        ]
+    if pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        return _convert(array.cast(pa.float64()))
+    if pa.types.is_nested(kind):
+        import awkward as ak
+
+        return from_awkward(ak.from_arrow(array))
+    if pa.types.is_boolean(kind):
+        values = _bits(array.buffers()[1], array)
+    elif pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        letter = "f" if pa.types.is_floating(kind) else "i" if pa.types.is_signed_integer(kind) else "u"
+        dtype = np.dtype(f"{letter}{kind.byte_width}")
+        values = np.frombuffer(array.buffers()[1] or b"", dtype, len(array), array.offset * dtype.itemsize)
+    else:
+        raise TypeError(kind)
+    return np.where(_bits(array.buffers()[0], array), values, np.nan) if array.null_count else values

@@ -1,0 +1,66 @@
+"""Lines of a text file as cells, and cells as numbers."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+WHITESPACE = " "
+"""As a separator: any run of spaces and tabs."""
+MISSING = ("", "NA", "nan", "NaN", "NAN", "-nan")
+
+# A spreadsheet's error value at the start of a line is a cell, and must not pass for a comment.
+COMMENT = re.compile(r'\s*"?(?:#(?!N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|##+[,;\t])|%|//)')
+TRAILING_COMMENT = re.compile(r'\s#(?!N/A)[^"]*$')
+_WORD = re.compile(r'"((?:[^"]|"")*)"|(\S+)')
+_INTEGER = re.compile(r"[+-]?[0-9]{1,20}")
+_REAL = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity|nan)")
+_TRUTH = {"true": 1, "false": 0}
+# The minus sign of word processors, and the exponent of Fortran.
+_SPELLING = {".": str.maketrans("−d", "-e"), ",": str.maketrans("−d,.", "-e.?")}
+
+
+def to_number(cell: str, decimal: str = ".") -> int | float | None:
+    """The cell's value, NaN if it is missing, or None if it is text."""
+    if cell in MISSING:
+        return float("nan")
+    text = cell.lower().translate(_SPELLING[decimal])
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _REAL.fullmatch(text) else _TRUTH.get(text)
+
+
+def split(line: str, separator: str) -> list[str]:
+    if '"' not in line:
+        return line.split() if separator == WHITESPACE else [cell.strip() for cell in line.split(separator)]
+    if separator == WHITESPACE:
+        return [quoted.replace('""', '"').strip() or word for quoted, word in _WORD.findall(line)]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def _leaves_a_quote_open(line: str) -> bool:
+    """Only a quote at the start of a cell opens one: 5" is a length."""
+    return '"' in line and bool(
+        re.search(r'(?:^|[,;|\t]) *"(?:[^"]|"")*$', re.sub(r'"(?:[^"]|"")*"', "x", line))
+    )
+
+
+def numbered_lines(block: bytes) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, numbered from 0. A line break inside quotes does not end a line."""
+    lines = enumerate(block.splitlines())
+    for number, raw in lines:
+        line = raw.decode("utf-8-sig")
+        if not COMMENT.match(line) and _leaves_a_quote_open(line):
+            parts, n_quotes = [line], 1
+            for _, more in lines:
+                parts.append(more.decode("utf-8"))
+                if (n_quotes := n_quotes + more.count(b'"')) % 2 == 0:
+                    break
+            else:
+                raise OpenQuoteError(number)
+            line = "\n".join(parts)
+        if line.strip(" \t\x1a\xa0\f"):
+            yield number, line
+
+
+class OpenQuoteError(Exception):
+    """A quote that never closes. The argument is the number of its line."""

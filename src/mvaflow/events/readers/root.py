@@ -1,0 +1,155 @@
+"""ROOT TTrees and RNTuples. Only raw branches are read: uproot's cuts and expressions differ from ours."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import uproot
+
+from mvaflow.errors import InputError
+from mvaflow.events.columns import Column, from_awkward
+from mvaflow.events.readers.table import (
+    Table,
+    choose_tree,
+    reading,
+    row_ranges,
+    rows_per_chunk,
+    short_aliases,
+)
+from mvaflow.parallel import thread_map
+
+_TREES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+
+
+def _open(path: Path) -> Any:
+    with path.open("rb") as file:
+        if file.read(4) != b"root":
+            raise InputError(f"{path} is not a ROOT file, whatever its name says.")
+    file = uproot.ReadOnlyFile(str(path.absolute()), array_cache=None, handler=uproot.MemmapSource)
+    if (size := path.stat().st_size) < file.fEND:
+        file.close()
+        raise InputError(f"{path} is truncated: it has {size:,} of its {file.fEND:,} bytes. Copy it again.")
+    return file
+
+
+def _trees(file: Any) -> list[str]:
+    classes = file.root_directory.classnames(recursive=True, cycle=False)
+    return [name for name, class_name in classes.items() if class_name in _TREES]
+
+
+def list_trees(path: Path) -> list[str]:
+    with reading(path, "ROOT"), _open(path) as file:
+        return _trees(file)
+
+
+def open_tree(path: Path, tree: str | None, threads: int) -> Table:
+    with ExitStack() as resources:
+        file = resources.enter_context(_open(path))
+        tree = choose_tree(path, tree, _trees(file), "tree")
+        node = file.root_directory[tree]  # Without a cycle number, this is the latest cycle.
+        source = f"{path} ({tree})"
+        table = (
+            TreeTable(source, node, threads) if isinstance(node, uproot.TTree) else NTupleTable(source, node)
+        )
+        table.aliases = short_aliases(table.columns)
+        table.tree, table.resources = tree, resources.pop_all()
+    return table
+
+
+def _leaves(branches: Any, prefix: str = "") -> Iterator[tuple[str, tuple[Any, str | None]]]:
+    """Each column's name, with its branch and, in a leaf list, its leaf."""
+    for branch in branches:
+        name = branch.name if branch.name.startswith(prefix) else prefix + branch.name
+        if branch.branches:
+            yield from _leaves(branch.branches, name.rstrip(".") + ".")
+        elif len(leaves := branch.member("fLeaves")) > 1:
+            for leaf in leaves:
+                yield f"{name}.{leaf.member('fName')}", (branch, leaf.member("fName"))
+        else:
+            yield name.partition("[")[0], (branch, None)
+
+
+class TreeTable(Table):
+    kind = "ROOT"
+    column_word = "branch"
+
+    def __init__(self, source: str, tree: Any, threads: int) -> None:
+        self._places = dict(_leaves(tree.branches))
+        super().__init__(source, list(self._places), tree.num_entries)
+        self._threads = threads
+
+    def is_plain(self, name: str) -> bool:
+        branch, leaf = self._places[name]
+        if not isinstance(branch.interpretation, uproot.interpretation.numerical.Numerical):
+            return False
+        dtype = branch.interpretation.to_dtype
+        return (dtype[leaf] if leaf else dtype).kind in "biuf"
+
+    def _ranges(self, branches: list[Any]) -> list[tuple[int, int]]:
+        """Ranges that end where the baskets end, if they do so together, so that none is unpacked twice."""
+        n_rows, size = self.n_rows or 0, rows_per_chunk(len(branches))
+        ends = set.intersection(*(set(branch.entry_offsets) for branch in branches)) if branches else set()
+        edges = np.array(sorted({0, n_rows} | {end for end in ends if end < n_rows}))
+        if len(edges) < 2 or np.diff(edges).max() > 8 * size:
+            return row_ranges(n_rows, len(branches))
+        starts = edges[np.unique(edges[:-1] // size, return_index=True)[1]].tolist()
+        return list(zip(starts, [*starts[1:], n_rows], strict=True))
+
+    def _read(self, names: list[str], numeric: set[str]) -> Iterator[tuple[int, dict[str, Column]]]:
+        places = {name: self._places[name] for name in names}
+        branches = {id(branch): branch for branch, _ in places.values()}
+        flat = {id(branch) for name, (branch, _) in places.items() if self.is_plain(name)}
+        for start, stop in self._ranges(list(branches.values())):
+
+            def read(key: int, start: int = start, stop: int = stop) -> Any:
+                return branches[key].array(
+                    entry_start=start, entry_stop=stop, library="np" if key in flat else "ak"
+                )
+
+            arrays = dict(zip(branches, thread_map(read, branches, self._threads), strict=True))
+            yield (
+                stop - start,
+                {
+                    name: _as_column(self, name, arrays[id(branch)][leaf] if leaf else arrays[id(branch)])
+                    for name, (branch, leaf) in places.items()
+                },
+            )
+
+
+class NTupleTable(Table):
+    kind = "ROOT"
+    column_word = "field"
+
+    def __init__(self, source: str, ntuple: Any) -> None:
+        keys = ntuple.keys()
+        parents = {key.rpartition(".")[0] for key in keys}
+        # The members of unnamed collections are also there under their own names, as in NanoAOD.
+        names = [key for key in keys if key not in parents and not key.startswith("_collection")]
+        super().__init__(source, names, ntuple.num_entries)
+        self._ntuple = ntuple
+
+    def is_plain(self, name: str) -> bool:
+        field = self._ntuple[name].array(entry_stop=1)
+        return field.ndim == 1 and not field.fields and "string" not in str(field.type)
+
+    def _read(self, names: list[str], numeric: set[str]) -> Iterator[tuple[int, dict[str, Column]]]:
+        # uproot unpacks whole clusters, so any smaller chunk would repeat that work.
+        clusters = [
+            (c.num_first_entry, c.num_first_entry + c.num_entries) for c in self._ntuple.cluster_summaries
+        ]
+        for start, stop in clusters or [(0, 0)]:
+            fields = {name: self._ntuple[name].array(entry_start=start, entry_stop=stop) for name in names}
+            yield stop - start, {name: _as_column(self, name, field) for name, field in fields.items()}
+
+
+def _as_column(table: Table, name: str, values: Any) -> Column:
+    if isinstance(values, np.ndarray) and values.ndim == 1:
+        return values
+    import awkward as ak
+
+    try:
+        return from_awkward(ak.Array(values))
+    except TypeError:
+        raise table.unusable(name, str(ak.type(values).content)) from None

@@ -1,0 +1,151 @@
+"""What the readers of all formats share."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from mvaflow.errors import InputError, suggest
+from mvaflow.events.columns import Column, is_jagged, is_text
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows of a table."""
+
+    start: int
+    n_rows: int
+    columns: dict[str, Column]
+
+
+@contextmanager
+def reading(source: Path | str, kind: str) -> Iterator[None]:
+    """Libraries report a damaged file by any kind of exception; users get one message."""
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
+        if "unsupported compression algorithm" in cause:
+            raise InputError(
+                f"{source} uses a compression algorithm too old for uproot to read. "
+                "Rewrite it with ROOT: hadd -f101 new.root old.root"
+            ) from error
+        raise InputError(f"{source} cannot be read as {kind}, and may be damaged: {cause}.") from error
+
+
+def choose_tree(path: Path, wanted: str | None, found: Sequence[str], what: str) -> str:
+    """The tree or table that `tree` names, or the file's only one."""
+    if not found:
+        raise InputError(f"{path} holds no {what}.")
+    if wanted is None:
+        if len(found) > 1:
+            raise InputError(f"{path} holds several {what}s. Choose one with 'tree': {', '.join(found)}.")
+        return found[0]
+    name = wanted.strip("/")
+    matches = [name] if name in found else [other for other in found if other.endswith(f"/{name}")]
+    if len(matches) != 1:
+        raise InputError(f"{path} has no {what} {wanted!r}. {suggest(name, matches or found)}")
+    return matches[0]
+
+
+def positional_names(source: Path | str, n_columns: int, given: Sequence[str] | None) -> list[str]:
+    """The names that `columns` gives, or x1, x2, ..."""
+    if given is None:
+        return [f"x{i + 1}" for i in range(n_columns)]
+    if len(given) != n_columns:
+        raise InputError(f"{source} has {n_columns} columns, but 'columns' names {len(given)}.")
+    return list(given)
+
+
+def rows_per_chunk(n_columns: int) -> int:
+    """About eight million values: large enough to hide the cost of a call, and small beside any memory."""
+    return min(2**20, max(2**10, 2**23 // max(n_columns, 1)))
+
+
+class Table:
+    """An open file, tree or generated sample. Subclasses set the attributes and implement `_read`."""
+
+    kind = "a table"
+    column_word = "column"
+
+    def __init__(self, source: str, columns: Sequence[str], n_rows: int | None) -> None:
+        self.source = source
+        """The file, for messages."""
+        self.tree: str | None = None
+        self.columns = list(columns)
+        self.aliases: dict[str, str] = {}
+        """Other names by which columns can be read."""
+        self.n_rows = n_rows
+        """None for text, where only reading tells."""
+        self.resources = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.resources.close()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.aliases or name in self.columns
+
+    def locate(self, row: int) -> str:
+        """Where a row that has been read is, for messages."""
+        return f"{self.source}, entry {row}"
+
+    def require(self, names: Collection[str]) -> None:
+        for name in names:
+            if name not in self:
+                longer = [column for column in self.columns if column.endswith(f".{name}")]
+                raise InputError(
+                    f"{self.source} has no {self.column_word} {name!r}. {suggest(name, longer or self.columns)}"
+                )
+            if self.columns.count(name) > 1:
+                raise InputError(f"{self.source} has several columns named {name!r}.")
+
+    def chunks(self, names: Collection[str], may_be_text: Collection[str] = ()) -> Iterator[Chunk]:
+        """The named columns, a bounded number of rows at a time; at least one chunk, which may be empty.
+
+        Missing numbers are NaN. Text in a column outside `may_be_text` is an error.
+        """
+        self.require(names)
+        real = {name: self.aliases.get(name, name) for name in names}
+        numeric = {real[name] for name in names if name not in may_be_text}
+        start = 0
+        with reading(self.source, self.kind):
+            for n_rows, columns in self._read(list(dict.fromkeys(real.values())), numeric):
+                for name, column in columns.items():
+                    if name in numeric and is_text(column):
+                        example = f", such as {str(column[0])!r}" if n_rows else ""
+                        raise InputError(
+                            f"{self.source}: {name} is used as a number but holds text{example}."
+                        )
+                    if not is_jagged(column) and column.dtype.kind not in "biufU":
+                        raise self.unusable(name, str(column.dtype))
+                yield Chunk(start, n_rows, {name: columns[real[name]] for name in names})
+                start += n_rows
+
+    def unusable(self, name: str, its_type: str) -> InputError:
+        return InputError(f"{self.source}: {name} is of type {its_type}, which is neither numbers nor text.")
+
+    def is_plain(self, name: str) -> bool:
+        """Whether a column holds one number for each event, judged without reading the whole of it."""
+        raise NotImplementedError
+
+    def _read(self, names: list[str], numeric: set[str]) -> Iterator[tuple[int, dict[str, Column]]]:
+        raise NotImplementedError
+
+
+def row_ranges(n_rows: int, n_columns: int) -> list[tuple[int, int]]:
+    size = rows_per_chunk(n_columns)
+    return [(start, min(start + size, n_rows)) for start in range(0, max(n_rows, 1), size)]
+
+
+def short_aliases(names: Sequence[str]) -> dict[str, str]:
+    """`x` for `evt.x`, where nothing else could be meant."""
+    by_ending: dict[str, list[str]] = {}
+    for name in names:
+        by_ending.setdefault(name.rpartition(".")[2], []).append(name)
+    return {short: full[0] for short, full in by_ending.items() if len(full) == 1 and full[0] != short}
