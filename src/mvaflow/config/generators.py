@@ -59,6 +59,29 @@ class Calorimeter(GeneratorParameters):
 
     two_classes: ClassVar[bool] = False
 
+    energy_min: Annotated[float, Field(ge=0.1)] = 20.0
+    """The lowest energy, in GeV. The spectrum is flat in log E."""
+    energy_max: Annotated[float, Field(le=1e6)] = 200.0
+    """The highest energy, in GeV."""
+    eta_max: Annotated[float, Field(ge=0, le=5)] = 1.5
+    """The true η is uniform between 0 and this."""
+    layer_depth: Annotated[float, Field(gt=0, le=100)] = 1.25
+    """The depth of each layer, in interaction lengths."""
+    side_leakage: Annotated[float, Field(ge=0, le=10)] = 0.058
+    """The rate at which a shower leaves through the side, per interaction length and unit of sinh η."""
+    sampling: Annotated[float, Field(ge=0, le=10)] = 0.4
+    """A layer's deposit d fluctuates by sampling × √d, in GeV."""
+    noise: Annotated[float, Field(ge=0)] = 0.2
+    """The Gaussian noise in each layer, in GeV. It can make a signal negative."""
+    eta_resolution: Annotated[float, Field(ge=0)] = 0.05
+    """The Gaussian smearing of the column eta."""
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.energy_min >= self.energy_max:
+            raise ValueError("energy_min must be less than energy_max")
+        return self
+
     def column_names(self) -> list[str]:
         return ["eta", "s1", "s2", "s3", "E"]
 

@@ -1,0 +1,119 @@
+"""How far estimates lie from the truth: bias, resolution and their kin, with weights and uncertainties.
+
+For a strictly positive target the residual is relative, r = (estimate − truth)/truth. For any other it is
+estimate − truth, and the results go by other names, so that nobody takes one for the other.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.metrics.measurement import Measurement
+from mvaflow.metrics.sampling import Sampling
+
+CENTRAL = np.array([0.16, 0.84])
+"""The quantiles that bound the central 68%."""
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A value, and each row's share in its fluctuation (see `Sampling`)."""
+
+    value: float
+    influence: FloatArray
+
+    def measure(self, sampling: Sampling) -> Measurement:
+        return Measurement(self.value, math.sqrt(sampling.variance(self.influence)))
+
+    def __sub__(self, other: "Statistic") -> "Statistic":
+        """The paired difference of two statistics of the same rows."""
+        return Statistic(self.value - other.value, self.influence - other.influence)
+
+
+def residuals(estimate: FloatArray, truth: FloatArray, relative: bool) -> FloatArray:
+    difference = np.asarray(estimate, np.float64) - truth
+    return difference / truth if relative else difference
+
+
+def quantiles(values: FloatArray, weight: FloatArray, levels: FloatArray) -> FloatArray:
+    """Weighted quantiles. Each value sits at the middle of its own weight, as in NumPy's 'hazen' method.
+
+    Negative weights make the cumulative sum go back and forth. Sorting it (Chernozhukov's rearrangement)
+    gives a rising curve that leans to neither side.
+    """
+    order = np.argsort(values, kind="stable")
+    order = order[weight[order] != 0]
+    share = weight[order] / weight.sum()
+    return np.interp(levels, np.sort(np.cumsum(share) - share / 2), values[order])
+
+
+def mean(values: FloatArray, weight: FloatArray) -> Statistic:
+    """Σwv / Σw."""
+    share = weight / weight.sum()
+    value = float((share * values).sum())
+    return Statistic(value, share * (values - value))
+
+
+def root_mean_square(values: FloatArray, weight: FloatArray) -> Statistic:
+    """√(Σwv² / Σw), or NaN where negative weights make the sum negative."""
+    square = mean(np.square(values), weight)
+    root = math.sqrt(square.value) if square.value >= 0 else math.nan
+    return Statistic(root, square.influence / (2 * root) if root else square.influence)
+
+
+def half_width(values: FloatArray, weight: FloatArray) -> Statistic:
+    """Half the distance between the 16% and the 84% quantile.
+
+    A quantile fluctuates as the fraction of events below it does, over the density there. The density comes
+    from the neighbouring quantiles, at Hall and Sheather's distance of 0.43 n^(−1/3).
+    """
+    share = weight / weight.sum()
+    step = min(0.43 * float(np.square(share).sum()) ** (1 / 3), 0.15)
+    below, ends, above = quantiles(values, weight, CENTRAL + np.array([[-step], [0], [step]]))
+    low, high = (
+        -slope * mean(values <= end, weight).influence
+        for end, slope in zip(ends, (above - below) / (2 * step), strict=True)
+    )
+    return Statistic(float(ends[1] - ends[0]) / 2, (high - low) / 2)
+
+
+def scaled(resolution: Statistic, bias: Statistic) -> Statistic:
+    """resolution/(1 + bias), which no rescaling of the estimates changes. NaN unless 1 + bias > 0."""
+    scale = 1 + bias.value if bias.value > -1 else math.nan
+    value = resolution.value / scale
+    return Statistic(value, (resolution.influence - value * bias.influence) / scale)
+
+
+def statistics(
+    estimate: FloatArray, truth: FloatArray, weight: FloatArray, relative: bool
+) -> dict[str, Statistic]:
+    """The figures of merit, by their names in summary.json."""
+    r = residuals(estimate, truth, relative)
+    centre = mean(r, weight)
+    spread = root_mean_square(r - centre.value, weight)
+    width = half_width(r, weight)
+    rmse = root_mean_square(residuals(estimate, truth, relative=False), weight)
+    if not relative:
+        return {"mean_residual": centre, "residual_std": spread, "residual_half_width": width, "rmse": rmse}
+    return {
+        "bias": centre,
+        "resolution": spread,
+        "scaled_resolution": scaled(spread, centre),
+        "half_width": width,
+        "rmse": rmse,
+    }
+
+
+def ranking_key(relative: bool) -> str:
+    """The figure of merit by which regressors are ranked and options chosen."""
+    return "scaled_resolution" if relative else "rmse"
+
+
+def measure(
+    estimate: FloatArray, truth: FloatArray, sampling: Sampling, relative: bool
+) -> dict[str, Measurement]:
+    """`statistics`, each with its standard deviation."""
+    found = statistics(estimate, truth, sampling.weight, relative)
+    return {name: statistic.measure(sampling) for name, statistic in found.items()}
