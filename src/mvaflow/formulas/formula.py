@@ -37,6 +37,13 @@ class Formula:
         """The columns or parameters that it uses, in order of appearance."""
         return tuple(node.value for node in in_order([self.root]) if node.op == "name")
 
+    @cached_property
+    def text_names(self) -> tuple[str, ...]:
+        """The names that it compares with quoted text."""
+        pairs = [node.args for node in in_order([self.root]) if node.op in ("==", "!=")]
+        compared = [side for pair in pairs if "text" in (pair[0].op, pair[1].op) for side in pair]
+        return tuple(node.value for node in in_order(compared) if node.op == "name")
+
     @property
     def column(self) -> str | None:
         """The name, if the formula is nothing but a name."""

@@ -28,6 +28,18 @@ def _chain(a: FloatArray, b: FloatArray) -> FloatArray:
     return product
 
 
+def _power(base: FloatArray, exponent: FloatArray) -> FloatArray:
+    """base^exponent. The usual constant exponents are products and roots, which are several times faster."""
+    if abs(k := exponent.item()) not in (0.5, 1, 2, 3, 4):
+        return np.power(base, exponent)
+    if abs(k) <= 1:
+        result = base if abs(k) == 1 else np.sqrt(base)
+    else:
+        square = base * base
+        result = square if abs(k) == 2 else square * (base if abs(k) == 3 else square)
+    return result if k > 0 else 1 / result
+
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in PARTIALS if hasattr(np, name)},
     **{name: _special(name) for name in ("erf", "erfc", "gamma", "polygamma")},
@@ -58,8 +70,8 @@ def evaluate_graph(roots: Sequence[Node], values: Mapping[str, Any]) -> list[Flo
             return np.asarray(values[node.value], dtype=real)
         if not args:
             return real(node.value)
-        if node.op == "pow" and node.args[1].value == 2:
-            return args[0] * args[0]
+        if node.op == "pow" and node.args[1].op in ("integer", "real"):
+            return _power(*args)
         if node.op == "power_log":
             return _chain(np.power(*args), np.log(args[0]) ** node.value)
         result = (OPERATIONS.get(node.op) or _LOGIC[node.op])(*args)

@@ -143,7 +143,9 @@ class _Parser:
             symbols.add(token.kind)
             is_range = symbols <= {"<", "<="} or symbols <= {">", ">="}
             if len(tests) > 1 and (self.spelt_as_root or not is_range):
-                raise self.error("Python and ROOT read chained comparisons differently; write a < x && x < b", token)
+                raise self.error(
+                    "Python and ROOT read chained comparisons differently; write a < x && x < b", token
+                )
             left = right
         return reduce(lambda a, b: node("and", a, b), tests)
 
@@ -201,7 +203,11 @@ class _Parser:
             raise self.error(f"{token.text} is not available as a variable", token)
         if isinstance(constant := CONSTANTS.get(token.text), bool):
             return node("not", ZERO if constant else ONE)
-        return node("real", value=constant) if constant else self.bound.get(token.text, node("name", value=token.text))
+        return (
+            node("real", value=constant)
+            if constant
+            else self.bound.get(token.text, node("name", value=token.text))
+        )
 
     def arguments(self) -> list[Node]:
         closing = _CLOSING[self.ahead.pop().kind]
@@ -224,11 +230,17 @@ class _Parser:
         if definition := DEFINITIONS.get(name, {}).get(len(args)):
             return read(definition, dict(zip("abcd", args, strict=False)))
         if name == "round":
-            raise self.error("Python and C++ round halves differently; write rint(x) or floor(x + 0.5)", token)
+            raise self.error(
+                "Python and C++ round halves differently; write rint(x) or floor(x + 0.5)", token
+            )
         if name not in FUNCTIONS:
-            raise self.error(f"{token.text} is not a known function. {suggest(token.text, FUNCTIONS, 27)}", token)
+            raise self.error(
+                f"{token.text} is not a known function. {suggest(token.text, FUNCTIONS, 27)}", token
+            )
         counts = " or ".join(map(str, DEFINITIONS.get(name) or [ARITY[name]]))
-        raise self.error(f"{token.text} takes {counts} argument{'s' * (counts != '1')}, not {len(args)}", token)
+        raise self.error(
+            f"{token.text} takes {counts} argument{'s' * (counts != '1')}, not {len(args)}", token
+        )
 
 
 def _is_quantity(operand: Node) -> bool:

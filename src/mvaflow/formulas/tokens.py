@@ -50,7 +50,9 @@ def quote(name: str) -> str:
 
 def tokenize(text: str) -> list[Token]:
     if len(text) > MAX_LENGTH:
-        raise InputError(f"the formula {excerpt(text)} has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
+        raise InputError(
+            f"the formula {excerpt(text)} has {len(text):,} characters; the limit is {MAX_LENGTH:,}"
+        )
     tokens = []
     position = 0
     while position < len(text):
@@ -72,7 +74,9 @@ def tokenize(text: str) -> list[Token]:
 def _stray(character: str) -> str:
     if character in "'\"`":
         return f"this {character} is never closed"
-    return f"{character!r} has no meaning here. If it is part of a column's name, put that name in `backticks`"
+    return (
+        f"{character!r} has no meaning here. If it is part of a column's name, put that name in `backticks`"
+    )
 
 
 def _bad_number(kind: str, word: str) -> str | None:

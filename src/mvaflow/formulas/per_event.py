@@ -1,0 +1,139 @@
+"""Formulas of events, whose columns may hold lists and lack values."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.formulas.event_arithmetic import elementwise
+from mvaflow.formulas.event_lists import part, subscript, summarise, take
+from mvaflow.formulas.event_values import (
+    MISSING,
+    NOT_A_CONDITION,
+    NOT_A_NUMBER,
+    NOT_WHOLE,
+    SIGNED_REMAINDER,
+    MisuseError,
+    Values,
+    from_column,
+)
+from mvaflow.formulas.formula import Formula
+from mvaflow.formulas.graph import Node, fold
+from mvaflow.formulas.vocabulary import REDUCTIONS
+
+_FAULTS = {
+    NOT_A_NUMBER: "gives NaN from values that are present (as do log(-1) and 0/0)",
+    NOT_WHOLE: "needs a whole number for an index or for bits (0 to 64 for a shift), and has another",
+    NOT_A_CONDITION: "applies ~, which negates a condition, to a number other than 0 and 1",
+    SIGNED_REMAINDER: "needs mod(a, b) or fmod(a, b) for a % b, since Python (-7 % 5 = 3) and ROOT (-2) disagree",
+}
+
+
+@dataclass(frozen=True)
+class PerEvent:
+    """A formula's value in each event."""
+
+    formula: Formula
+    values: np.ndarray
+    """Conditions are booleans and integers stay integers. Reals are NaN where missing, the others arbitrary."""
+    missing: BoolArray | None
+    """None if no value is missing."""
+
+    def floats(self) -> FloatArray:
+        """As reals, with NaN where missing. A column of float32 keeps its type."""
+        self._require_numbers()
+        if self.values.dtype.kind == "f":
+            return self.values
+        reals = self.values.astype(np.float64)
+        if self.missing is not None:
+            reals[self.missing] = np.nan
+        return reals
+
+    def passed(self) -> BoolArray:
+        """As a selection: true where the value is known and is not 0."""
+        self._require_numbers()
+        passed = self.values.astype(bool, copy=False)
+        return passed if self.missing is None else passed & ~self.missing
+
+    def _require_numbers(self) -> None:
+        if self.values.dtype.kind == "U" and len(self.values):
+            raise self.formula.error(f"gives text, such as {str(self.values[0])!r}, where a number is needed")
+
+
+def evaluate_events(
+    formula: Formula,
+    columns: Mapping[str, Any],
+    n_events: int,
+    *,
+    sentinels: Sequence[float] = (),
+    locate: Callable[[int], str] = "row {}".format,
+) -> PerEvent:
+    """The formula over NumPy or awkward columns. A bare column's values are returned without a copy.
+
+    NaN, None, the `sentinels` and absent elements are missing values, and so is whatever depends on one. A
+    NaN that is made from present values is an error, which names the place `locate(row)`.
+    """
+    if not all(name in columns for name in formula.names):
+        formula.require(columns)
+    try:
+        with np.errstate(all="ignore"):
+            (result,) = fold([formula.root], lambda node, args: _visit(node, args, columns, sentinels))
+        if not isinstance(result, Values) or result.offsets is not None:
+            raise MisuseError(
+                "gives a list per event. Pick an element, as in [0], or use sum, count, min, max, any or all"
+            )
+        return _finish(formula, result, n_events)
+    except MisuseError as misuse:
+        raise formula.error(f"{misuse}{'' if misuse.row is None else ' in ' + locate(misuse.row)}") from None
+
+
+def _visit(node: Node, args: list[Any], columns: Mapping[str, Any], sentinels: Sequence[float]) -> Any:
+    """Values; or, for lists of lists, the column itself until indices have brought it down to lists."""
+    if node.op == "name":
+        column = columns[node.value]
+        return column if column.ndim > 2 else from_column(column, sentinels)
+    if node.op == "integer":
+        return Values(np.array([node.value], dtype=np.int64 if abs(node.value) < 2**63 else object))
+    if not args:
+        return Values(np.array([float(node.value) if node.op == "real" else node.value]))
+    literal = node.args[-1].value if node.args[-1].op == "integer" else None
+    if not all(isinstance(arg, Values) for arg in args):
+        if node.op != "index" or literal is None:
+            raise MisuseError("uses a list of lists; pick one of them first, as in [0]")
+        import awkward as ak
+
+        inner = ak.firsts(ak.Array(args[0])[:, literal : literal + 1 or None], axis=1)
+        return inner if inner.ndim > 2 else from_column(inner, sentinels)
+    if node.op == "index":
+        return subscript(args[0], args[1], from_end=literal is not None and literal < 0)
+    if node.op == "slice":
+        return part(args[0], node.args[1].value, node.args[2].value)
+    if node.op == "take":
+        return take(*args)
+    return summarise(node.op, *args) if node.op in REDUCTIONS else elementwise(node.op, args)
+
+
+def _finish(formula: Formula, result: Values, n_events: int) -> PerEvent:
+    data = _narrowed(result.data) if result.data.dtype == object else result.data
+    if len(data) != n_events:
+        data = np.repeat(data, n_events)
+    if result.flags is None or not (flags := np.broadcast_to(result.flags, n_events)).any():
+        return PerEvent(formula, data, None)
+    if (faulty := flags > MISSING).any():
+        row = int(faulty.argmax())
+        raise MisuseError(next(cause for fault, cause in _FAULTS.items() if flags[row] & fault), row)
+    missing = flags == MISSING
+    if data.dtype.kind == "f" and (missing & (data == data)).any():
+        data = np.where(missing, np.nan, data)
+    return PerEvent(formula, data, missing)
+
+
+def _narrowed(integers: np.ndarray) -> np.ndarray:
+    """Python integers in a NumPy type: an exact one if there is one."""
+    low, high = integers.min(initial=0), integers.max(initial=0)
+    fitting = (
+        dtype for dtype in (np.int64, np.uint64) if np.iinfo(dtype).min <= low <= high <= np.iinfo(dtype).max
+    )
+    return integers.astype(next(fitting, np.float64))
