@@ -1,0 +1,261 @@
+"""Checks of a fit's inputs that need no NumPy, so that the config and `mvaflow.fitting` share them."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+from mvaflow.errors import InputError, suggest
+from mvaflow.formulas import Formula
+
+MAX_PARAMETERS = 500
+
+_ROUNDING = 1e-9
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """'a, b and c', cut short if it is long."""
+    words = [str(name) for name in names]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def is_number(value: Any) -> bool:
+    """Whether `value` is one number, and not a list or an array of them."""
+    return getattr(value, "ndim", None) == 0 or not hasattr(value, "__len__")
+
+
+def check_length(key: str, entries: Collection[Any], n: int, counted: str) -> None:
+    if len(entries) != n:
+        raise InputError(f"{key} has {len(entries)} entries, but there are {n} {counted}")
+
+
+def check_numbers(key: str, numbers: Iterable[float], labels: Sequence[str], positive: bool = False) -> None:
+    for label, number in zip(labels, numbers, strict=True):
+        if not math.isfinite(number):
+            raise InputError(f"{key} is {number} for {label}, where a finite number is needed")
+        if positive and number <= 0:
+            raise InputError(f"{key} is {number:g} for {label}, and must be above zero")
+
+
+def check_known(key: str, names: Iterable[str], known: Collection[str], kind: str) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(f"{key} names {name!r}, which is not {kind}. {suggest(name, known)}")
+
+
+def check_size(n_parameters: int) -> None:
+    if n_parameters > MAX_PARAMETERS:
+        raise InputError(f"the fit has {n_parameters} parameters, and the limit is {MAX_PARAMETERS}")
+
+
+def _check_symmetric(key: str, matrix: Any, labels: Sequence[str]) -> None:
+    check_length(key, matrix, len(labels), "values")
+    for i, row in enumerate(matrix):
+        if is_number(row):
+            raise InputError(f"{key} must be a matrix: a list of {len(labels)} rows")
+        check_length(f"row {i + 1} of {key}", row, len(labels), "values")
+        check_numbers(f"row {i + 1} of {key}", row, labels)
+    rows = matrix.tolist() if hasattr(matrix, "tolist") else matrix
+    sizes = [math.sqrt(abs(row[i])) for i, row in enumerate(rows)]
+    for i, j in combinations(range(len(rows)), 2):
+        if abs(rows[i][j] - rows[j][i]) > _ROUNDING * sizes[i] * sizes[j]:
+            raise InputError(
+                f"{key} is not symmetric: for {labels[i]} and {labels[j]} it has {rows[i][j]} in row {i + 1} "
+                f"and {rows[j][i]} in row {j + 1}"
+            )
+
+
+def check_covariance(key: str, matrix: Any, labels: Sequence[str]) -> None:
+    """All but positive definiteness, which shows when the matrix is factorised."""
+    _check_symmetric(key, matrix, labels)
+    check_numbers(f"the diagonal of {key}", (row[i] for i, row in enumerate(matrix)), labels, positive=True)
+
+
+def check_correlation(key: str, correlation: Any, labels: Sequence[str]) -> None:
+    """One coefficient for all pairs, or a matrix of them. It may be singular."""
+    if is_number(correlation):
+        if not -1 <= correlation <= 1:
+            raise InputError(f"{key} is {correlation:g}, and must lie between -1 and 1")
+        return
+    _check_symmetric(key, correlation, labels)
+    for i, row in enumerate(correlation):
+        if abs(row[i] - 1) > _ROUNDING:
+            raise InputError(f"{key} has {row[i]:g} on its diagonal for {labels[i]}, where 1 belongs")
+        for label, coefficient in zip(labels, row, strict=True):
+            if abs(coefficient) > 1 + _ROUNDING:
+                raise InputError(f"{key} is {coefficient:g} for {labels[i]} and {label}, outside -1 to 1")
+
+
+def check_average(
+    values: Any,
+    errors: Any,
+    covariance: Any,
+    sources: Mapping[str, Any] | None,
+    observables: Sequence[str] | None,
+    names: Sequence[str] | None,
+    statistical: Sequence[str] | None,
+) -> list[str]:
+    """Checks an average's inputs, and returns what messages call each measurement."""
+    n = len(values)
+    if n == 0:
+        raise InputError("values is empty")
+    if sum(given is not None for given in (errors, covariance, sources)) != 1:
+        raise InputError("give exactly one of errors, covariance and sources")
+    for key, entries in ("errors", errors), ("observables", observables), ("names", names):
+        if entries is not None:
+            check_length(key, entries, n, "values")
+    check_size(len(set(observables)) if observables is not None else 1)
+    labels = [f"measurement {i + 1}" + ("" if names is None else f" ({names[i]})") for i in range(n)]
+    check_numbers("values", values, labels)
+    check_known("statistical", statistical or (), sources or (), "a source")
+    if errors is not None:
+        check_numbers("errors", errors, labels, positive=True)
+    if covariance is not None:
+        check_covariance("covariance", covariance, labels)
+    if sources is not None:
+        for name, source in sources.items():
+            check_length(f"sources.{name}.errors", source.errors, n, "values")
+            check_numbers(f"sources.{name}.errors", source.errors, labels)
+            check_correlation(f"sources.{name}.correlation", source.correlation, labels)
+        totals = (math.hypot(*(source.errors[i] for source in sources.values())) for i in range(n))
+        check_numbers("the total error from all sources", totals, labels, positive=True)
+    return labels
+
+
+def check_curve_parameters(
+    model: Formula,
+    predictors: Collection[str],
+    start: Mapping[str, float],
+    fixed: Mapping[str, float],
+    bounds: Mapping[str, Sequence[float | None]],
+    constraints: Collection[str],
+) -> list[str]:
+    """Checks the options of a model's parameters, and returns their names: those in `start` come first."""
+    in_model = [name for name in model.names if name not in predictors]
+    check_size(len(in_model))
+    for name in predictors:
+        if name not in model.names:
+            raise InputError(
+                f"the data have {name!r}, which the model does not use. {suggest(name, in_model)}"
+            )
+    for key, names in {"start": start, "fixed": fixed, "bounds": bounds, "constraints": constraints}.items():
+        check_known(key, names, in_model, "a parameter of the model")
+    for key, numbers in ("start", start), ("fixed", fixed):
+        check_numbers(key, numbers.values(), list(numbers))
+    if both := [name for name in fixed if name in constraints]:
+        raise InputError(f"{listed(both)} cannot be both fixed and in constraints")
+    for name, pair in bounds.items():
+        _check_bounds(name, pair, fixed.get(name, start.get(name)))
+    free = [name for name in in_model if name not in fixed]
+    if not free:
+        raise InputError("the model has no free parameter")
+    unstarted = [name for name in free if name not in start and name not in constraints]
+    linear = linear_parameters(model, unstarted)
+    if missing := [name for name in unstarted if name not in linear]:
+        raise InputError(
+            f"the model is not linear in {listed(missing)}, so start needs a value for "
+            f"{'each' if len(missing) > 1 else 'it'}. The model's predictors are: {listed(predictors) or 'none'}"
+        )
+    return list(dict.fromkeys([*start, *in_model]))
+
+
+def _check_bounds(name: str, pair: Sequence[float | None], value: float | None) -> None:
+    if is_number(pair) or len(pair) != 2:
+        raise InputError(f"bounds.{name} must be [lower, upper], with null for an open side")
+    lower, upper = limits(pair)
+    if not lower < upper:
+        raise InputError(f"bounds.{name}: the lower bound {lower:g} must lie below the upper, {upper:g}")
+    if value is not None and not lower <= value <= upper:
+        raise InputError(f"{name} is given as {value:g}, outside its bounds [{lower:g}, {upper:g}]")
+
+
+def limits(pair: Sequence[float | None]) -> tuple[float, float]:
+    return -math.inf if pair[0] is None else pair[0], math.inf if pair[1] is None else pair[1]
+
+
+def linear_parameters(model: Formula, candidates: Iterable[str]) -> list[str]:
+    """As many of the candidates, in order, as the model is jointly linear in."""
+    linear: list[str] = []
+    for name in candidates:
+        if model.is_linear_in([*linear, name]):
+            linear.append(name)
+    return linear
+
+
+def check_constraints(
+    equations: Sequence[Formula],
+    measured: Collection[str],
+    unmeasured: Collection[str],
+    correlations: Iterable[Sequence[Any]],
+) -> None:
+    """What counting can show about a constrained fit."""
+    if not measured or not equations:
+        raise InputError("a constrained fit needs at least one measured quantity and one constraint")
+    check_size(len(measured) + len(unmeasured))
+    if both := [name for name in unmeasured if name in measured]:
+        raise InputError(f"{listed(both)} cannot be both measured and unmeasured")
+    for equation in equations:
+        equation.require_arithmetic()
+        if not any(name in measured or name in unmeasured for name in equation.names):
+            raise InputError(f"the constraint {equation.text!r} has no measured or unmeasured quantity in it")
+    used = {name for equation in equations for name in equation.names}
+    if unused := [name for name in unmeasured if name not in used]:
+        raise InputError(f"nothing determines the unmeasured {listed(unused)}, which no constraint uses")
+    if len(equations) < len(unmeasured):
+        raise InputError(
+            f"the unmeasured {listed(unmeasured)} need at least {len(unmeasured)} constraints to determine "
+            f"them, and there are {len(equations)}"
+        )
+    pairs = set()
+    for first, second, coefficient in correlations:
+        check_known("correlations", (first, second), measured, "measured")
+        if first == second or frozenset((first, second)) in pairs:
+            raise InputError(f"correlations: {first} and {second} must differ, and be listed only once")
+        pairs.add(frozenset((first, second)))
+        if isinstance(coefficient, int | float) and not -1 < coefficient < 1:
+            raise InputError(
+                f"the correlation of {first} and {second} is {coefficient:g}, and must lie strictly between "
+                "-1 and 1 for the covariance to be positive definite"
+            )
+
+
+def check_curve_data(
+    y: Any,
+    predictors: Mapping[str, Any],
+    sigma: Any,
+    covariance: Any,
+    x_errors: Mapping[str, Any],
+    has_constraints: bool,
+) -> list[str]:
+    """Checks a curve fit's points, and returns what messages call each. Errors may be one number for all."""
+    check_curve_errors(sigma is not None, covariance is not None, bool(x_errors), has_constraints)
+    check_known("an error on a predictor", x_errors, predictors, "a predictor")
+    errors = {"sigma": sigma, **{f"sigma_{name}": column for name, column in x_errors.items()}}
+    for key, column in {"y": y, **predictors}.items():
+        if is_number(column) or getattr(column, "ndim", 1) != 1 or not len(column):
+            raise InputError(f"{key} must be a list with one number for each point")
+    errors = {key: [e] * len(y) if is_number(e) else e for key, e in errors.items() if e is not None}
+    labels = [f"point {i + 1}" for i in range(len(y))]
+    for key, column in {"y": y, **predictors, **errors}.items():
+        check_length(key, column, len(y), "values of y")
+        check_numbers(key, column, labels, positive=key == "sigma" and not x_errors)
+    for key, column in errors.items():
+        if x_errors and (smallest := min(zip(column, labels, strict=True)))[0] < 0:
+            raise InputError(f"{key} is {smallest[0]:g} for {smallest[1]}, and must not be negative")
+    if covariance is not None:
+        check_covariance("covariance", covariance, labels)
+    elif x_errors:
+        check_numbers("every error", map(max, *errors.values()), labels, positive=True)
+    return labels
+
+
+def check_curve_errors(sigma: bool, covariance: bool, x_errors: bool, constraints: bool) -> None:
+    """Checks which kinds of error are given together."""
+    if sigma and covariance:
+        raise InputError("give sigma or covariance, not both")
+    if x_errors and not (sigma or covariance):
+        raise InputError("errors on a predictor need sigma or covariance too; sigma may be 0 if y is exact")
+    if constraints and not (sigma or covariance):
+        raise InputError("constraints need sigma or covariance, which decide their weight against the points")

@@ -1,0 +1,1 @@
+"""Least squares: averages, curve fits and constrained fits."""

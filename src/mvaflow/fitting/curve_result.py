@@ -1,0 +1,94 @@
+"""The result of a curve fit, and what follows from it: the band, contours and toys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mvaflow.arrays import FloatArray
+from mvaflow.config.fit_checks import check_known
+from mvaflow.errors import InputError
+from mvaflow.fitting.algebra import inverse, pivots, row_norms
+from mvaflow.fitting.descent import descend
+from mvaflow.fitting.profiles import Profiler
+from mvaflow.fitting.result import FitResult
+from mvaflow.fitting.toys import ToyFits, Toys, block_size, run_toys
+from mvaflow.formulas import evaluate_all
+from mvaflow.metrics.measurement import Bounded
+
+
+@dataclass(frozen=True)
+class Parameter(Bounded):
+    """`error` is parabolic. `low` and `high` are where the profile χ² has risen by 1, or a bound comes first."""
+
+    at_bound: Literal["lower", "upper"] | None = None
+    fixed: bool = False
+
+
+@dataclass(frozen=True)
+class CurveFitResult(FitResult):
+    parameters: Mapping[str, Parameter]
+    pulls: FloatArray
+    """(y − curve)/√(σ² − σ²(curve)) of each point."""
+    residual_sd: float | None
+    """√(RSS/ndf), if it stands in for errors that were not given. `chi2` is then the RSS."""
+    restarted: bool
+    """Whether the minimum was found from another start than the given one."""
+    _profiler: Profiler = field(repr=False)
+
+    @np.errstate(all="ignore")
+    def predict(self, predictors: Mapping[str, ArrayLike] | ArrayLike) -> tuple[FloatArray, FloatArray]:
+        """The curve, and its error √(gᵀUg) with g = ∂f/∂θ. A bare array is the predictor 'x'."""
+        profiler = self._profiler
+        given = predictors if isinstance(predictors, Mapping) else {"x": predictors}
+        arrays = {name: np.asarray(column, dtype=float) for name, column in given.items()}
+        values = {**arrays, **{name: np.float64(p.value) for name, p in self.parameters.items()}}
+        curve, *gradient = evaluate_all(profiler.problem.with_gradient, values)
+        curve, *gradient = np.broadcast_arrays(curve, *gradient, *arrays.values())[: len(gradient) + 1]
+        return curve.copy(), band(np.array(gradient), profiler.root)
+
+    @np.errstate(all="ignore")
+    def contour(self, first: str, second: str, rise: float = 1.0, n_slices: int = 25) -> FloatArray | None:
+        """A polygon (2 × corners) on which the profile χ² has risen by `rise`; None if it does not close."""
+        names = self._profiler.problem.names
+        check_known("contour", (first, second), names, "a free parameter")
+        if first == second or not self._profiler.errors.min() > 0:
+            return None
+        return self._profiler.contour(names.index(first), names.index(second), rise, n_slices)
+
+    def toys(self, n_toys: int, seed: int = 0, threads: int = 1, profile: bool = True) -> Toys:
+        """Fits to data drawn around this curve, each starting from the true parameters.
+
+        With `profile`, each is fitted again with every parameter in turn held at its true value, which shows
+        whether the profile interval covers.
+        """
+        problem, truth, scale = self._profiler.problem, self._profiler.theta, self._profiler.errors
+        if not scale.min() > 0:
+            raise InputError("toys need errors, and the curve passes through every point: give sigma")
+        p, estimated = len(truth), self.residual_sd is not None
+        profile = profile and (not problem.is_linear or problem.bounded.any())
+
+        @np.errstate(all="ignore")
+        def fit_block(rng: np.random.Generator, block: slice) -> ToyFits:
+            observed = problem.draw(truth, rng, block.stop - block.start)
+            fits = descend(problem, truth, scale, observed=observed)
+            converged = fits.converged & ((pivots(fits.upper) > 0) | fits.at_bound).all(axis=0)
+            variance = fits.chi2 / problem.ndf if estimated else 1
+            errors = np.where(fits.at_bound, np.nan, row_norms(inverse(fits.upper)) * np.sqrt(variance))
+            covers = None
+            if profile:
+                masks = np.eye(p, dtype=bool)[:, :, None]
+                held = [descend(problem, truth, scale, observed=observed, held=mask).chi2 for mask in masks]
+                covers = np.array(held) - fits.chi2 <= variance
+            return ToyFits(fits.theta - truth, errors, np.where(converged, fits.chi2, np.nan), covers)
+
+        fits = run_toys(fit_block, n_toys, p, block_size(problem.numbers_per_fit), seed, threads)
+        return Toys(problem.names, fits, problem.ndf, estimated)
+
+
+def band(gradient: FloatArray, root: FloatArray) -> FloatArray:
+    """√(gᵀUg) as |rootᵀg|, which keeps its digits where the parameters are strongly correlated."""
+    gradient = np.where(np.isnan(gradient), 0, gradient)
+    return np.linalg.norm(np.tensordot(root[:, :, 0], gradient, (0, 0)), axis=0)
