@@ -189,6 +189,7 @@ def check_constraints(
     measured: Collection[str],
     unmeasured: Collection[str],
     correlations: Iterable[Sequence[Any]],
+    derived: Mapping[str, Formula],
 ) -> None:
     """What counting can show about a constrained fit."""
     if not measured or not equations:
@@ -196,6 +197,10 @@ def check_constraints(
     check_size(len(measured) + len(unmeasured))
     if both := [name for name in unmeasured if name in measured]:
         raise InputError(f"{listed(both)} cannot be both measured and unmeasured")
+    for name, formula in derived.items():
+        formula.require_arithmetic()
+        if name in measured or name in unmeasured:
+            raise InputError(f"derived.{name} needs a name that no measured or unmeasured quantity has")
     for equation in equations:
         equation.require_arithmetic()
         if not any(name in measured or name in unmeasured for name in equation.names):

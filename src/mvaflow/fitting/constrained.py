@@ -1,0 +1,130 @@
+"""Least squares with constraints, by Lagrange multipliers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.config.fit_checks import check_numbers, listed
+from mvaflow.errors import InputError
+from mvaflow.fitting.algebra import dependent_columns, reciprocal, row_norms
+from mvaflow.fitting.constrained_problem import ConstrainedProblem
+from mvaflow.fitting.covariance import Covariance
+from mvaflow.fitting.equations import Tangent
+from mvaflow.fitting.lagrange import Status
+from mvaflow.fitting.result import FitResult, measurements, p_value, pulls
+from mvaflow.fitting.toys import Toys
+from mvaflow.metrics.measurement import Measurement
+
+
+@dataclass(frozen=True)
+class ConstrainedFitResult(FitResult):
+    """`parameters` holds the measured quantities, then the unmeasured, then the derived ones."""
+
+    measured: Mapping[str, Measurement]
+    """The measurements before the fit."""
+    pulls: Mapping[str, float | None]
+    """(fitted − measured)/√(V − U), with the linearised U; None where V − U vanishes."""
+    multipliers: Sequence[Measurement]
+    """λ of each constraint c = left − right, in ℒ = χ² + Σ λc."""
+    full_covariance: FloatArray
+    """U of the parameters followed by the multipliers."""
+    _problem: ConstrainedProblem = field(repr=False)
+
+    def toys(self, n_toys: int, seed: int = 0, threads: int = 1) -> Toys:
+        """Fits to measurements that are drawn around the fitted values."""
+        truth = np.array([[parameter.value] for parameter in self.parameters.values()])
+        return self._problem.toys(truth, n_toys, seed, threads)
+
+
+def fit_constrained(
+    measured: Mapping[str, tuple[float, float]],
+    constraints: Sequence[str],
+    unmeasured: Mapping[str, float] | None = None,
+    *,
+    correlations: Sequence[tuple[str, str, float]] = (),
+    derived: Mapping[str, str] | None = None,
+    curvature: bool = True,
+) -> ConstrainedFitResult:
+    """Solves F = ∂ℒ/∂γ = 0 for γ = (θ, λ), with ℒ = (θ − y)ᵀV⁻¹(θ − y) + Σ λₖcₖ(θ).
+
+    The covariance is U = CVCᵀ with C = −A⁻¹B, A = ∂F/∂γ and B = ∂F/∂y. Without `curvature`, A leaves out the
+    second derivatives of the constraints, as in APLCON. `measured` maps names to (value, error), `unmeasured`
+    to start values, and `derived` to formulas of both, whose errors are propagated.
+    """
+    problem = ConstrainedProblem.build(
+        measured, constraints, unmeasured or {}, correlations, derived or {}, {}, curvature
+    )
+    if problem.y.shape[1] != 1:
+        raise InputError("fit_constrained takes single numbers; fit_events takes one for each event")
+    names, y, errors = list(measured), problem.y[:, 0], problem.errors[:, 0]
+    check_numbers("the value", y, names)
+    check_numbers("the error", errors, names, positive=True)
+    check_numbers("the start value", problem.start[:, 0], list(unmeasured or {}))
+    Covariance.from_matrix(problem.correlation()[:, :, 0], "the covariance of the measurements", names)
+    fit = problem.solve()
+    if fit.status[0] != Status.CONVERGED:
+        raise InputError(explain(problem, Status(fit.status[0]), fit.z))
+    fitted_errors = problem.fitted_errors(fit)[:, 0]
+    check_numbers("the fitted value", fit.z[:, 0], problem.names)
+    check_numbers("the fitted error", fitted_errors, problem.names)
+    root = np.concatenate([fit.root * (fitted_errors > 0)[:, None, None], fit.multiplier_root])[:, :, 0]
+    covariance, n, chi2 = root @ root.T, len(problem.names), float(fit.chi2[0])
+    pull = pulls(fit.shift[:, 0], fit.shift_errors[:, 0] ** 2, errors**2).tolist()
+    multipliers = zip(
+        fit.multipliers[:, 0].tolist(), row_norms(fit.multiplier_root)[:, 0].tolist(), strict=True
+    )
+    return ConstrainedFitResult(
+        parameters=measurements(problem.names, fit.z[:, 0], fitted_errors),
+        covariance=covariance[:n, :n],
+        chi2=chi2,
+        ndf=problem.ndf,
+        p_value=p_value(chi2, problem.ndf),
+        measured=measurements(names, y, errors),
+        pulls={name: None if np.isnan(value) else value for name, value in zip(names, pull, strict=True)},
+        multipliers=[Measurement(*pair) for pair in multipliers],
+        full_covariance=covariance,
+        _problem=problem,
+    )
+
+
+@np.errstate(all="ignore")
+def explain(problem: ConstrainedProblem, status: Status, z: FloatArray) -> str:
+    """Why the fit of a single event failed at `z`."""
+    if status == Status.BAD_INPUT:
+        return "a value is not finite, an error is not above zero, or the covariance is not positive definite"
+    equations = problem.constraints
+    z = z[: len(equations.names)]
+    values, gradient = equations.linearise(z, problem.constants)
+    tangent = Tangent(gradient, problem.factor())
+    texts = [repr(formula.text) for formula in equations.formulas]
+    violations = np.abs(values * reciprocal(tangent.constraint_errors))[:, 0]
+
+    def where(k: int) -> str:
+        used = [
+            (name, z[i, 0]) for i, name in enumerate(equations.names) if name in equations.formulas[k].names
+        ]
+        return listed(f"{name} = {value:g}" for name, value in used)
+
+    if status == Status.NOT_FINITE:
+        k = int(np.argmin(np.isfinite(values + tangent.constraint_errors)))
+        return f"the constraint {texts[k]} or its derivative is not finite at {where(k)}"
+    if status == Status.DEPENDENT_CONSTRAINTS:
+        *others, k = dependent_columns(tangent.upper)
+        if not others:
+            return f"the constraint {texts[k]} does not change with any quantity at {where(k)}"
+        relation = "is redundant: it follows from" if violations[k] < 1e-6 else "contradicts"
+        return f"the constraint {texts[k]} {relation} {listed(texts[j] for j in others)}"
+    if status == Status.UNDETERMINED:
+        names = [equations.names[len(problem.y) + j] for j in dependent_columns(tangent.unmeasured_upper)]
+        separately = " separately" if len(names) > 1 else ""
+        hint = "" if equations.is_linear else "; if a derivative vanishes at the start values, give others"
+        return f"the constraints cannot determine the unmeasured {listed(names)}{separately}{hint}"
+    if status == Status.NOT_A_MINIMUM:
+        return "the fit did not converge: it ended where χ² is stationary but has no minimum; try other start values"
+    unmet = [texts[k] for k in np.flatnonzero(violations >= 0.1 * violations.max())]
+    return (
+        f"the fit did not converge: it could not meet {listed(unmet)}. The constraints may be contradictory or "
+        "have no solution, or the unmeasured quantities may need other start values"
+    )

@@ -1,0 +1,182 @@
+"""One constrained fit for each row of a table of events."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc, ndtr
+
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.errors import InputError
+from mvaflow.fitting.algebra import product, row_norms
+from mvaflow.fitting.constrained import explain
+from mvaflow.fitting.constrained_problem import ConstrainedProblem
+from mvaflow.fitting.lagrange import Status
+from mvaflow.fitting.result import pulls
+from mvaflow.fitting.toys import Toys, chi2_summary, joined, mean, pull_summary, width
+from mvaflow.memory import require_memory
+from mvaflow.parallel import blocks, thread_map
+
+
+@dataclass(frozen=True)
+class _Block:
+    values: FloatArray
+    errors: FloatArray
+    pulls: FloatArray
+    multipliers: FloatArray
+    chi2: FloatArray
+    status: IntArray
+
+
+@dataclass(frozen=True)
+class EventFits:
+    """Each array has an entry for each event, which is NaN where the fit failed."""
+
+    values: Mapping[str, FloatArray]
+    errors: Mapping[str, FloatArray]
+    pulls: Mapping[str, FloatArray]
+    multipliers: Sequence[FloatArray]
+    chi2: FloatArray
+    ndf: int
+    status: IntArray
+    """A `Status`; 0 where the fit converged."""
+    _problem: ConstrainedProblem = field(repr=False)
+
+    @property
+    def converged(self) -> BoolArray:
+        return self.status == Status.CONVERGED
+
+    @property
+    def p_value(self) -> FloatArray:
+        return chdtrc(self.ndf, self.chi2) if self.ndf else np.full(len(self.chi2), np.nan)
+
+    def failure(self, event: int) -> str | None:
+        """Why the fit of this event failed, if it did."""
+        if self.converged[event]:
+            return None
+        problem = self._problem.take(np.array([event]))
+        return explain(problem, Status(self.status[event]), problem.solve().z)
+
+    def toys(self, n_toys: int, seed: int = 0, threads: int = 1) -> Toys:
+        """Fits to measurements that are drawn around the fitted events, taken in turn."""
+        events = np.flatnonzero(self.converged)
+        if not events.size:
+            raise InputError("toys need an event whose fit converged")
+        truth = np.array(list(self.values.values()))[:, events]
+        return self._problem.take(events).toys(truth, n_toys, seed, threads)
+
+    def summary(self, truth: Mapping[str, ArrayLike] | None = None) -> dict[str, Any]:
+        """Failures by cause, and over the other events the errors, pulls, χ², and resolutions given `truth`."""
+        good = self.converged
+        before, errors_before = self._before()
+        quantities = {}
+        for name, fitted in self.values.items():
+            quantity: dict[str, Any] = {
+                "mean": mean(fitted[good]),
+                "error_before": _root_mean_square(errors_before[name][good]),
+                "error_after": _root_mean_square(self.errors[name][good]),
+            }
+            if name in self.pulls:
+                quantity["pull"] = pull_summary(self.pulls[name][np.isfinite(self.pulls[name])], ndtr)
+            if truth and name in truth:
+                true = np.asarray(truth[name], dtype=float)
+                quantity["resolution"] = _resolution((before[name] - true)[good], (fitted - true)[good])
+            quantities[name] = quantity
+        failures = {
+            status.name.lower(): {
+                "n_events": len(rows),
+                "first_row": int(rows[0]),
+                "cause": self.failure(rows[0]),
+            }
+            for status in list(Status)[1:]
+            if len(rows := np.flatnonzero(self.status == status))
+        }
+        return {
+            "n_events": len(good),
+            "n_failed": int((~good).sum()),
+            "failures": failures,
+            "ndf": self.ndf,
+            "quantities": quantities,
+            "goodness_of_fit": chi2_summary(self.chi2[good], self.ndf),
+        }
+
+    @np.errstate(all="ignore")
+    def _before(self) -> tuple[dict[str, FloatArray], dict[str, FloatArray]]:
+        """Values and errors without the fit; NaN for what needs an unmeasured quantity."""
+
+        def unfitted(events: slice) -> FloatArray:
+            problem = self._problem.take(events)
+            z = np.concatenate([problem.y, np.nan * problem.start])
+            derived, gradient = problem.derived.linearise(z, problem.constants)
+            errors = row_norms(product(gradient[:, : len(problem.y)], problem.factor())) + 0 * derived
+            return np.array([[*z, *derived], [*problem.errors, *z[len(problem.y) :], *errors]])
+
+        parts = [unfitted(events) for events in blocks(len(self.chi2), self._problem.block_size)]
+        values, errors = np.concatenate(parts, axis=-1)
+        return dict(zip(self.values, values, strict=True)), dict(zip(self.values, errors, strict=True))
+
+
+def fit_events(
+    measured: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    constraints: Sequence[str],
+    unmeasured: Mapping[str, ArrayLike] | None = None,
+    *,
+    correlations: Sequence[tuple[str, str, ArrayLike]] = (),
+    derived: Mapping[str, str] | None = None,
+    constants: Mapping[str, ArrayLike] | None = None,
+    curvature: bool = True,
+    threads: int = 1,
+) -> EventFits:
+    """`fit_constrained` for each event, where any of its numbers may be an array with an entry for each.
+
+    `constants` are exact quantities that the formulas use. An event that fails is flagged, and stops no other.
+    """
+    problem = ConstrainedProblem.build(
+        measured, constraints, unmeasured or {}, correlations, derived or {}, constants or {}, curvature
+    )
+    n_events = problem.y.shape[1]
+    n_numbers = 3 * len(problem.names) + len(constraints)
+    require_memory(32 * n_events * n_numbers, f"A fit of {n_events:,} events", "Select fewer events.")
+
+    @np.errstate(all="ignore")
+    def fit_block(events: slice) -> _Block:
+        part = problem.take(events)
+        fits = part.solve()
+        pull = pulls(fits.shift, fits.shift_errors**2, part.errors**2)
+        results = [fits.z, part.fitted_errors(fits), pull, fits.multipliers, fits.chi2]
+        for result in results:
+            result[..., fits.status != Status.CONVERGED] = np.nan
+        return _Block(*results, fits.status)  # type: ignore[call-arg, arg-type]
+
+    fits = _Block(**joined(thread_map(fit_block, blocks(n_events, problem.block_size), threads)))
+    return EventFits(
+        values=dict(zip(problem.names, fits.values, strict=True)),
+        errors=dict(zip(problem.names, fits.errors, strict=True)),
+        pulls=dict(zip(measured, fits.pulls, strict=True)),
+        multipliers=list(fits.multipliers),
+        chi2=fits.chi2,
+        ndf=problem.ndf,
+        status=fits.status,
+        _problem=problem,
+    )
+
+
+def _root_mean_square(sample: FloatArray) -> float | None:
+    return float(np.sqrt(np.mean(sample**2))) if len(sample) and np.isfinite(sample).all() else None
+
+
+def _resolution(before: FloatArray, after: FloatArray) -> dict[str, Any] | None:
+    """The mean, width and histogram of value − truth, before the fit where there is a value, and after it."""
+    samples = {"before": before[np.isfinite(before)], "after": after[np.isfinite(after)]}
+    if len(samples["after"]) < 2:
+        return None
+    reach = max(np.quantile(np.abs(sample), 0.995) for sample in samples.values() if len(sample))
+    edges = np.linspace(-1.2, 1.2, 49) * (reach or 1)
+    described = {
+        key: {"bias": mean(sample), "width": width(sample), "counts": np.histogram(sample, edges)[0]}
+        for key, sample in samples.items()
+        if len(sample) > 1
+    }
+    return {"edges": edges, **described}
