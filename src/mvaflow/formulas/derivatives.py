@@ -33,6 +33,8 @@ def _slope(f: Node, slopes: list[Node]) -> Node:
             return node("/", _minus(da, _chain(f, db)), b)
         case "where":
             return db if slopes[1] is db else node("where", a, slopes[1], db)
+        case "fill":
+            return node("where", node("ismissing", a), db, da)
         case "pow" | "power_log":
             # With P(a, b, k) = a^b log(a)^k: ∂P/∂a = b P(a, b-1, k) + k P(a, b-1, k-1), ∂P/∂b = P(a, b, k+1).
             k, lower = f.value or 0, _minus(b, ONE)

@@ -92,7 +92,7 @@ def truth(values: Values) -> BoolArray:
 
 
 def widened(args: Sequence[Values]) -> list[np.ndarray]:
-    """The numbers in one type: float64 if one is real, else int64, or Python integers if that is too small."""
+    """The numbers in one type: float64 if one is real, else int64, or Python integers if it overflows."""
     arrays = [_numbers(arg) for arg in args]
     dtype: type = np.int64
     if any(array.dtype.kind == "f" for array in arrays):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mvaflow.errors import InputError, suggest
 from mvaflow.formulas.derivatives import differentiate, is_linear
-from mvaflow.formulas.graph import ZERO, Node, in_order
+from mvaflow.formulas.graph import ZERO, Node, fold, in_order, node
 from mvaflow.formulas.parser import read, read_equation
 from mvaflow.formulas.tokens import excerpt
 from mvaflow.formulas.vocabulary import REDUCTIONS
@@ -35,14 +35,14 @@ class Formula:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The columns or parameters that it uses, in order of appearance."""
-        return tuple(node.value for node in in_order([self.root]) if node.op == "name")
+        return tuple(n.value for n in in_order([self.root]) if n.op == "name")
 
     @cached_property
     def text_names(self) -> tuple[str, ...]:
         """The names that it compares with quoted text."""
-        pairs = [node.args for node in in_order([self.root]) if node.op in ("==", "!=")]
+        pairs = [n.args for n in in_order([self.root]) if n.op in ("==", "!=")]
         compared = [side for pair in pairs if "text" in (pair[0].op, pair[1].op) for side in pair]
-        return tuple(node.value for node in in_order(compared) if node.op == "name")
+        return tuple(n.value for n in in_order(compared) if n.op == "name")
 
     @property
     def column(self) -> str | None:
@@ -85,6 +85,12 @@ class Formula:
     def is_linear_in(self, names: Iterable[str]) -> bool:
         """Whether it is written as c₀ + Σ cᵢ·nameᵢ, with none of the names in any c."""
         return is_linear(self.root, set(names))
+
+    def substitute(self, names: Mapping[Formula, str]) -> Formula:
+        """With a name in place of each part that is one of the given formulas."""
+        parts = {formula.root: node("name", value=name) for formula, name in names.items()}
+        (root,) = fold([self.root], lambda old, args: parts.get(old) or node(old.op, *args, value=old.value))
+        return Formula(self.text, root)
 
     def error(self, predicate: str) -> InputError:
         return InputError(f"the formula {excerpt(self.text)} {predicate}")

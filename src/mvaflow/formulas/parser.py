@@ -9,7 +9,8 @@ from mvaflow.formulas.graph import ONE, ZERO, Node, integer, node
 from mvaflow.formulas.tokens import Token, syntax_error, tokenize
 from mvaflow.formulas.vocabulary import ARITY, CONSTANTS, DEFINITIONS, FUNCTIONS, function_name
 
-MAX_NESTING = 100
+MAX_NESTING = 128
+"""Brackets that are open, and operators that wait for their right side, at any one place."""
 
 _CHOICE, _OR, _AND, _NOT, _COMPARE, _BIT_OR, _BIT_AND, _SHIFT, _SUM, _PRODUCT, _SIGN, _POWER = range(12)
 _PRECEDENCE = {
@@ -85,6 +86,9 @@ class _Parser:
 
     def expression(self, lowest: int = _CHOICE) -> _Term:
         """An operand and the operators after it whose precedence is at least `lowest`."""
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise self.error(f"it is nested more than {MAX_NESTING} levels deep")
         left = self.operand()
         while (precedence := _PRECEDENCE.get(self.next.kind, -1)) >= lowest:
             if precedence == _CHOICE:
@@ -93,19 +97,12 @@ class _Parser:
                 left = _Term(self.comparison(left))
             else:
                 left = self.binary(left, precedence)
-        return left
-
-    def nested(self, lowest: int = _CHOICE) -> _Term:
-        self.depth += 1
-        if self.depth >= MAX_NESTING:
-            raise self.error(f"it is nested more than {MAX_NESTING} levels deep")
-        term = self.expression(lowest)
         self.depth -= 1
-        return term
+        return left
 
     def binary(self, left: _Term, precedence: int) -> _Term:
         token = self.ahead.pop()
-        right = self.nested(_SIGN) if precedence == _POWER else self.expression(precedence + 1)
+        right = self.expression(_SIGN if precedence == _POWER else precedence + 1)
         if precedence == _POWER and right.symbol in ("^", "**") and "^" in (token.kind, right.symbol):
             raise self.error("a^b^c can be read in two ways; write a^(b^c) or (a^b)^c", token)
         if precedence in (_AND, _OR) and any(_is_quantity(term.node) for term in (left, right)):
@@ -117,7 +114,7 @@ class _Parser:
         cases = []
         while self.next.kind in ("?", "if"):
             if self.ahead.pop().kind == "?":
-                cases.append((left, self.nested().node))
+                cases.append((left, self.expression().node))
                 self.expect(":")
             else:
                 cases.append((self.expression(_OR).node, left))
@@ -160,10 +157,10 @@ class _Parser:
 
     def operand(self) -> _Term:
         if self.accept("not"):
-            return _Term(node("not", self.nested(_NOT).node))
+            return _Term(node("not", self.expression(_NOT).node))
         if self.next.kind in ("+", "-", "!", "~"):
             sign = self.ahead.pop().kind
-            inner, symbol = self.nested(_SIGN)
+            inner, symbol = self.expression(_SIGN)
             if sign == "-":
                 inner = integer(-inner.value) if inner.op == "integer" else node("negative", inner)
             if sign in "+-":
@@ -175,9 +172,9 @@ class _Parser:
         return _Term(result)
 
     def subscript(self, items: Node) -> Node:
-        start = ZERO if self.next.kind == ":" else self.nested().node
+        start = ZERO if self.next.kind == ":" else self.expression().node
         if colon := self.accept(":"):
-            stop = integer(2**62) if self.next.kind == "]" else self.nested().node
+            stop = integer(2**62) if self.next.kind == "]" else self.expression().node
             if {start.op, stop.op} != {"integer"}:
                 raise self.error("the ends of a slice must be whole numbers, as in Jet_pt[:2]", colon)
         self.expect("]")
@@ -186,7 +183,7 @@ class _Parser:
     def atom(self) -> Node:
         token = self.ahead.pop()
         if token.kind == "(":
-            inner = self.nested().node
+            inner = self.expression().node
             self.expect(")")
             return inner
         if token.kind == "integer":
@@ -213,7 +210,7 @@ class _Parser:
         closing = _CLOSING[self.ahead.pop().kind]
         found = []
         while self.next.kind != closing:
-            found.append(self.nested().node)
+            found.append(self.expression().node)
             if not self.accept(","):
                 break
         self.expect(closing)

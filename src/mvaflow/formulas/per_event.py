@@ -27,7 +27,7 @@ _FAULTS = {
     NOT_A_NUMBER: "gives NaN from values that are present (as do log(-1) and 0/0)",
     NOT_WHOLE: "needs a whole number for an index or for bits (0 to 64 for a shift), and has another",
     NOT_A_CONDITION: "applies ~, which negates a condition, to a number other than 0 and 1",
-    SIGNED_REMAINDER: "needs mod(a, b) or fmod(a, b) for a % b, since Python (-7 % 5 = 3) and ROOT (-2) disagree",
+    SIGNED_REMAINDER: "needs mod(a, b) or fmod(a, b), since Python (-7 % 5 = 3) and ROOT (-2) disagree",
 }
 
 
@@ -37,7 +37,7 @@ class PerEvent:
 
     formula: Formula
     values: np.ndarray
-    """Conditions are booleans and integers stay integers. Reals are NaN where missing, the others arbitrary."""
+    """Booleans, integers, text or reals. Where missing, reals are NaN and the others arbitrary."""
     missing: BoolArray | None
     """None if no value is missing."""
 
