@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+_ROUNDING = 1e-13
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -31,17 +33,13 @@ def proportion(value: float, variance: float, n_events: float) -> Bounded:
     interval's length. Negative weights can put the value outside [0, 1]; the interval stays inside.
     """
     p, error = min(max(value, 0.0), 1.0), math.sqrt(variance)
-    rounding = 1e-13
-    inside = rounding < p < 1 - rounding and error > rounding
-    n = p * (1 - p) / variance if inside else n_events
-    half_width = math.sqrt(n * p * (1 - p) + 0.25)
-    low = min(max((n * p + 0.5 - half_width) / (n + 1), 0.0), p)
-    high = max(min((n * p + 0.5 + half_width) / (n + 1), 1.0), p)
-    if inside:
-        return Bounded(value, error, low, high)
-    return Bounded(
-        value,
-        max(error, high - p, p - low),
-        max(min(low, value + error, p - error), 0.0),
-        min(max(high, p + error), 1.0),
-    )
+    if error > _ROUNDING and _ROUNDING < p < 1 - _ROUNDING:
+        return Bounded(value, error, *_wilson(p, p * (1 - p) / variance))
+    low, high = _wilson(p, n_events)
+    error = max(error, p - low, high - p)
+    return Bounded(value, error, max(p - error, 0.0), min(p + error, 1.0))
+
+
+def _wilson(p: float, n: float) -> tuple[float, float]:
+    centre, half_width = (n * p + 0.5) / (n + 1), math.sqrt(n * p * (1 - p) + 0.25) / (n + 1)
+    return max(centre - half_width, 0.0), min(centre + half_width, 1.0)

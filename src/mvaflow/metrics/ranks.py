@@ -23,6 +23,12 @@ class Ranking:
         """The weight at each distinct score."""
         return sorted_weight if self.starts is None else np.add.reduceat(sorted_weight, self.starts)
 
+    def above(self, sorted_weight: FloatArray) -> FloatArray:
+        """The weight above −∞, and then above each distinct score."""
+        above = np.zeros(len(self.values) + 1)
+        np.cumsum(self.totals(sorted_weight)[::-1], out=above[-2::-1])
+        return above
+
     def share_below(self, sorted_weight: FloatArray) -> FloatArray:
         """For each row in `order`, the share of the weight at lower scores, plus half that at its own."""
         at = self.totals(sorted_weight)

@@ -93,8 +93,7 @@ def _sorted_classes(
 
 def _curve(ranking: Ranking, signal: FloatArray, background: FloatArray) -> RocCurve:
     def efficiency(weight: FloatArray) -> FloatArray:
-        above = np.zeros(len(ranking.values) + 1)
-        np.cumsum(ranking.totals(weight)[::-1], out=above[-2::-1])
+        above = ranking.above(weight)
         above /= above[0]
         return above
 

@@ -65,3 +65,20 @@ class Sampling:
         weight = self.by_collision(self.weight if among is None else self.weight * among)
         total = weight.sum()
         return float(1 / np.square(weight / total).sum()) if total > 0 else 0.0
+
+    def squares(self, score: FloatArray) -> FloatArray:
+        """Each row's part in Σ(Σw)², the variance of the weight that passes a cut on `score`.
+
+        Rows start to pass from the highest score down, and one that joins weight P from its own collision
+        adds (P + w)² − P². Summing this over the rows that pass gives the variance at any cut.
+        """
+        if self.group is None:
+            return np.square(self.weight)
+        order = np.lexsort((-score, self.group))
+        weight, group = self.weight[order], self.group[order]
+        before = np.cumsum(weight) - weight
+        starts = np.flatnonzero(np.append(True, group[1:] != group[:-1]))
+        before -= np.repeat(before[starts], np.diff(starts, append=len(group)))
+        squares = np.empty(len(weight))
+        squares[order] = weight * (2 * before + weight)
+        return squares

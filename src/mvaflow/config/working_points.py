@@ -1,0 +1,37 @@
+"""The goals by which a cut is chosen."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from mvaflow.config.base import Options
+
+_GOALS = ("signal_efficiency", "background_efficiency", "purity", "maximise")
+
+
+class WorkingPoint(Options):
+    """One goal. The cut is chosen on out-of-fold training scores and measured on the test sample."""
+
+    signal_efficiency: float | None = Field(None, gt=0, lt=1)
+    """The tightest cut that keeps this fraction of the signal."""
+    background_efficiency: float | None = Field(None, gt=0, lt=1)
+    """The loosest cut that keeps no more than this fraction of the background."""
+    purity: float | None = Field(None, gt=0, lt=1)
+    """The loosest cut that reaches this purity."""
+    maximise: Literal["s/sqrt(s+b)", "s/sqrt(b)", "asimov"] | None = None
+    """The cut with the highest expected significance. The weights must be yields."""
+    min_background_events: int | None = Field(None, ge=10)
+    """The fewest effective background events that the cut may leave: by default 50 with `maximise`, which
+    seeks out fluctuations, and 20 otherwise. A cut by `signal_efficiency` has no such limit."""
+
+    @model_validator(mode="after")
+    def _one_goal(self) -> Self:
+        if sum(getattr(self, goal) is not None for goal in _GOALS) != 1:
+            raise ValueError(f"a working point needs exactly one of {', '.join(_GOALS)}")
+        if self.signal_efficiency is not None and self.min_background_events is not None:
+            raise ValueError("min_background_events has no effect on a cut by signal_efficiency")
+        return self
+
+    @property
+    def least_background_events(self) -> int:
+        return self.min_background_events or (50 if self.maximise else 20)

@@ -1,0 +1,1 @@
+"""Applies the metrics to a classification study's events and scores."""

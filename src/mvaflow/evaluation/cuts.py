@@ -1,0 +1,71 @@
+"""Each fold's cuts, which see that fold's training events alone, and their effect on the test events."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.config.working_points import WorkingPoint
+from mvaflow.evaluation.rows import Rows
+from mvaflow.metrics.efficiency import efficiency
+from mvaflow.metrics.selection import Expectation, measure_selection
+from mvaflow.metrics.working_points import Choice, candidates, choose_cut
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A classifier's scores of the test events, fold after fold."""
+
+    values: FloatArray
+    fold_sizes: Sequence[int]
+
+    def above(self, cuts: Sequence[float]) -> BoolArray:
+        """Whether each event passes the cut of its own fold."""
+        return self.values > (cuts[0] if len(set(cuts)) == 1 else np.repeat(cuts, self.fold_sizes))
+
+    def aligned(self, cuts: Sequence[float]) -> FloatArray:
+        """The scores, with each fold's shifted so that its cut falls on the folds' mean cut."""
+        if len(set(cuts)) == 1:
+            return self.values
+        return self.values - np.repeat(np.array(cuts) - mean_cut(cuts), self.fold_sizes)
+
+
+def mean_cut(cuts: Sequence[float]) -> float:
+    return cuts[0] if len(set(cuts)) == 1 else float(np.mean(cuts))
+
+
+def choose_cuts(
+    points: Mapping[str, WorkingPoint],
+    training: Rows,
+    out_of_fold: FloatArray,
+    expected: Expectation,
+    n_test: int,
+) -> dict[str, Choice]:
+    """Even the yields are estimated from the training rows, so no test event's weight moves a cut."""
+    among = candidates(training.is_signal, out_of_fold, training.sampling)
+    expected = replace(expected, yields=expected.yields and training.totals)
+    return {
+        name: choose_cut(point, among, expected, n_test / len(training.rows))
+        for name, point in points.items()
+    }
+
+
+def measure_cuts(scores: Scores, cuts: Sequence[float], test: Rows, expected: Expectation) -> dict[str, Any]:
+    """The figures of merit, and the efficiency of each sample."""
+    passed = scores.above(cuts)
+    figures = {"cut": mean_cut(cuts)} | measure_selection(
+        passed, test.is_signal, test.sampling, expected, test.share
+    )
+    figures["error_rate"] = efficiency(passed != test.is_signal, test.balanced)
+    names = test.events.sample_names
+    if len(names) > 2:
+        sample = test.events.sample[test.rows]
+        figures["sample_efficiency"] = {}
+        for index, name in enumerate(names):
+            part = test.sampling.take(rows := np.flatnonzero(sample == index))
+            figures["sample_efficiency"][name] = (
+                efficiency(passed[rows], part) if part.weight.sum() > 0 else None
+            )
+    return figures

@@ -1,0 +1,35 @@
+"""The table of scores: one row for each test event."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mvaflow.arrays import FloatArray
+from mvaflow.evaluation.rows import Rows
+
+
+def write_score_table(
+    path: Path, test: Rows, fold_sizes: Sequence[int], scores: Mapping[str, FloatArray]
+) -> None:
+    """A classifier or spectator whose name is taken gets the prefix `score_` or `spectator_`."""
+    events = test.events
+    columns: dict[str, Any] = {
+        "row": test.rows,
+        "sample": pa.DictionaryArray.from_arrays(
+            events.sample[test.rows].astype(np.int32), events.sample_names
+        ),
+        "is_signal": test.is_signal,
+        "fold": np.repeat(np.arange(len(fold_sizes), dtype=np.int8), fold_sizes),
+        "weight": test.sampling.weight,
+    }
+    spectators = {name: values[test.rows] for name, values in events.spectators.items()}
+    for prefix, named in (("score_", scores), ("spectator_", spectators)):
+        for name, values in named.items():
+            while name in columns:
+                name = prefix + name
+            columns[name] = values
+    pq.write_table(pa.table(columns), path, use_dictionary=["sample", "fold"])

@@ -1,0 +1,102 @@
+"""Weighted histograms, and what follows from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.metrics.efficiency import efficiency
+from mvaflow.metrics.measurement import Bounded
+from mvaflow.metrics.sampling import Sampling
+
+_ENOUGH_FOR_A_RANGE = 100_000
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Each bin's share of the weight. The end bins hold the tails, and missing values are left out."""
+
+    share: FloatArray
+    error: FloatArray
+
+
+def thinned(values: FloatArray, most: int) -> FloatArray:
+    """At most `most` of the values, evenly spaced."""
+    return values[:: max(-(-len(values) // most), 1)]
+
+
+def bin_edges(values: FloatArray, n_bins: int = 40, tail: float = 0.002) -> FloatArray:
+    """Equal bins over all but the far tails. A few whole numbers get a bin each."""
+    values = thinned(values, _ENOUGH_FOR_A_RANGE).astype(np.float64)
+    values = values[np.abs(values) < 1e300]
+    if not len(values):
+        return np.array([-0.5, 0.5])
+    low, high = np.quantile(values, [tail, 1 - tail], method="nearest")
+    if low == high:
+        low, high = values.min(), values.max()
+    if max(-low, high) < 2**40 and (values == np.rint(values)).all():
+        width = np.ceil((high - low + 1) / n_bins)
+        return np.arange(low - 0.5, high + width, width)
+    if high - low <= 1e-12 * abs(high):
+        return np.array([low - abs(low) / 2, high + abs(high) / 2]) if low else np.array([-0.5, 0.5])
+    return np.linspace(low, high, n_bins + 1)
+
+
+def _bins(values: FloatArray, edges: FloatArray) -> IntArray:
+    n_bins = len(edges) - 1
+    position = (np.clip(values, edges[0], edges[-1], dtype=np.float64) - edges[0]) * (n_bins / np.ptp(edges))
+    return np.minimum(position.astype(np.intp), n_bins - 1)
+
+
+def histogram(values: FloatArray, sampling: Sampling, edges: FloatArray) -> Histogram:
+    """The errors are √Σw², with the rows of one collision in one bin added first."""
+    if (missing := np.isnan(values)).any():
+        values, sampling = values[~missing], sampling.take(~missing)
+    n_bins, total = len(edges) - 1, sampling.weight.sum()
+    if not total > 0:
+        return Histogram(np.zeros(n_bins), np.zeros(n_bins))
+    bins, weight = _bins(values, edges), sampling.weight / total
+    if sampling.collision is not None:
+        cells, cell = np.unique(sampling.collision.astype(np.int64) * n_bins + bins, return_inverse=True)
+        bins, weight = cells % n_bins, np.bincount(cell, weight)
+    return Histogram(np.bincount(bins, weight, n_bins), np.sqrt(np.bincount(bins, weight * weight, n_bins)))
+
+
+def separation(values: FloatArray, is_signal: BoolArray, weight: FloatArray) -> float:
+    """⟨S²⟩ = ½ Σ (s − b)²/(s + b) over the bins' shares: 0 for equal shapes and 1 for no overlap."""
+    edges = bin_edges(values, int(np.clip(np.sqrt(min(is_signal.sum(), (~is_signal).sum())) / 2, 2, 40)))
+    s, b = (
+        np.maximum(histogram(values[among], Sampling(weight[among]), edges).share, 0)
+        for among in (is_signal, ~is_signal)
+    )
+    filled = s + b > 0
+    return float((np.square(s - b)[filled] / (s + b)[filled]).sum() / 2) if s.any() and b.any() else 0.0
+
+
+def correlations(x: FloatArray, weight: FloatArray) -> FloatArray:
+    """Pearson's coefficients, each pair over the events that have both. NaN for a constant feature."""
+    present = (~np.isnan(x)).astype(np.float64)
+    centred = np.nan_to_num(x.astype(np.float64) - np.fmin.reduce(x, axis=0))
+    weighted = present * (weight / np.abs(weight).sum())[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        total = weighted.T @ present
+        mean = centred.T @ weighted / total
+        variance = np.square(centred).T @ weighted / total - mean**2
+        covariance = (centred * weighted).T @ centred / total - mean * mean.T
+        spread = np.sqrt(np.where(variance > 1e-12 * mean**2, variance, np.nan))
+        return np.clip(covariance / (spread * spread.T), -1, 1)
+
+
+def calibration(
+    probability: FloatArray, is_signal: BoolArray, balanced: Sampling, n_bins: int = 10
+) -> list[tuple[float, Bounded]]:
+    """The mean score and the fraction of signal, in each bin of the score with 5 effective events or more."""
+    bins = _bins(probability, np.linspace(0, 1, n_bins + 1))
+    points = []
+    for index in range(n_bins):
+        rows = np.flatnonzero(bins == index)
+        part = Sampling(balanced.weight[rows], None if balanced.group is None else balanced.group[rows])
+        if part.effective_events() >= 5:
+            mean = np.average(probability[rows], weights=part.weight)
+            points.append((float(mean), efficiency(is_signal[rows], part)))
+    return points

@@ -1,0 +1,91 @@
+"""The figures of merit of one cut."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.metrics.efficiency import Fraction, fraction
+from mvaflow.metrics.measurement import Bounded, Measurement
+from mvaflow.metrics.purity import purity
+from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.significance import FORMULAS, measure_significance
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What the data hold before the cut."""
+
+    signal_prior: float | None = None
+    """None where the user gave none."""
+    yields: tuple[float, float] | None = None
+    """Of signal and background; None where the weights are not yields."""
+    background_uncertainty: float = 0.0
+    """Relative to b."""
+
+    @property
+    def prior_source(self) -> str:
+        return "signal_prior" if self.signal_prior is not None else "yields" if self.yields else "default"
+
+    @property
+    def prior(self) -> float:
+        """`signal_prior` if given, else the yields' share, else ½: a file's size never becomes a prior."""
+        if self.signal_prior is not None:
+            return self.signal_prior
+        return self.yields[0] / sum(self.yields) if self.yields else 0.5
+
+
+def measure_selection(
+    passed: BoolArray, is_signal: BoolArray, sampling: Sampling, expected: Expectation, share: float = 1.0
+) -> dict[str, Any]:
+    """Efficiencies and purity; with yields, the selected yields and their significance too.
+
+    The rows are the fraction `share` of those that the yields were summed from.
+    """
+    classes = (is_signal, ~is_signal)
+    signal, background = (fraction(passed, sampling, among) for among in classes)
+    figures: dict[str, Any] = {
+        "signal_efficiency": signal.measured,
+        "background_efficiency": background.measured,
+        "purity": purity(
+            signal.measured.scaled(expected.prior),
+            background.measured.scaled(1 - expected.prior),
+            sampling.correlation(signal.influence, background.influence),
+        ),
+        "effective_events": {
+            "signal": sampling.effective_events(passed & is_signal),
+            "background": sampling.effective_events(passed & ~is_signal),
+        },
+    }
+    if expected.yields:
+        (s, of_s), (b, of_b) = (
+            _selected_yield(passing, total, among, sampling, share)
+            for passing, total, among in zip((signal, background), expected.yields, classes, strict=True)
+        )
+        correlation = sampling.correlation(of_s, of_b)
+        if expected.prior_source == "yields":
+            figures["purity"] = purity(s, b, correlation)
+        figures["signal_yield"] = Measurement(s.value, s.error)
+        figures["background_yield"] = Measurement(b.value, b.error)
+        figures["significance"] = {
+            formula: measure_significance(formula, s, b, expected.background_uncertainty, correlation)
+            for formula in FORMULAS
+        }
+    return figures
+
+
+def _selected_yield(
+    passing: Fraction, total: float, among: BoolArray, sampling: Sampling, share: float
+) -> tuple[Bounded, FloatArray]:
+    """Y ε and its influence. Unless it was given, Y is a sum of weights, of these rows and of the others."""
+    weight = sampling.weight * among
+    weight /= weight.sum()
+    efficiency = passing.measured
+    influence = passing.influence + efficiency.value * share * weight
+    of_others = efficiency.value**2 * share * (1 - share) * sampling.variance(weight)
+    added = sampling.variance(influence) + of_others - sampling.variance(passing.influence)
+    error = max(efficiency.error**2 + added, 0.0) ** 0.5
+    down, up = (
+        max((efficiency.value - end) ** 2 + added, 0.0) ** 0.5 for end in (efficiency.low, efficiency.high)
+    )
+    selected = Bounded(efficiency.value, error, max(efficiency.value - down, 0.0), efficiency.value + up)
+    return selected.scaled(total), influence

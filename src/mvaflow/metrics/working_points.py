@@ -1,0 +1,85 @@
+"""Chooses a cut. Give it out-of-fold training scores, and measure the cut on other events."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.config.working_points import WorkingPoint
+from mvaflow.metrics.purity import bayes_purity
+from mvaflow.metrics.ranks import rank
+from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.selection import Expectation
+from mvaflow.metrics.significance import significance
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Every cut that selects something, loosest first."""
+
+    cuts: FloatArray
+    signal_efficiency: FloatArray
+    background_efficiency: FloatArray
+    background_events: FloatArray
+    """The effective number that pass."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    cut: float
+    limited: bool
+    """The goal called for a cut that leaves too few background events, or no cut reaches it."""
+
+
+def candidates(is_signal: BoolArray, score: FloatArray, sampling: Sampling) -> Candidates:
+    """Cuts halfway between neighbouring scores, so that rounding a cut or a score moves no event."""
+    ranking = rank(score)
+    background = sampling.reweighted(sampling.weight * ~is_signal / sampling.weight[~is_signal].sum())
+    s, b, squares = (
+        ranking.above(values[ranking.order])[:-1]
+        for values in (sampling.weight * is_signal, background.weight, background.squares(score))
+    )
+    values = np.clip(ranking.values, -1e300, 1e300)
+    halfway = np.where(
+        values[:-1] / 2 + values[1:] / 2 < values[1:], values[:-1] / 2 + values[1:] / 2, values[:-1]
+    )
+    cuts = np.append(values[0] - max(1.0, abs(values[0])), halfway)
+    events = np.divide(b * b, squares, out=np.zeros(len(b)), where=(b > 0) & (squares > 0))
+    return Candidates(cuts, s / s[0], b / b[0], events)
+
+
+def choose_cut(
+    point: WorkingPoint, among: Candidates, expected: Expectation, test_ratio: float = 1.0
+) -> Choice:
+    """The cut that best meets the goal, of those that leave enough background events.
+
+    `test_ratio` is the size of the test sample over that of this one: if smaller, it sets the limit.
+    """
+    signal, background = among.signal_efficiency, among.background_efficiency
+    if point.signal_efficiency is not None:  # This cut rests on signal events alone.
+        return Choice(float(among.cuts[np.flatnonzero(signal >= point.signal_efficiency - 1e-12)[-1]]), False)
+    allowed = among.background_events * min(test_ratio, 1.0) >= point.least_background_events - 1e-9
+    allowed[0] = True
+    if point.maximise is not None:
+        assert expected.yields is not None
+        s, b = expected.yields[0] * signal, expected.yields[1] * background
+        merit = np.nan_to_num(
+            significance(point.maximise, s, b, expected.background_uncertainty), nan=-np.inf
+        )
+        best = np.where(allowed, merit, -np.inf).argmax()
+        return Choice(
+            float(among.cuts[best]), bool(merit[best] < merit.max() and _near_limit(among, best, allowed))
+        )
+    if point.background_efficiency is not None:
+        merit, goal = -background, -point.background_efficiency
+    else:
+        assert point.purity is not None
+        merit, goal = np.nan_to_num(bayes_purity(signal, background, expected.prior)), point.purity
+    reached = allowed & (merit >= goal - 1e-12)
+    best = reached.argmax() if reached.any() else np.where(allowed, merit, -np.inf).argmax()
+    return Choice(float(among.cuts[best]), not reached.any())
+
+
+def _near_limit(among: Candidates, best: np.intp, allowed: BoolArray) -> bool:
+    """A maximum within noise of the tightest cut allowed may only be the edge of the allowed range."""
+    return bool(among.background_efficiency[best] < 2 * among.background_efficiency[allowed].min())

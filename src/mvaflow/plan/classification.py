@@ -1,0 +1,63 @@
+"""The steps of a classification study. Cuts, priors and working points enter the last one only."""
+
+from mvaflow.config.classification import Classification
+from mvaflow.plan.events import events_step
+from mvaflow.plan.step import Step
+from mvaflow.plan.training import out_of_fold_steps, train_steps
+from mvaflow.seeds import derive_seed
+
+
+def plan(study: Classification, seed: int) -> list[Step]:
+    events = events_step(study, seed)
+    inputs = {"events": events}
+    for name, options in study.classifiers.items():
+        trained = train_steps(name, options, events, study.split.n_folds, seed)
+        inputs |= {f"train/{name}/{fold}": step for fold, step in enumerate(trained)}
+        if study.working_points:
+            inputs |= {
+                f"out_of_fold/{name}/{fold}": step for fold, step in enumerate(out_of_fold_steps(trained))
+            }
+        needed = trained if any(shift.features for shift in study.variations.values()) else trained[:1]
+        inputs[f"assess/{name}"] = Step(
+            rule="assess",
+            function="mvaflow.steps.assess:assess",
+            label=f"classifiers.{name}, assessment",
+            options={"boundary": study.boundary},
+            seed=derive_seed(seed, "assess"),
+            inputs={"events": events} | {f"train/{fold}": step for fold, step in enumerate(needed)},
+            threads=2,
+            effort=options.effort,
+        )
+    if study.scan:
+        inputs["scan"] = Step(
+            rule="scan",
+            function="mvaflow.steps.scan:scan",
+            label="scan",
+            options=study.scan.dump(),
+            seed=derive_seed(seed, "scan"),
+            inputs={"events": events},
+            publish={"scan.csv": "scan.csv"},
+            threads=6,
+            effort=1 + study.scan.n_estimators * study.scan.max_depth / 20,
+        )
+    classifiers = [
+        {"name": name, "method": options.method, "cut": study.cut if options.cut is None else options.cut}
+        for name, options in study.classifiers.items()
+    ]
+    evaluate = Step(
+        rule="evaluate",
+        function="mvaflow.steps.evaluate:evaluate",
+        label="evaluation",
+        options={
+            # Lists, since the order matters and the keys of a mapping may be sorted.
+            "classifiers": classifiers,
+            "working_points": [[name, point.dump()] for name, point in study.working_points.items()],
+            "event_id": study.event_id,
+            "signal_prior": study.signal_prior,
+            "background_uncertainty": study.background_uncertainty,
+        },
+        inputs=inputs,
+        publish={name: name for name in ("summary.json", "cuts.json", "curves.json", "scores.parquet")},
+        effort=1.0 + len(classifiers),
+    )
+    return [*inputs.values(), evaluate]
