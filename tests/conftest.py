@@ -1,8 +1,11 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import mvaflow
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -15,3 +18,17 @@ def reference_data():
     if not folder:
         pytest.skip("MVAFLOW_REFERENCE_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def run_config(tmp_path):
+    """Runs a config, given as a dict or as YAML, in the test's folder and without Snakemake."""
+
+    def run(config, present=False, threads=1):
+        path = tmp_path / "config.yaml"
+        path.write_text(
+            config if isinstance(config, str) else json.dumps(config, default=str), encoding="utf-8"
+        )
+        return mvaflow.run(path, threads=threads, present=present)
+
+    return run

@@ -1,1 +1,25 @@
-"""A reproducible pipeline for the statistics of particle physics."""
+"""A reproducible pipeline for the statistics of particle physics.
+
+`run` runs a config in this process, and `load` opens a stored model. `mvaflow.boosting` and
+`mvaflow.fitting` work on arrays, without a config.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mvaflow.errors import InputError
+    from mvaflow.predictor import load
+    from mvaflow.runner.in_process import run
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "load", "run"]
+
+_HOMES = {"InputError": "mvaflow.errors", "load": "mvaflow.predictor", "run": "mvaflow.runner.in_process"}
+
+
+def __getattr__(name: str) -> Any:
+    # Every job imports this package, so nothing is imported before it is asked for.
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'mvaflow' has no attribute {name!r}")

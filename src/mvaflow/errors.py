@@ -1,5 +1,6 @@
 """The one exception that users are meant to see."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -17,3 +18,15 @@ def suggest(name: str, known: Iterable[str], most: int = 12) -> str:
         return "Did you mean " + " or ".join(repr(by_lower_case[match]) for match in near) + "?"
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return f"Known names: {', '.join(names[:most]) or 'none'}{more}."
+
+
+def describe(error: BaseException) -> str:
+    """Any failure as one message that names its cause."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory."
+    if isinstance(error, OSError) and error.errno:
+        where = f"{error.filename}: " if error.filename else ""
+        return f"{where}{os.strerror(error.errno)}."
+    return f"{type(error).__name__}: {error}"

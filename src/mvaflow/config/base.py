@@ -2,10 +2,20 @@
 
 import glob
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
 
 from mvaflow.errors import suggest
 
@@ -23,6 +33,18 @@ class Options(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_key(cls, data: Any) -> Any:
+        """Only here are the valid keys known, so that the nearest can be offered."""
+        if isinstance(data, dict):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in data:
+                if key not in known:
+                    context = {"key": key, "hint": suggest(str(key), known, most=30)}
+                    raise PydanticCustomError("unknown_key", "unknown key. {hint}", context)
+        return data
 
     def dump(self, only: type["Options"] | None = None) -> dict[str, Any]:
         """The resolved options as JSON that validates again; with `only`, just that base class's fields."""
@@ -64,7 +86,9 @@ def _find_files(patterns: list[str], info: ValidationInfo) -> list[str]:
         else:
             path = folder / name
             others = sorted(p.name for p in path.parent.iterdir()) if path.parent.is_dir() else []
-            raise ValueError(f"the file {path} does not exist. {suggest(path.name, others) if others else ''}")
+            raise ValueError(
+                f"the file {path} does not exist. {suggest(path.name, others) if others else ''}"
+            )
     return found
 
 
@@ -96,3 +120,6 @@ class Study(Options):
     """The study's heading in the report."""
     labels: dict[str, Label] = Field(default_factory=dict)
     """Labels and units, by the name of a feature, target or parameter."""
+
+    def check_references(self, studies: Mapping[str, "Study"]) -> None:
+        """Raise a ValueError if this study names something that the config's other studies lack."""

@@ -74,7 +74,9 @@ def legend(figure: Figure, axes: Axes) -> None:
     """The legend of `axes`, below the figure where it covers nothing. The figure grows to hold it."""
     artists = [*axes.containers, *axes.get_children()]
     # Matplotlib would hide a label that starts with '_'; only its own placeholders should be.
-    shown = [a for a in artists if (label := a.get_label()) and isinstance(label, str) and not _unnamed(label)]
+    shown = [
+        a for a in artists if (label := a.get_label()) and isinstance(label, str) and not _unnamed(label)
+    ]
     labels = [wrap(str(artist.get_label()), 56) for artist in shown]
     if not labels:
         return

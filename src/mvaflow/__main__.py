@@ -1,0 +1,3 @@
+from mvaflow.cli import main
+
+main()

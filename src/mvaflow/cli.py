@@ -1,0 +1,41 @@
+"""The `mvaflow` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from mvaflow import __version__
+from mvaflow.commands.run import run
+from mvaflow.errors import InputError, describe
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mvaflow {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Classifiers, regression and fits for particle physics, from one YAML file to a report."""
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError, MemoryError) as error:
+        sys.exit(f"mvaflow: {describe(error)}")

@@ -1,0 +1,125 @@
+"""Reads a YAML file as people mean it, and remembers the line of each key."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from mvaflow.errors import InputError
+
+MAX_BYTES = 10_000_000
+MAX_DEPTH = 40
+MAX_VALUES = 2_000_000
+"""Counted after anchors are expanded."""
+
+KeyPath = tuple[str | int, ...]
+
+# YAML 1.2's scalars. PyYAML follows 1.1, where 1e-3 is text, 010 is eight and the key `no` is a boolean.
+_INTEGER = re.compile(r"[-+]?\d+(_\d{3})*")
+_FLOAT = re.compile(r"[-+]?(\d+(_\d{3})*\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_WORDS_AS_FLOATS = {".nan": "nan", ".inf": "inf", "+.inf": "inf", "-.inf": "-inf"}
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+@dataclass(frozen=True)
+class Document:
+    data: Any
+    lines: dict[KeyPath, int]
+
+
+def read_document(path: Path) -> Document:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: a config may be {MAX_BYTES // 10**6} MB at most; put data in files.")
+        content = path.read_bytes()
+        _check_depth(content, path)
+        node = yaml.compose(content, _Loader)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        raise InputError(_syntax_message(error, content, path)) from None
+    except yaml.YAMLError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    builder = _Builder(path)
+    return Document({} if node is None else builder.build(node, ()), builder.lines)
+
+
+def _check_depth(content: bytes, path: Path) -> None:
+    """The parser is iterative, so this refuses deep nesting before anything recurses."""
+    depth = 0
+    for event in yaml.parse(content, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise InputError(f"{path}, line {event.start_mark.line + 1}: nested more than {MAX_DEPTH} deep.")
+
+
+def _syntax_message(error: yaml.MarkedYAMLError, content: bytes, path: Path) -> str:
+    number = error.problem_mark.line if error.problem_mark else 0
+    line = b"".join(content.splitlines()[number : number + 1])
+    where = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
+    hint = "Check the indentation, and put quotes around a formula or pattern with [ ] { } , : * ! or &."
+    if b"\t" in line:
+        hint = "Indent with spaces: YAML does not allow tabs."
+    return f"{path}, line {number + 1}: not valid YAML: {error.problem}{where}. {hint}"
+
+
+def _scalar(node: yaml.ScalarNode) -> Any:
+    text = node.value
+    if node.style:  # Quoted.
+        return text
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if text.lower() in _WORDS_AS_FLOATS:
+        return float(_WORDS_AS_FLOATS[text.lower()])
+    if len(text) < 100 and _INTEGER.fullmatch(text):
+        return int(text)
+    if _FLOAT.fullmatch(text):
+        number = float(text)
+        # So that 1e5 serves as a count.
+        return int(number) if "e" in text.lower() and number.is_integer() and abs(number) < 2**53 else number
+    return text
+
+
+class _Builder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lines: dict[KeyPath, int] = {}
+        self.n_values = 0
+
+    def error(self, node: yaml.Node, cause: str) -> InputError:
+        return InputError(f"{self.path}, line {node.start_mark.line + 1}: {cause}")
+
+    def build(self, node: yaml.Node, keys: KeyPath) -> Any:
+        self.n_values += 1
+        if self.n_values > MAX_VALUES or len(keys) > MAX_DEPTH:
+            raise self.error(node, f"anchors expand to over {MAX_VALUES:,} values or {MAX_DEPTH} levels.")
+        if node.tag.startswith("!") or "python" in node.tag:
+            # Unquoted, the selection `!veto && x > 1` would silently lose its first word.
+            raise self.error(node, f"YAML reads {node.tag!r} as a tag. Put quotes around the formula.")
+        self.lines.setdefault(keys, node.start_mark.line + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, (*keys, index)) for index, item in enumerate(node.value)]
+        return _scalar(node) if isinstance(node, yaml.ScalarNode) else self.mapping(node, keys)
+
+    def mapping(self, node: yaml.Node, keys: KeyPath) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key_node, value in node.value:
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise self.error(key_node, "a key must be a name.")
+            key = key_node.value
+            if key == "<<":
+                for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    if not isinstance(source, yaml.MappingNode):
+                        raise self.error(key_node, "`<<` merges keys, so it needs a mapping.")
+                    merged = self.build(source, (*keys, key)) | merged
+                continue
+            if key in own:
+                path = ".".join(map(str, (*keys, key)))
+                raise self.error(key_node, f"{path}: duplicate key, first on line {self.lines[*keys, key]}.")
+            self.lines[*keys, key] = key_node.start_mark.line + 1
+            own[key] = self.build(value, (*keys, key))
+        return merged | own

@@ -1,0 +1,69 @@
+"""Assembles report.html, one file that needs no network, from the store alone."""
+
+import base64
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from mvaflow.config.writing import config_text
+from mvaflow.report.stored import read_section
+from mvaflow.store.artifacts import Store
+from mvaflow.store.versions import Version
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_KIND_NAMES = {
+    "classification": "Classification",
+    "regression": "Regression",
+    "unsupervised": "Unsupervised learning",
+    "averages": "Average",
+    "curve_fits": "Curve fit",
+    "constrained_fits": "Constrained fit",
+    "apply": "Applied models",
+}
+
+
+def render_page(store: Store, title: str, config_name: str, studies: Mapping[str, Version | str]) -> str:
+    """`studies` holds each study's version, or the reason why it failed."""
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.get_template("report.html").render(
+        title=title,
+        command=shlex.join(["mvaflow", "run", config_name]),
+        studies=[
+            {"name": name, "title": name, "failure": outcome}
+            if isinstance(outcome, str)
+            else _study(store, outcome)
+            for name, outcome in studies.items()
+        ],
+    )
+
+
+def _study(store: Store, version: Version) -> dict[str, Any]:
+    def image(name: str) -> str:
+        source = store.root / version.files[f"plots/{name}.png"]["source"]
+        return "data:image/png;base64," + base64.b64encode(source.read_bytes()).decode()
+
+    recipes = [store.manifest(address)["recipe"] for address in version.artifacts]
+    libraries = {name: number for recipe in recipes for name, number in recipe["libraries"].items()}
+    return {
+        "name": version.study,
+        "title": version.options.get("title") or version.study,
+        "kind": _KIND_NAMES[version.kind],
+        "failure": None,
+        "section": read_section(store, version),
+        "image": image,
+        "version": version.id,
+        "settings": version.settings,
+        "inputs": {name: digest for recipe in recipes for name, digest in recipe["files"].items()},
+        "libraries": dict(sorted(libraries.items())),
+        "config": config_text(version.settings, version.kind, version.study, version.options),
+    }

@@ -1,0 +1,122 @@
+"""A table as text for the page, as CSV and as LaTeX."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+from mvaflow.report.blocks import Cell, Table
+from mvaflow.report.rounding import format_measurement, format_number
+
+_PLAIN_NUMBER = re.compile(r"[-+−]?\d[\d,]*\.?\d*(e[-+]?\d+)?%?")
+_LOOKS_NUMERIC = re.compile(r"[-+−(<>≥≤\[ ]*[\d.]|–$|$")
+
+_LATEX = {char: "\\" + char for char in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "\n": " ",
+    "–": "--",
+    "…": r"\ldots{}",
+}
+_LATEX_SIGNS = {
+    "±": r"\pm",
+    "−": "-",
+    "×": r"\times",
+    "·": r"\cdot",
+    "√": r"\surd",
+    "⊕": r"\oplus",
+    "≥": r"\geq",
+    "≤": r"\leq",
+    "≈": r"\approx",
+    "∞": r"\infty",
+    "→": r"\to",
+    "ᵀ": "^T",
+}
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    return format_measurement(cell) if isinstance(cell, Mapping) else format_number(cell)
+
+
+def numeric_columns(table: Table) -> list[bool]:
+    """Which columns hold numbers, and are aligned as such."""
+    return [
+        all(not isinstance(row[i], str) or _LOOKS_NUMERIC.match(str(row[i])) for row in table.rows)
+        for i in range(len(table.columns))
+    ]
+
+
+def to_csv(table: Table) -> str:
+    """Unrounded, with each measurement's error in a column of its own."""
+    measured = [any(isinstance(row[i], Mapping) for row in table.rows) for i in range(len(table.columns))]
+    header = [{"value": column, "error": f"{column} error"} for column in table.columns]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for row in [header, *table.rows]:
+        fields: list[Any] = []
+        for cell, has_error in zip(row, measured, strict=True):
+            parts = [cell["value"], cell.get("error")] if isinstance(cell, Mapping) else [cell, None]
+            fields += parts[: 1 + has_error]
+        writer.writerow([csv_text(field) if isinstance(field, str) else field for field in fields])
+    return text.getvalue()
+
+
+def csv_text(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula; a leading apostrophe keeps it text."""
+    is_risky = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return "'" + text if is_risky and not _PLAIN_NUMBER.fullmatch(text) else text
+
+
+def to_latex(table: Table) -> str:
+    """A tabular for \\input, which needs no package."""
+    numeric = numeric_columns(table)
+
+    def line(cells: Any) -> str:
+        return " & ".join(_latex_cell(cell) for cell in cells) + r" \\"
+
+    return "\n".join(
+        [
+            r"\begin{tabular}{" + "".join("r" if is_numeric else "l" for is_numeric in numeric) + "}",
+            r"\hline",
+            line(table.columns),
+            r"\hline",
+            *map(line, table.rows),
+            r"\hline",
+            "\\end{tabular}\n",
+        ]
+    )
+
+
+def _latex_cell(cell: Cell) -> str:
+    if isinstance(cell, str) or (text := cell_text(cell)) == format_number(None):
+        return "".join(map(_latex_character, cell_text(cell)))
+    text = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", text)
+    return "$" + text.replace("±", r"\pm").replace(",", "{,}") + "$"
+
+
+def _latex_character(char: str) -> str:
+    if char in _LATEX_SIGNS:
+        return rf"\ensuremath{{{_LATEX_SIGNS[char]}}}"
+    name = (
+        unicodedata.name(char, "").replace("LAMDA", "LAMBDA").replace("MICRO SIGN", "GREEK SMALL LETTER MU")
+    )
+    if name.startswith(("SUPERSCRIPT", "SUBSCRIPT")):
+        base = unicodedata.normalize("NFKC", char).replace("−", "-")
+        return rf"\ensuremath{{{{}}{'^' if name.startswith('SUPER') else '_'}{{{base}}}}}"
+    if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", name):
+        if greek[1] == "SMALL" and char != "ο":
+            return rf"\ensuremath{{\{greek[2].lower()}}}"
+        if char in "ΓΔΘΛΞΠΣΥΦΨΩ":
+            return rf"\ensuremath{{\{greek[2].capitalize()}}}"
+    return _LATEX.get(char, char)

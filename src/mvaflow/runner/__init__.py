@@ -1,0 +1,1 @@
+"""Runs a planned config against the store, through Snakemake or in this process."""

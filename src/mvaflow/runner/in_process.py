@@ -1,0 +1,38 @@
+"""Runs a config in this process, one step after another."""
+
+from pathlib import Path
+
+import scipy.linalg  # noqa: F401  # Its BLAS must be loaded before it can be limited.
+from threadpoolctl import threadpool_limits
+
+from mvaflow.config.load import load_project
+from mvaflow.errors import InputError
+from mvaflow.parallel import available_cores
+from mvaflow.runner.publishing import outcomes
+from mvaflow.runner.run import Run
+from mvaflow.runner.state import REPORT
+from mvaflow.runner.tasks import EXPECTED, perform
+
+
+def run(config: str | Path, threads: int | None = None, present: bool = True) -> Path:
+    """Run a config file without Snakemake, and return its results folder.
+
+    The results are those of `mvaflow run`, and the two share the store. `threads` defaults to all cores.
+    With `present=False` there are no plots, tables or report. If a study fails, the others are finished
+    and then `InputError` is raised.
+    """
+    planned = Run(load_project(Path(config)), present)
+    state = planned.state
+    try:
+        tasks = [task for study in planned.studies for task in (*planned.resolve(study), f"publish/{study}")]
+        planned.order_report()
+        with threadpool_limits(1, user_api="blas"):
+            for task in [*tasks, REPORT] if present else tasks:
+                if not state.receipt(task).exists():
+                    perform(state, task, threads or available_cores(), caught=EXPECTED)
+        failures = [f"{study}: {why}" for study, why in outcomes(state).items() if isinstance(why, str)]
+    finally:
+        state.release()
+    if failures:
+        raise InputError("\n".join(failures))
+    return state.store.results

@@ -1,0 +1,36 @@
+"""The process that Snakemake starts for one task."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+from mvaflow.errors import describe
+from mvaflow.runner.state import State
+from mvaflow.runner.tasks import perform
+
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "BLIS_NUM_THREADS")
+
+
+def main(results: Path, task: str, threads: int) -> int:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops compiled code too, and without a traceback.
+    # Sums in a threaded BLAS depend on the number of threads. Steps use theirs on fixed blocks instead.
+    os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"), OMP_NUM_THREADS=str(threads))
+    started = time.perf_counter()
+    try:
+        state = State(results)
+        order = state.read_order(task)
+        name = f"{order['study']}: {order['label']}" if "label" in order else task
+        state.log(task).parent.mkdir(parents=True, exist_ok=True)
+        state.log(task).write_text(f"{name}: started with {threads} threads\n", encoding="utf-8")
+        perform(state, task, threads)
+        line = f"{name} ({time.perf_counter() - started:.1f} s)"
+        with state.log(task).open("a", encoding="utf-8") as log:
+            print(state.failure(task) or line, file=log)
+    except OSError as error:
+        print(f"mvaflow: cannot write to {results}: {describe(error)}", file=sys.stderr)
+        return 1
+    if "label" in order and not state.failure(task):
+        print(f"  done  {line}", file=sys.stderr)
+    return 0

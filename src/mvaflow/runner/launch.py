@@ -1,0 +1,53 @@
+"""Starts Snakemake on the workflow that came with this package."""
+
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from mvaflow.config.load import load_project
+from mvaflow.errors import InputError
+from mvaflow.runner.closing import print_closing
+from mvaflow.runner.run import Run
+from mvaflow.workflow_files import snakefile
+
+
+def launch(config: Path, cores: str | None, profile: str | None, arguments: list[str]) -> None:
+    if cores not in (None, "all") and not (str(cores).isdigit() and int(str(cores)) > 0):
+        raise InputError(f"--cores is a positive number or 'all', not {cores!r}.")
+    project = load_project(config)
+    if not arguments and _is_up_to_date(run := Run(project)):
+        print("Nothing to be done: all results are up to date.", file=sys.stderr)
+        print_closing(run.state)
+        return
+
+    profiles = snakefile().parent / "profiles"
+    command = [*arguments, "--snakefile", str(snakefile()), "--configfile", str(config)]
+    if "--workflow-profile" not in arguments:
+        command += ["--workflow-profile", str(profiles / "default")]
+    if cores or not profile:
+        command += ["--cores", cores or "all"]
+    if profile:
+        command += ["--profile", _find_profile(profile, profiles)]
+    elif not arguments:
+        command += ["--quiet", "all"]  # Each job says when it is done.
+
+    from snakemake.cli import main
+
+    main(command)
+
+
+def _is_up_to_date(run: Run) -> bool:
+    """Answered here, because starting Snakemake takes longer than finding out."""
+    if not all(map(run.can_resolve_quickly, run.studies)):
+        return False
+    for study in run.studies:
+        run.resolve(study)
+    return run.order_report()
+
+
+def _find_profile(name: str, ours: Path) -> str:
+    if Path(name).exists() or name not in ("slurm", "htcondor"):
+        return name
+    if not find_spec(f"snakemake_executor_plugin_{name}"):
+        raise InputError(f"--profile {name} needs its executor. Install mvaflow with its `{name}` extra.")
+    return str(ours / name)

@@ -1,0 +1,121 @@
+"""What the Snakefile needs to know: inputs, resources, and how a run ends."""
+
+import atexit
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from mvaflow.config.document import Document
+from mvaflow.config.load import Project, check_project, load_project
+from mvaflow.errors import InputError, describe
+from mvaflow.plan.studies import in_order
+from mvaflow.runner.resources import Request
+from mvaflow.runner.run import Run
+from mvaflow.runner.state import REPORT
+from mvaflow.runner.tasks import perform
+
+
+@contextlib.contextmanager
+def one_message() -> Iterator[None]:
+    """Snakemake would wrap an exception in a traceback."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"mvaflow: {describe(error)}")
+
+
+class Wiring:
+    def __init__(self, workflow: Any, config: Mapping[str, Any], default_config: Path) -> None:
+        self.in_module: bool = not workflow.modifier.is_main_snakefile()
+        with one_message():
+            self.run = Run(self._project(workflow, config, default_config), leads=workflow.is_main_process)
+            self.state = self.run.state
+            self.folder = os.path.relpath(self.state.folder)
+            if set(self.folder) & set("{}"):
+                raise InputError(f"{self.run.project.results}: Snakemake cannot use a path with {{ or }}.")
+            self.deferred = {study for study in self.run.studies if not self.run.can_resolve_quickly(study)}
+            for study in self.run.studies:
+                if study not in self.deferred:
+                    self.run.resolve(study)
+                elif self.run.leads:
+                    self.run.defer(study)
+            # A parent workflow may remake a file that exists now, so a module always looks again.
+            if self.in_module:
+                self._watch_files()
+            if self.run.leads:
+                self.run.order_report()
+
+    def _project(self, workflow: Any, config: Mapping[str, Any], default_config: Path) -> Project:
+        if self.in_module:
+            rest = {key: value for key, value in config.items() if key != "configfile"}
+            if "configfile" in config:
+                return load_project(Path(config["configfile"]), rest, files_pending=True)
+            return check_project(Document(rest, {}), Path("the module's config"), files_pending=True)
+        # The file is read again, because Snakemake's reader drops duplicate keys and has no line numbers.
+        path, *others = workflow.overwrite_configfiles or [default_config]
+        if others:
+            raise InputError("Give one --configfile. `--config seed=2` changes a top-level key.")
+        return load_project(Path(path), workflow.config_settings.config)
+
+    def _watch_files(self) -> None:
+        for study in self.run.studies.keys() - self.deferred:
+            if paths := [str(path) for path in self.run.paths(study)]:
+                self.deferred.add(study)
+                if self.run.leads:
+                    self.state.write_order(f"digest/{study}", {"paths": paths})
+
+    @property
+    def rules(self) -> list[str]:
+        """The names of the rules that this config's steps belong to."""
+        return list(dict.fromkeys(step.rule for plan in self.run.studies.values() for step in plan.steps))
+
+    def receipt(self, task: str) -> str:
+        return f"{self.folder}/receipts/{task}"
+
+    def log(self, task: str) -> str:
+        return f"{self.folder}/logs/{task}.log"
+
+    def user_files(self, study: str) -> list[str]:
+        """Spelt as a parent workflow's rule would spell them."""
+        files = self.run.studies[study].files
+        return [f if Path(f).is_absolute() else os.path.relpath(self.run.project.folder / f) for f in files]
+
+    def study_inputs(self, study: str) -> list[str]:
+        with one_message():
+            return [self.receipt(address) for address in self.run.resolve(study)]
+
+    def step_inputs(self, address: str) -> list[str]:
+        if address not in self.run.recipes:
+            sys.exit("mvaflow: the config, an input or the code changed during the run. Run again.")
+        return [self.receipt(upstream) for upstream in self.run.recipes[address].inputs.values()]
+
+    def request(self, address: str) -> Request:
+        """Sized by the largest artifact upstream; before they exist, by the files and generators."""
+        step, store = self.run.steps[address], self.run.store
+        upstream = self.run.recipes[address].inputs.values()
+        known = not step.files and all((store.root / other).exists() for other in upstream)
+        sources = [step] if known else in_order([step])
+        size = sum(source.generated_bytes for source in sources)
+        size += sum((self.run.project.folder / file).stat().st_size for s in sources for file in s.files)
+        size += max(map(store.size, upstream), default=0) if known else 0
+        return Request(size / 1e6, known, step.effort, step.threads)
+
+    def digest_request(self, study: str) -> Request:
+        size = sum(path.stat().st_size for path in self.run.paths(study) if path.exists())
+        return Request(0) if size == 0 else Request(100, effort=size / 1e9, most_threads=4)
+
+    def finish(self, all_jobs_ended: bool) -> None:
+        """Print the headline tables last of all, and exit with 1 if a study failed."""
+        from mvaflow.runner.closing import print_closing, succeeded
+
+        with one_message():
+            if not all_jobs_ended:
+                perform(self.state, REPORT, threads=1)
+            elif not self.state.receipt(REPORT).exists():
+                return  # The user named another target.
+        atexit.register(print_closing, self.state)
+        if not succeeded(self.state):
+            sys.exit(1)

@@ -1,0 +1,36 @@
+import shlex
+import sys
+
+# Keys record the libraries of the interpreter that plans a run, so jobs use that one and no other.
+# `script:` would not do: it cannot start an interpreter whose path holds a space.
+COMMAND = shlex.join([sys.executable, str(HOME / "scripts" / "run_task.py"), str(wiring.run.store.results)])
+COMMAND = COMMAND.replace("{", "{{").replace("}", "}}")
+ENVIRONMENT = sys.prefix
+
+
+def step_inputs(name):
+    """Ancient, because a key already says whether its artifact is current."""
+    return lambda wildcards: ancient(wiring.step_inputs(f"{name}/{wildcards.key}"))
+
+
+def step_threads(name):
+    return lambda wildcards: wiring.request(f"{name}/{wildcards.key}").threads
+
+
+def step_memory(name):
+    return lambda wildcards, attempt: wiring.request(f"{name}/{wildcards.key}").memory_mb(attempt)
+
+
+def step_minutes(name):
+    return lambda wildcards, attempt: wiring.request(f"{name}/{wildcards.key}").minutes(attempt)
+
+
+def step_label(name):
+    return lambda wildcards: wiring.run.steps[f"{name}/{wildcards.key}"].label
+
+
+def study_inputs(wildcards):
+    digested = []
+    if wildcards.study in wiring.deferred:
+        digested = checkpoints.digest.get(study=wildcards.study).output
+    return [*digested, *ancient(wiring.study_inputs(wildcards.study))]

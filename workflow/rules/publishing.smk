@@ -1,0 +1,26 @@
+rule publish:
+    """Make results/<study>/ show the current artifacts, and record that version."""
+    input:
+        study_inputs,
+    output:
+        wiring.receipt("publish/{study}"),
+    log:
+        wiring.log("publish/{study}"),
+    conda:
+        ENVIRONMENT
+    shell:
+        COMMAND + " publish/{wildcards.study:q} 1"
+
+
+rule report:
+    """Write results/report.html."""
+    input:
+        [wiring.receipt(f"publish/{study}") for study in wiring.run.studies],
+    output:
+        report(wiring.receipt("report.html"), category="mvaflow"),
+    log:
+        wiring.log("report.html"),
+    conda:
+        ENVIRONMENT
+    shell:
+        COMMAND + " report.html 1"
