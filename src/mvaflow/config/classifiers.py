@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from mvaflow.config import classic_classifiers as classic
 from mvaflow.config.learning import ClassifierOptions, NetworkOptions, TransformName, WithBasis
 
 
@@ -30,6 +31,9 @@ class Mlp(NetworkOptions, ClassifierOptions):
 CLASSIFIERS: dict[str, type[ClassifierOptions]] = {
     "fisher": Fisher,
     "mlp": Mlp,
+    "kde": classic.Kde,
+    "knn": classic.Knn,
+    "svm": classic.Svm,
 }
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationError, model_validator
 
 from mvaflow.config.base import Options, as_list
+from mvaflow.config.samples import FormulaText
 from mvaflow.errors import suggest
 
 MOST_CANDIDATES = 1000
@@ -133,7 +134,7 @@ class Polynomial(Options):
 
 Basis = Annotated[
     Annotated[Polynomial, Tag("polynomial")]
-    | Annotated[list[str], Field(min_length=1), BeforeValidator(as_list), Tag("formulas")],
+    | Annotated[list[FormulaText], Field(min_length=1), BeforeValidator(as_list), Tag("formulas")],
     Discriminator(lambda value: "polynomial" if isinstance(value, dict | Polynomial) else "formulas"),
 ]
 
@@ -152,14 +153,17 @@ class NetworkOptions(Options):
         Field(default=[64, 64], max_length=100)
     )
     """The number of nodes in each hidden layer."""
-    activation: Literal["relu", "tanh", "logistic", "identity", "silu"] = "silu"
+    activation: Literal["relu", "tanh", "logistic", "identity", "silu"] = "relu"
     """The hidden nodes' activation function; silu is z / (1 + exp(−z))."""
     alpha: float = Field(1e-4, ge=0)
     """The L2 penalty on the weights."""
+    sparsity: float = Field(0.15, ge=0, le=1)
+    """With early stopping, the pull towards zero on the first layer's weights. It lets the network ignore
+    useless features."""
     batch_size: int = Field(200, ge=1)
     """Events for each step."""
     learning_rate_init: float | None = Field(None, gt=0)
-    """Adam's step size. The default is 0.003 with early stopping and 0.001 without."""
+    """Adam's step size. The default is 0.01 with early stopping and 0.001 without."""
     max_iter: int = Field(1000, ge=1, le=10_000_000)
     """The most passes over the training events."""
     early_stopping: bool = True

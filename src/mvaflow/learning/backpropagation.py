@@ -161,14 +161,8 @@ def _backward(
 @kernel(fastmath=_FAST)
 def _adam(state: FloatArray, step: int, rate: float, averaging: float) -> None:
     real = state.dtype.type
-    parameters, gradient, mean, square, average, decay = (
-        state[0],
-        state[1],
-        state[2],
-        state[3],
-        state[4],
-        state[5],
-    )
+    parameters, gradient, mean, square = state[0], state[1], state[2], state[3]
+    average, decay, pull = state[4], state[5], state[6]
     size = real(rate * np.sqrt(1.0 - _BETA2 ** np.float64(step)) / (1.0 - _BETA1 ** np.float64(step)))
     share, tiny = real(max(averaging, 4.0 / (step + 3))), real(_NEGLIGIBLE)
     for i in range(len(mean)):
@@ -177,7 +171,7 @@ def _adam(state: FloatArray, step: int, rate: float, averaging: float) -> None:
         square[i] = real(_BETA2) * square[i] + real(1 - _BETA2) * gradient[i] * gradient[i] + tiny
     for i in range(len(mean)):
         p = parameters[i] - size * mean[i] / (np.sqrt(square[i]) + real(_EPSILON))
-        p -= real(rate) * decay[i] * parameters[i]
+        p -= real(rate) * (decay[i] * parameters[i] + pull[i] * np.sign(p))
         parameters[i] = p if p * p > tiny else real(0)
     for i in range(len(mean)):
         average[i] += share * (parameters[i] - average[i]) + tiny
@@ -204,7 +198,8 @@ def descend(
     """One Adam step for each batch of `rows`, after `step` earlier ones. Returns their mean loss.
 
     A batch's loss is (Σ w·loss + alpha Σ W²/2) / Σ w. The rows of `state` are the parameters, their gradient,
-    Adam's two moments, the parameters' running average, and each parameter's decay per unit of `rate`.
+    Adam's two moments, the parameters' running average, and two ways in which each step shrinks a parameter
+    per unit of `rate`: by a fraction, and by an amount.
     """
     mean_loss = 0.0
     for first in range(0, len(rows), batch_size):

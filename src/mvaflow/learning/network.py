@@ -23,9 +23,13 @@ from mvaflow.progress import progress
 _STEPS_PER_CHECK = (20, 500)
 """Early stopping looks once per pass, but after no fewer and no more steps than these."""
 _MOST_HELD_OUT = 100_000
-_RATE_CUTS = 2
-DECAY = 0.0
-AVERAGE = 2.0
+_LEAST_STEPS = 2000
+"""The loss often stays flat for a while before the network finds an interaction."""
+_AVERAGED_CHECKS = 4
+_IDLE_CHECKS_PER_HALVING = 4
+_DECAY = 0.1
+_REFERENCE_EVENTS = 5000
+"""Shrinkage is as given at this many events, and falls like the statistical noise, as 1/√n."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +84,8 @@ class _Descent:
         self.activation = backpropagation.ACTIVATIONS.index(options.activation)
         self.x, self.y = read_only(data.x, real), read_only(data.y, np.float64)
         self.work = np.zeros((3, self.batch_size * sum(sizes)), real)
-        self.state = np.zeros((6, n_parameters), real)
-        self.parameters, self.average, self.decay = self.state[0], self.state[4], self.state[5]
+        self.state = np.zeros((7, n_parameters), real)
+        self.parameters, *_, self.average, self.decay, self.pull = self.state
         for matrix, biases in self.layers(self.parameters):
             bound = math.sqrt((2 if options.activation == "logistic" else 6) / sum(matrix.shape))  # Glorot's.
             matrix[:] = random.uniform(-bound, bound, matrix.shape)
@@ -140,27 +144,30 @@ def _until_the_loss_settles(descent: _Descent, random: np.random.RandomState) ->
 def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator) -> TrainedNetwork:
     """Keeps the running average of the parameters that does best on `fold.test`.
 
-    The average is free of the noise of single steps. When it stops gaining, the steps get smaller.
+    The average is free of the noise of single steps. When it stops gaining, the steps get smaller. Weights
+    shrink outside Adam, whose steps are scaled to the gradient's noise, so the loss's scale does not matter.
     """
     options, n = descent.options, len(fold.train)
     steps = int(np.clip(n // descent.batch_size, *_STEPS_PER_CHECK))
     per_check = steps * descent.batch_size
     checks = math.ceil(options.max_iter * n / per_check)
-    rate, ones = options.learning_rate_init or 0.003, np.ones(len(descent.y))
+    rate, ones = options.learning_rate_init or 0.01, np.ones(len(descent.y))
+    noise = math.sqrt(_REFERENCE_EVENTS / max(n, _REFERENCE_EVENTS / 10))
     for matrix, _ in descent.layers(descent.decay):
-        matrix[:] = DECAY
+        matrix[:] = _DECAY * noise
+    next(descent.layers(descent.pull))[0][:] = options.sparsity * noise
     losses: list[float] = []
     best, kept, idle = math.inf, descent.average.copy(), 0
     with progress("Network", checks) as advance:
         for rows in islice(_draws(fold.train, descent.data.weight, per_check, rng), checks):
-            descent.run(rows, ones, rate, 1 / (AVERAGE * steps))
+            descent.run(rows, ones, rate, 1 / (_AVERAGED_CHECKS * steps))
             losses.append(latest := descent.loss_of_average(fold.test))
-            idle = 0 if latest < best * (1 - options.tol) else idle + 1
+            idle = 0 if latest < best * (1 - options.tol) or descent.steps < _LEAST_STEPS else idle + 1
             if latest < best:
                 best, kept = latest, descent.average.copy()
             if idle > options.n_iter_no_change:
                 break
-            if idle and idle % 4 == 0:
+            if idle and idle % _IDLE_CHECKS_PER_HALVING == 0:
                 rate /= 2
             advance(1)
     passes = min(math.ceil(len(losses) * per_check / n), options.max_iter)

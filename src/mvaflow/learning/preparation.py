@@ -14,6 +14,7 @@ from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.moments import mean_and_deviation, moments
 from mvaflow.memory import require_memory
 from mvaflow.models.base import BLOCK, Transform
+from mvaflow.models.basis import Formulas
 from mvaflow.models.transforms import Impute, Interpolate, Monomials, Project, Standardise
 from mvaflow.parallel import blocks
 
@@ -157,4 +158,17 @@ def _polynomial(prepared: Prepared, degree: int) -> Prepared:
 
 
 def _formulas(prepared: Prepared, formulas: list[str]) -> Prepared:
-    raise NotImplementedError
+    old = prepared.data
+    transform = Formulas(old.features, tuple(formulas))
+    prepared = prepared.then(transform, formulas)
+    for k, formula in enumerate(transform.parsed):
+        used = [old.features.index(name) for name in formula.names]
+        values = old.x[np.ix_(np.isnan(prepared.data.x[:, k]), used)]
+        if len(complete := values[~np.isnan(values).any(axis=1)]):
+            where = ", ".join(
+                f"{name} = {value:g}" for name, value in zip(formula.names, complete[0], strict=True)
+            )
+            raise formula.error(
+                f"in basis is not finite in a training event, where {where or 'nothing varies'}"
+            )
+    return prepared

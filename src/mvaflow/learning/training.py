@@ -31,6 +31,8 @@ class Task:
     loss: Callable[[TrainingSet, FloatArray, Any], float]
     """loss(held-out events, their predictions, the options with their search): what `search` minimises."""
     loss_name: str
+    finish: Callable[[TrainingSet, Any, Fitted, int, int], Fitted] | None = None
+    """finish(events with signed weights, the chosen options, fitted, seed, threads): for the final model only."""
 
     @property
     def has_classes(self) -> bool:
@@ -52,6 +54,8 @@ def train(data: TrainingSet, options: MethodOptions, seed: int, threads: int, ta
         info["search"] = _search(data, signed, options, seed, threads, task)
         options = options.choose(info["search"]["best"])
     fitted = task.fit(data, options, seed, threads)
+    if task.finish:
+        fitted = task.finish(signed, options, fitted, seed, threads)
     return replace(fitted, info={**fitted.info, **info})
 
 

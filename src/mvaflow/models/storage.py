@@ -47,15 +47,15 @@ class StoredModel:
 
 def save_model(folder: Path, stored: StoredModel) -> None:
     """Write the two files. Their bytes depend on the model alone."""
-    arrays: list[np.ndarray] = []
+    arrays: dict[int, tuple[str, np.ndarray]] = {}
     document = {"format_version": FORMAT_VERSION, **_encode(stored, arrays)}
     folder.mkdir(parents=True, exist_ok=True)
     text = json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False)
     (folder / "model.json").write_text(text + "\n", encoding="utf-8")
     with zipfile.ZipFile(folder / "arrays.npz", "w") as archive:
-        for index, array in enumerate(arrays):
-            with archive.open(zipfile.ZipInfo(f"a{index}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+        for name, array in arrays.values():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array, order="C"), allow_pickle=False)
 
 
 def load_model(folder: Path, trust: bool = False) -> StoredModel:
@@ -92,10 +92,10 @@ def load_model(folder: Path, trust: bool = False) -> StoredModel:
     return stored
 
 
-def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
+def _encode(value: Any, arrays: dict[int, tuple[str, np.ndarray]]) -> Any:
     if isinstance(value, np.ndarray):
-        arrays.append(np.asarray(value, order="C"))
-        return {"array": f"a{len(arrays) - 1}"}
+        # An array that several parts share is written once.
+        return {"array": arrays.setdefault(id(value), (f"a{len(arrays)}", value))[0]}
     if is_dataclass(value):
         content = {item.name: _encode(getattr(value, item.name), arrays) for item in fields(value)}
         if not isinstance(value, Model | Transform):
