@@ -1,0 +1,127 @@
+"""The options of the classifiers that rest on cuts, densities and distances."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mvaflow.config.base import Options
+from mvaflow.config.learning import ClassifierOptions
+from mvaflow.config.samples import FormulaText
+
+
+class MetricOptions(Options):
+    """Mixed into the options of a method that measures distances between events."""
+
+    relevance: float | None = Field(None, ge=0, le=4)
+    """Each standardised feature is stretched by what it tells on its own, to this power; 0 treats all alike.
+    By default it is chosen from 0, 0.5 and 1 inside the training sample."""
+
+
+class NeighbourOptions(MetricOptions):
+    """k nearest neighbours."""
+
+    n_neighbors: int | None = Field(None, ge=1, le=100_000)
+    """k. By default it is chosen inside the training sample."""
+    weights: Literal["tapered", "uniform"] = "tapered"
+    """`tapered` counts a neighbour at the distance d by 1 − (d/d_k)², which makes the output smooth."""
+
+
+class MachineOptions(MetricOptions):
+    """A support vector machine with the kernel exp(−γ |z − z′|²) on standardised features."""
+
+    C: float | None = Field(None, ge=1e-9, le=1e9)
+    """The cost of an error, for an event of mean weight. By default it is chosen inside the training sample."""
+    gamma: float | None = Field(None, ge=1e-9, le=1e9)
+    """γ. By default it is chosen inside the training sample."""
+
+
+class Cuts(ClassifierOptions):
+    """Rectangular cuts, optimised for each signal efficiency."""
+
+    routes_missing: ClassVar[bool] = True
+    signed_weights: ClassVar[bool] = True
+    effort: ClassVar[float] = 3.0
+
+    method: Literal["cuts"] = "cuts"
+
+
+class NaiveBayes(ClassifierOptions):
+    """The product of the features' smoothed one-dimensional likelihood ratios."""
+
+    routes_missing: ClassVar[bool] = True
+    signed_weights: ClassVar[bool] = True
+    effort: ClassVar[float] = 2.0
+
+    method: Literal["naive_bayes"] = "naive_bayes"
+    decorrelate: bool = False
+    """First turn the features so that they are uncorrelated in the signal and in the background alike."""
+    bandwidth: float | None = Field(None, ge=0)
+    """The smoothing, in units of a feature that has been made a standard Gaussian. By default it is chosen
+    for each feature inside the training sample."""
+
+
+class Histogram(ClassifierOptions):
+    """The signal's share in each cell of a histogram of all features."""
+
+    routes_missing: ClassVar[bool] = True
+    signed_weights: ClassVar[bool] = True
+    effort: ClassVar[float] = 3.0
+
+    method: Literal["histogram"] = "histogram"
+    bins: int | None = Field(None, ge=2, le=10_000)
+    """M, the number of equally filled bins in every feature. By default each feature's number is chosen
+    inside the training sample, and features that do not pay for their cells are left out."""
+
+
+class Kde(MetricOptions, ClassifierOptions):
+    """The ratio of two kernel density estimates."""
+
+    threads: ClassVar[int] = 4
+    effort: ClassVar[float] = 20.0
+
+    method: Literal["kde"] = "kde"
+    bandwidth: float | None = Field(None, ge=1e-6, le=1e3)
+    """The Gaussian kernel's width, for standardised features. By default it is chosen inside the training
+    sample."""
+
+
+class Knn(NeighbourOptions, ClassifierOptions):
+    """The signal's share among the k nearest training events."""
+
+    threads: ClassVar[int] = 4
+    effort: ClassVar[float] = 40.0
+
+    method: Literal["knn"] = "knn"
+
+
+class Svm(MachineOptions, ClassifierOptions):
+    """A support vector machine with a Gaussian kernel and a calibrated output."""
+
+    threads: ClassVar[int] = 4
+    effort: ClassVar[float] = 40.0
+
+    method: Literal["svm"] = "svm"
+
+
+class LikelihoodRatio(ClassifierOptions):
+    """ln f(x|s) − ln f(x|b), the Neyman-Pearson statistic. By default the densities are the generator's."""
+
+    routes_missing: ClassVar[bool] = True
+    signed_weights: ClassVar[bool] = True
+    raw_features: ClassVar[bool] = True
+
+    method: Literal["likelihood_ratio"] = "likelihood_ratio"
+    signal_density: FormulaText | None = None
+    """f(x|s), as a formula of the features."""
+    background_density: FormulaText | None = None
+    """f(x|b), as a formula of the features."""
+    log_ratio: FormulaText | None = None
+    """The statistic itself, in place of the two densities: for when they would underflow."""
+
+    @model_validator(mode="after")
+    def _check_formulas(self) -> Self:
+        if (self.signal_density is None) != (self.background_density is None):
+            raise ValueError("signal_density and background_density go together")
+        if self.log_ratio and self.signal_density:
+            raise ValueError("give log_ratio or the two densities, not both")
+        return self
