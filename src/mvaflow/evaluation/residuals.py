@@ -1,0 +1,104 @@
+"""A regressor's residuals, bin by bin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.metrics.distributions import thinned
+from mvaflow.metrics.efficiency import efficiency
+from mvaflow.metrics.resolution import bias_and_resolution, mean
+from mvaflow.metrics.sampling import Sampling
+
+_FEWEST_EVENTS = 10
+"""A bin with fewer effective events shows nothing."""
+_EVENTS_PER_BIN = 40
+_ENOUGH_FOR_EDGES = 200_000
+_CELLS = 60
+
+
+@dataclass(frozen=True)
+class Bin:
+    low: float
+    high: float
+    centre: float
+    """The weighted mean of the binned quantity."""
+    rows: IntArray
+    sampling: Sampling
+
+    @property
+    def place(self) -> dict[str, float]:
+        return {"low": self.low, "high": self.high, "centre": self.centre}
+
+
+def make_bins(values: FloatArray, sampling: Sampling, bins: int | Sequence[float]) -> list[Bin]:
+    """Between the given edges, or that many bins with equally many rows, or one for each of a few values.
+
+    Missing values, and bins with too few events, are left out.
+    """
+    values = values.astype(np.float64)
+    edges = _edges(values[np.isfinite(values)], bins) if isinstance(bins, int) else np.array(bins, float)
+    index = np.searchsorted(edges[1:-1], values, side="right").astype(np.int16)
+    index[~((values >= edges[0]) & (values <= edges[-1]))] = len(edges)
+    order = np.argsort(index, kind="stable")
+    found = []
+    for k, rows in enumerate(np.split(order, np.cumsum(np.bincount(index))[:-1])[: len(edges) - 1]):
+        # Not `take`: a sample's yield is fixed as a whole, and its part in a bin does fluctuate.
+        part = Sampling(sampling.weight[rows], None if sampling.group is None else sampling.group[rows])
+        if len(rows) and part.effective_events() >= _FEWEST_EVENTS:
+            inside = values[rows]
+            low, high = (inside.min(), inside.max()) if isinstance(bins, int) else edges[k : k + 2]
+            centre = np.clip(mean(inside, part.weight).value, low, high)
+            found.append(Bin(float(low), float(high), float(centre), rows, part))
+    return found
+
+
+def _edges(values: FloatArray, n_bins: int) -> FloatArray:
+    if not len(values):
+        return np.zeros(2)
+    some = thinned(values, _ENOUGH_FOR_EDGES)
+    starts = np.unique(some)
+    if len(starts) > n_bins:
+        n_bins = max(min(n_bins, len(values) // _EVENTS_PER_BIN), 1)
+        starts = np.unique(np.quantile(some, np.arange(n_bins) / n_bins, method="higher"))
+    return np.concatenate([[values.min()], starts[1:], [values.max()]])
+
+
+def profile(residual: FloatArray, bins: Sequence[Bin], relative: bool) -> list[dict[str, Any]]:
+    """Each bin's place, bias and resolution."""
+
+    def measured(cell: Bin) -> dict[str, Any]:
+        found = bias_and_resolution(residual[cell.rows], cell.sampling.weight, relative)
+        return {name: statistic.measure(cell.sampling) for name, statistic in found.items()}
+
+    return [cell.place | measured(cell) for cell in bins]
+
+
+def coverage(covered: BoolArray, bins: Sequence[Bin]) -> list[dict[str, Any]]:
+    """Each bin's place, and the share of its events whose interval holds the truth."""
+    return [cell.place | {"coverage": efficiency(covered[cell.rows], cell.sampling)} for cell in bins]
+
+
+def spans_decades(low: float, middle: float, high: float) -> bool:
+    """Whether a logarithmic axis suits values with this range and median."""
+    return 0 < 5 * low < high and middle < low + 0.35 * (high - low)
+
+
+def plane_edges(truth: FloatArray) -> tuple[FloatArray, bool]:
+    """Edges for both axes of estimate against truth, and whether they are logarithmic."""
+    some = thinned(truth, _ENOUGH_FOR_EDGES).astype(np.float64)
+    low, middle, high = np.quantile(some, [0.001, 0.5, 0.999])
+    if spans_decades(low, middle, high):
+        margin = (high / low) ** 0.15
+        return np.geomspace(low / margin, high * margin, _CELLS + 1), True
+    margin = 0.15 * (high - low) or abs(low) or 1.0
+    return np.linspace(low - margin, high + margin, _CELLS + 1), False
+
+
+def plane(truth: FloatArray, estimate: FloatArray, weight: FloatArray, edges: FloatArray) -> FloatArray:
+    """The share of the weight in each cell: estimate × truth."""
+    size = len(edges) + 1
+    cells = np.searchsorted(edges, estimate) * size + np.searchsorted(edges, truth)
+    return np.bincount(cells, weight / weight.sum(), size**2).reshape(size, size)[1:-1, 1:-1]

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize_scalar
+
+from mvaflow.metrics.significance import significance
+
+
+def profile_likelihood(s, b, relative):
+    """√q₀ for n = s + b events, and a control region with m = τb that measures b to `relative`."""
+    tau = 1 / (relative**2 * b)
+
+    def log_likelihood(signal, background):
+        return (
+            (s + b) * np.log(signal + background)
+            - signal
+            - background
+            + tau * (b * np.log(background) - background)
+        )
+
+    null = minimize_scalar(lambda x: -log_likelihood(0, x), bounds=(b, s + b), options={"xatol": 1e-10})
+    return np.sqrt(2 * (log_likelihood(s, b) + null.fun))
+
+
+@pytest.mark.parametrize(("s", "b", "relative"), [(5, 2, 0.5), (30, 100, 0.1), (100, 1000, 0.02)])
+def test_asimov_is_the_profile_likelihood_ratio(s, b, relative):
+    z = significance("asimov", np.float64(s), np.float64(b), relative)
+    assert z == pytest.approx(profile_likelihood(s, b, relative), rel=1e-6)
+
+
+def test_closed_forms_and_limits():
+    s, b = np.float64(10), np.float64(100)
+    assert significance("s/sqrt(b)", s, b, 0.1) == pytest.approx(10 / 200**0.5)
+    assert significance("s/sqrt(s+b)", s, b, 0.1) == pytest.approx(10 / 210**0.5)
+    for relative in (0, 1e-9):
+        assert significance("asimov", s, b, relative) == pytest.approx(np.sqrt(2 * (110 * np.log(1.1) - 10)))
+    assert significance("asimov", s, b * 1e6) == pytest.approx(1e-3, rel=1e-5)
+
+
+@pytest.mark.parametrize("formula", ["asimov", "s/sqrt(b)"])
+def test_no_background_gives_no_number(formula):
+    assert np.isnan(significance(formula, np.array([5.0, 5.0]), np.array([0.0, -1.0]), 2.0)).all()
