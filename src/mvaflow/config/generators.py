@@ -86,8 +86,27 @@ class Calorimeter(GeneratorParameters):
         return ["eta", "s1", "s2", "s3", "E"]
 
 
+class Pi0(GeneratorParameters):
+    """Decays π⁰ → γγ: the photons' measured E1, theta1, phi1, E2, theta2 and phi2, in GeV and radians.
+
+    Each has its error in a column such as sigma_E1, and its true value in one such as true_E1.
+    """
+
+    two_classes: ClassVar[bool] = False
+
+    stochastic: Annotated[float, Field(gt=0, le=1)] = 0.03
+    """A photon's energy is measured to stochastic × √E."""
+    angular_resolution: Annotated[float, Field(gt=0, le=1)] = 0.001
+    """The error of a photon's direction, in radians."""
+
+    def column_names(self) -> list[str]:
+        names = [f"{name}{photon}" for photon in (1, 2) for name in ("E", "theta", "phi")]
+        return [prefix + name for prefix in ("", "sigma_", "true_") for name in names]
+
+
 GENERATORS: dict[str, type[GeneratorParameters]] = {
     "arc": Arc,
     "gaussian": Gaussian,
     "calorimeter": Calorimeter,
+    "pi0": Pi0,
 }
