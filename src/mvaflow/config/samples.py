@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from mvaflow.config.base import Files, Name, Options, as_list
 from mvaflow.config.generators import GENERATORS
-from mvaflow.errors import suggest
+from mvaflow.errors import InputError, suggest
 from mvaflow.formulas import parse
 
 Positive = Annotated[float, Field(gt=0)]
@@ -22,6 +22,14 @@ def _check_formula(text: str) -> str:
 def may_be_pattern(text: str) -> bool:
     """`DER_*` is a pattern. `a*b` can be one too: the files' columns decide."""
     return bool(re.fullmatch(r"[\w.]*[*?][\w.*?]*", text))
+
+
+def _is_surely_pattern(text: str) -> bool:
+    try:
+        parse(text)
+    except InputError:
+        return True
+    return False
 
 
 def _check_feature(text: str) -> str:
@@ -282,6 +290,19 @@ class TargetEvents(EventOptions):
     """A sample, or a list of samples."""
     target: FormulaText
     """The column or formula to estimate."""
+
+    @model_validator(mode="after")
+    def _check_target_is_hidden(self) -> Self:
+        target = parse(self.target)
+        if not target.names:
+            raise ValueError(f"the target {self.target} uses no column")
+        features = [parse(text) for text in self.features if not _is_surely_pattern(text)]
+        users = [feature for feature in features if set(feature.names) & set(target.names)]
+        # A target such as E/s1 may share columns with the features, as long as one stays hidden.
+        if set(target.names) <= {name for feature in users for name in feature.names}:
+            texts = ", ".join(feature.text for feature in users)
+            raise ValueError(f"the target {self.target} is given away by the features: remove {texts}")
+        return self
 
     def reserved_columns(self) -> dict[str, str]:
         return super().reserved_columns() | dict.fromkeys(parse(self.target).names, "it enters the target")

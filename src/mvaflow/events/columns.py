@@ -44,15 +44,3 @@ def concatenate(parts: Sequence[Column]) -> Column:
         signed = any(part.min(initial=0) < 0 for part in parts)
         return np.concatenate(parts, dtype=np.int64 if signed else np.uint64, casting="unsafe")
     return np.concatenate(parts)
-
-
-def mask_sentinels(column: Column, missing: Sequence[float]) -> Column:
-    """The column with NaN for each value in `missing`. Values are compared in the column's own precision."""
-    if not missing or is_text(column):
-        return column
-    with np.errstate(over="ignore"):
-        absent = column == missing[0]
-        for sentinel in missing[1:]:
-            absent = absent | (column == sentinel)
-    # On an awkward array, these two NumPy functions hand over to awkward.
-    return np.where(absent, np.nan, column) if np.any(absent) else column

@@ -50,7 +50,7 @@ class TextTable(Table):
         self.columns = [name for name in layout.names if name]
         self.aliases = dict(layout.aliases)
         self._types = [self._type_of([row[j] for row in layout.rows]) for j in range(len(layout.names))]
-        self._first_rows: list[int] = []
+        self._first_rows = [0]
 
     def _type_of(self, cells: list[str]) -> str:
         values = [to_number(cell, self._layout.decimal) for cell in cells]
@@ -141,10 +141,10 @@ class TextTable(Table):
                 yield number, cells
 
     def locate(self, row: int) -> str:
-        index = bisect_right(self._first_rows, row) - 1
-        block = next(islice(self._blocks(), index, None))
-        number, _ = next(islice(self._rows(block, index), row - self._first_rows[index], None))
-        return self._at(index, number)
+        first = bisect_right(self._first_rows, row) - 1
+        blocks = islice(enumerate(self._blocks()), first, None)
+        places = ((index, number) for index, block in blocks for number, _ in self._rows(block, index))
+        return self._at(*next(islice(places, row - self._first_rows[first], None)))
 
     def _read(self, names: list[str], numeric: set[str]) -> Iterator[tuple[int, dict[str, Column]]]:
         places = {name: self._layout.names.index(name) for name in names}

@@ -1,0 +1,200 @@
+"""From a study's options to its checked events and their split."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.generators import GENERATORS
+from mvaflow.config.samples import EventOptions, LabelledEvents, TargetEvents
+from mvaflow.errors import InputError, suggest
+from mvaflow.events.columns import Column
+from mvaflow.events.generators.registry import LOG_DENSITIES
+from mvaflow.events.leaks import reason_by_values, refuse_leaking_features
+from mvaflow.events.loading import Loader, require_features
+from mvaflow.events.overlaps import refuse_events_on_both_sides, refuse_shared_entries
+from mvaflow.events.sample import Events, Fold, Normalisation, Variation
+from mvaflow.events.splits import folds_from_numbers, random_fold_numbers, random_split
+from mvaflow.events.storage import MATRIX
+from mvaflow.events.weights import sample_scales
+from mvaflow.events.yields import describe_samples, require_positive_sums
+from mvaflow.formulas import parse
+from mvaflow.seeds import derive_seed
+
+
+@dataclass(frozen=True)
+class Prepared:
+    events: Events
+    folds: list[Fold]
+    description: dict[str, Any]
+    """For events.json. It holds nothing that depends on the files' names or formats."""
+
+
+def prepare(study: EventOptions, folder: Path, output: Path, seed: int, threads: int = 1) -> Prepared:
+    """Read the files under `folder`. The feature matrix is written into `output`, and mapped from there."""
+    loader = Loader(study, folder, output / MATRIX, seed, threads)
+    refuse_shared_entries(loader.origins)
+    events, label_names = _assemble(loader)
+    events = _without_unfit_matches(events, loader)
+    has_target = isinstance(study, TargetEvents)
+    allowed = [parse(text).column or text for text in getattr(study, "allow_separating", [])]
+    for name in set(allowed) - set(events.features):
+        raise InputError(f"allow_separating: {name!r} is not a feature. {suggest(name, events.features)}")
+    refuse_leaking_features(events, allowed, has_target)
+    folds, side = _split(events, loader, seed)
+    refuse_events_on_both_sides(events, side, loader.origins, has_target)
+    require_positive_sums(events, folds)
+    description = {
+        "inputs": {
+            "features": {name: formula.text for name, formula in loader.features.formulas.items()},
+            "missing": study.missing,
+            "fold_by": study.split.fold_by,
+            "n_folds": study.split.n_folds,
+        },
+        "left_out": dict(sorted(loader.features.left_out.items())),
+        "label_names": label_names,
+        "n_train": [len(fold.train) for fold in folds],
+        "n_test": [len(fold.test) for fold in folds],
+    } | describe_samples(events, folds, loader.samples)
+    return Prepared(replace(events, generator=_known_generator(study, events)), folds, description)
+
+
+def _assemble(loader: Loader) -> tuple[Events, list[str] | None]:
+    study, samples = loader.study, loader.samples
+    sizes = [sample.n_events for sample in samples]
+    sample = np.repeat(np.arange(len(samples), dtype=np.min_scalar_type(-len(samples))), sizes)
+    y = np.repeat(np.array([s.side == "signal" for s in samples], np.int8), sizes)
+    label_names = None if samples[0].side == "events" else ["background", "signal"]
+    if (target := loader.column("target")) is not None:
+        y = target
+    elif (label := loader.column("label")) is not None:
+        labels, y = np.unique(label, return_inverse=True)
+        label_names = [str(value).removesuffix(".0") for value in labels]
+
+    raw: FloatArray = np.asarray(loader.column("weight"))
+    normalisation = _normalisation(loader, raw)
+    scale = 1.0 if normalisation is None else sample_scales(normalisation, sample, slice(None))[sample]
+    variations = {}
+    for name, features in loader.shifted.items():
+        varied = loader.column("weight", name)
+        columns: dict[str, Any] = {feature: loader.column("shifted", name, feature) for feature in features}
+        variations[name] = Variation(None if varied is None else varied * scale, columns)
+    identifiers: dict[str, Any] = {parse(t).column or t: loader.column("event_id", t) for t in study.event_id}
+    spectators: dict[str, Any] = {
+        name: loader.column("spectator", name) for name in loader.spectators.formulas
+    }
+    events = Events(
+        features=tuple(loader.features.formulas),
+        x=loader.matrix.mapped(),
+        y=y,
+        weight=raw if normalisation is None else raw * scale,
+        sample=sample,
+        sample_names=tuple(s.name for s in samples),
+        group=_groups(list(identifiers.values())) if identifiers else None,
+        spectators=identifiers | spectators,
+        variations=variations,
+        two_classes=isinstance(study, LabelledEvents),
+        weights_are_yields=study.has_yields,
+        has_test_files=study.has_test_files,
+        normalisation=normalisation,
+    )
+    return events, label_names
+
+
+def _normalisation(loader: Loader, raw: FloatArray) -> Normalisation | None:
+    if not any(sample.options.is_normalised for sample in loader.samples):
+        return None
+    counted, totals, rests, start = np.zeros(len(raw)), [], [], 0
+    for sample in loader.samples:
+        options, rows = sample.options, slice(start, start := start + sample.n_events)
+        if options.yield_:
+            counted[rows], total, rest = raw[rows], options.yield_, 0.0
+        elif options.cross_section:
+            total = options.cross_section * (options.luminosity or loader.study.luminosity or 0)
+            rest = float(sample.uncounted)
+            if options.sum_of_weights == "unskimmed":
+                counted[rows] = loader.column("counted", sample.name)
+        else:
+            total = rest = 1.0
+        if not (weight_sum := rest + counted[rows].sum()) > 1e-12 * abs(counted[rows]).sum():
+            key = "yield" if options.yield_ else "cross_section"
+            raise InputError(
+                f"{sample.name} cannot be scaled to its {key}: its weights sum to {weight_sum:.3g}, "
+                "and the sum must be above zero."
+            )
+        totals.append(total)
+        rests.append(rest)
+    return Normalisation(raw, counted, np.array(totals), np.array(rests))
+
+
+def _groups(identifiers: list[Column]) -> IntArray:
+    """Collisions, numbered in order of appearance: with one row each, the split is that without `event_id`."""
+    group = np.zeros(len(identifiers[0]), np.int64)
+    for values in identifiers:
+        levels, level = np.unique(values, return_inverse=True)
+        _, first, group = np.unique(group * len(levels) + level, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[group]
+
+
+def _without_unfit_matches(events: Events, loader: Loader) -> Events:
+    """Leave out the columns that a pattern matched and whose values show them to be no features."""
+    features, study = loader.features, loader.study
+    in_selection = {name for sample in loader.samples for cut in sample.cut_flow.cuts for name in cut.names}
+    for j, name in enumerate(events.features):
+        if name not in features.matched or name in getattr(study, "allow_separating", []):
+            continue
+        if reason := reason_by_values(events, j, isinstance(study, TargetEvents), name in in_selection):
+            features.left_out[name] = reason
+            del features.formulas[name]
+    require_features(features)
+    if len(features.formulas) == len(events.features):
+        return events
+    loader.matrix.keep([events.features.index(name) for name in features.formulas])
+    variations = {
+        name: replace(
+            v, columns={key: values for key, values in v.columns.items() if key in features.formulas}
+        )
+        for name, v in events.variations.items()
+    }
+    return replace(events, features=tuple(features.formulas), x=loader.matrix.mapped(), variations=variations)
+
+
+def _split(events: Events, loader: Loader, seed: int) -> tuple[list[Fold], IntArray]:
+    """The folds, and for each row a number that says where it is tested."""
+    split, n = loader.study.split, len(events.y)
+    seed = derive_seed(seed, "split") if split.seed is None else split.seed
+    if events.has_test_files:
+        side = np.repeat([o.for_testing for o in loader.origins], [len(o.entries) for o in loader.origins])
+        return [Fold(train=np.flatnonzero(~side), test=np.flatnonzero(side))], side
+    if split.folds is None:
+        fold = random_split(n, split.test or 0.5, seed, events.group)
+        side = np.zeros(n, bool)
+        side[fold.test] = True
+        return [fold], side
+    numbers = loader.column("fold_by")
+    if numbers is None:
+        numbers = random_fold_numbers(n, split.folds, seed, events.group, events.sample)
+    elif len(empty := np.flatnonzero(np.bincount(numbers, minlength=split.folds) == 0)):
+        raise InputError(
+            f"split.fold_by: fold {empty[0]} is empty, since ({split.fold_by}) mod {split.folds} is never {empty[0]}."
+        )
+    return folds_from_numbers(numbers, split.folds), numbers
+
+
+def _known_generator(study: EventOptions, events: Events) -> dict[str, Any] | None:
+    """Densities hold for one generated sample in each class, as generated, with all its columns as features."""
+    samples = list(study.samples())
+    if not events.two_classes or len(samples) != 2 or study.selection or study.missing:
+        return None
+    columns = []
+    for *_, sample in samples:
+        if sample.generate not in LOG_DENSITIES or sample.selection:
+            return None
+        if sample.weight and set(parse(sample.weight).names) - {"weight"}:
+            return None
+        columns.append(GENERATORS[sample.generate].model_validate(sample.parameters).column_names())
+    if columns[0] != columns[1] or not set(columns[0]) <= set(events.features):
+        return None
+    return {side: {"name": sample.generate, "parameters": sample.parameters} for side, _, sample in samples}

@@ -1,0 +1,108 @@
+"""Features that give the answer away. Each test looks at a few thousand rows first, and then at all."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.errors import InputError
+from mvaflow.events.sample import Events
+
+_GLANCE = 2000
+_FEW_VALUES = 100
+
+
+def _glance(start: int, stop: int) -> slice:
+    return slice(start, stop, max(1, (stop - start) // _GLANCE))
+
+
+def _separation(signal: FloatArray, background: FloatArray) -> str | None:
+    """'label' for a few values that the classes never share; 'range' if one class has a range to itself."""
+    a, b = (np.unique(np.nan_to_num(values, nan=np.inf)) for values in (signal, background))
+    if len(np.intersect1d(a, b, assume_unique=True)):
+        return None
+    if len(a) + len(b) <= max(2, min(_FEW_VALUES, (len(signal) + len(background)) // 10)):
+        return "label"
+    for inner, outer in ((a, b), (b, a)):
+        present = inner[np.isfinite(inner)]
+        if not len(present) or not ((outer > present[0]) & (outer < present[-1])).any():
+            return "range"
+    return None
+
+
+def separation(events: Events, j: int) -> str | None:
+    """How feature j alone tells the classes apart, if it does and that is no accident of a tiny sample."""
+    n, n_signal = len(events.y), int(np.count_nonzero(events.y))
+    log_orders = math.lgamma(n + 1) - math.lgamma(n_signal + 1) - math.lgamma(n - n_signal + 1)
+    if log_orders < math.log(1000 * n):
+        return None
+    column = events.x[:, j]
+    if not _separation(column[_glance(0, n_signal)], column[_glance(n_signal, n)]):
+        return None
+    return _separation(column[:n_signal], column[n_signal:])
+
+
+def is_identifier(column: FloatArray, sample: IntArray) -> bool:
+    """Integers that are nearly all distinct within their sample."""
+    for rows in (_glance(0, len(column)), slice(None)):
+        values = column[rows].astype(float)
+        if len(values) < 20 or not np.array_equal(values, np.rint(values)):
+            return False
+        # Beyond 2²⁴ every float32 is an integer, and beyond 2⁵³ every float64.
+        largest = abs(values).max()
+        if largest > 2**53 or (largest > 2**25 and np.array_equal(values, values.astype(np.float32))):
+            return False
+        parts = np.split(values, np.flatnonzero(np.diff(sample[rows])) + 1)
+        if sum(len(np.unique(part)) for part in parts) < 0.95 * len(values):
+            return False
+    return True
+
+
+def follows(column: FloatArray, other: FloatArray) -> bool:
+    """Whether two quantities with many values rise or fall strictly together, as in other units."""
+    for rows in (_glance(0, len(column)), slice(None)):
+        order = np.argsort(other[rows])
+        steps = np.diff(column[rows][order])[np.diff(other[rows][order]) > 0]
+        if np.count_nonzero(steps) < max(20, len(steps) / 2) or not (
+            (steps >= 0).all() or (steps <= 0).all()
+        ):
+            return False
+    return True
+
+
+def reason_by_values(events: Events, j: int, has_target: bool, in_selection: bool) -> str | None:
+    """Why a pattern must not make column j a feature, judged by its values."""
+    column = events.x[:, j]
+    if events.two_classes and (kind := separation(events, j)) and (kind == "label" or in_selection):
+        return "it labels the classes"
+    if is_identifier(column, events.sample):
+        return "it holds integers that are nearly all distinct, like an identifier"
+    if follows(column, events.weight if events.normalisation is None else events.normalisation.raw):
+        return "it is a function of the weight"
+    if has_target and (follows(column, events.y) or _is_target(events, j)):
+        return "it is a function of the target"
+    return None
+
+
+def _is_target(events: Events, j: int) -> bool:
+    return all(np.array_equal(events.x[rows, j], events.y[rows]) for rows in (slice(_GLANCE), slice(None)))
+
+
+def refuse_leaking_features(events: Events, allowed: Collection[str], has_target: bool) -> None:
+    for j, name in enumerate(events.features):
+        if has_target and _is_target(events, j):
+            raise InputError(
+                f"The feature {name} equals the target in every event. Remove it from 'features'."
+            )
+    if not events.two_classes:
+        return
+    if found := [
+        name for j, name in enumerate(events.features) if name not in allowed and separation(events, j)
+    ]:
+        raise InputError(
+            f"The feature {found[0]} alone separates signal from background perfectly"
+            + "".join(f", as does {name}" for name in found[1:6])
+            + ". That is the mark of a label or a weight: remove it from 'features', or, if it is meant, "
+            "list it under 'allow_separating'."
+        )

@@ -1,0 +1,217 @@
+"""One pass over a study's files: select, compute the features, and collect what goes with each event."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from mvaflow.arrays import IntArray
+from mvaflow.config.generators import GENERATORS
+from mvaflow.config.samples import EventOptions, Sample
+from mvaflow.errors import InputError
+from mvaflow.events.columns import Column, concatenate
+from mvaflow.events.generators.registry import generate
+from mvaflow.events.matrix import MatrixFile
+from mvaflow.events.patterns import Expansion, expand, require_same_matches
+from mvaflow.events.readers import Table, open_table, read_columns
+from mvaflow.events.readers.arrays import ArrayTable
+from mvaflow.events.readers.table import positional_names
+from mvaflow.events.rows import Rows, columns_needed, fold_numbers
+from mvaflow.events.selection import CutFlow, RunningSum
+from mvaflow.events.variations import shifted_features, varied_weight
+from mvaflow.formulas import Formula, parse
+from mvaflow.memory import require_memory
+from mvaflow.seeds import derive_seed
+
+Key = tuple[str, ...]
+"""What a collected column is: ("weight",), ("spectator", name), ..."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The selected entries of one file, or of a generated sample."""
+
+    sample: "LoadedSample"
+    source: str
+    path: Path | None
+    tree: str | None
+    for_testing: bool
+    entries: IntArray
+
+    def locate(self, row: int) -> str:
+        if self.path is None:
+            return f"{self.source}, entry {self.entries[row]}"
+        with open_table(self.path, self.tree, self.sample.options.columns) as table:
+            return table.locate(int(self.entries[row]))
+
+
+@dataclass
+class LoadedSample:
+    side: str
+    name: str
+    options: Sample
+    cut_flow: CutFlow
+    n_events: int = 0
+    uncounted: RunningSum = field(default_factory=RunningSum)
+    """The part of `sum_of_weights` that no selected event contributes."""
+
+
+class Loader:
+    """Reads all samples. The features go to `matrix`, and all else to `column(key)`."""
+
+    def __init__(self, study: EventOptions, folder: Path, matrix_path: Path, seed: int, threads: int) -> None:
+        self.study, self._folder, self._seed, self._threads = study, folder, seed, threads
+        self._matrix_path = matrix_path
+        self._first: Table | None = None
+        self._parts: dict[Key, list[Column]] = defaultdict(list)
+        self.samples: list[LoadedSample] = []
+        self.origins: list[Origin] = []
+        for side, name, options in study.samples():
+            cuts = [parse(text) for text in options.selection + study.selection]
+            self._read_sample(LoadedSample(side, name, options, CutFlow(cuts)))
+
+    def column(self, *key: str) -> Column | None:
+        """What was collected under `key`, for all events. It can be taken once."""
+        if not (parts := self._parts.pop(key, None)):
+            return None
+        if len({part.dtype.kind == "U" for part in parts}) > 1:
+            raise InputError(f"The files' columns differ: {key[-1]} is text in some and numbers in others.")
+        return concatenate(parts)
+
+    def _tables(self, sample: LoadedSample) -> Iterator[tuple[Table, Path | None, bool]]:
+        options = sample.options
+        if options.generate and options.n_events:
+            n_columns = len(GENERATORS[options.generate].model_validate(options.parameters).column_names())
+            work = f"Generating {options.n_events:,} events"
+            require_memory(32.0 * options.n_events * (n_columns + 2), work, "Lower n_events.")
+            seed = derive_seed(self._seed, sample.side, sum(s.side == sample.side for s in self.samples))
+            columns = generate(
+                options.generate, options.n_events, seed, sample.side == "signal", options.parameters
+            )
+            places = {name: (values, ()) for name, values in columns.items()}
+            yield ArrayTable(f"the generated sample {sample.name!r}", places), None, False
+        for i, name in enumerate(options.all_files):
+            with open_table(self._folder / name, options.tree, options.columns, self._threads) as table:
+                yield table, self._folder / name, i >= len(options.files or [])
+
+    def _read_sample(self, sample: LoadedSample) -> None:
+        for table, path, for_testing in self._tables(sample):
+            self._settle_columns(table, sample.options)
+            entries = np.concatenate(list(self._read_table(table, sample)))
+            self.origins.append(Origin(sample, table.source, path, table.tree, for_testing, entries))
+            sample.n_events += len(entries)
+        n_others = len(sample.options.all_files) - 1
+        sample.cut_flow.require_events(
+            sample.name, table.source + f" and {n_others} more files" * (n_others > 0)
+        )
+        if (given := sample.options.sum_of_weights) not in (None, "unskimmed"):
+            total = self._sum_of_branch(sample.options) if isinstance(given, str) else given
+            sample.uncounted.add(np.array([total], float))
+        self.samples.append(sample)
+
+    def _sum_of_branch(self, options: Sample) -> float:
+        tree, _, branch = str(options.sum_of_weights).rpartition("/")
+        paths = [self._folder / name for name in options.all_files]
+        return math.fsum(
+            np.ravel(read_columns(path, [branch], tree=tree)[branch]).astype(float).sum() for path in paths
+        )
+
+    def _settle_columns(self, table: Table, options: Sample) -> None:
+        """The first table decides what the patterns mean, and the others must agree."""
+        study = self.study
+        spectators = expand(study.spectators, table, dict.fromkeys(study.features, "a feature"), guess=False)
+        reserved = dict.fromkeys(spectators.formulas, "it is a spectator") | study.reserved_columns()
+        features = expand(study.features, table, reserved, guess=True)
+        unnamed = not options.columns and table.columns == positional_names("", len(table.columns), None)
+        if self._first is None:
+            require_features(features)
+            self._first, self.features, self.spectators, self._unnamed = table, features, spectators, unnamed
+            self.matrix = MatrixFile(self._matrix_path, len(features.formulas))
+            variations = getattr(study, "variations", {})
+            self.shifted = {
+                name: shifted_features(name, v, features.formulas) for name, v in variations.items()
+            }
+        first = self._first
+        if unnamed and self._unnamed and options.files and len(first.columns) != len(table.columns):
+            raise InputError(
+                f"The files' columns differ: {first.source} has {len(first.columns)}, and {table.source} has "
+                f"{len(table.columns)}. If that is meant, name them with 'columns'."
+            )
+        require_same_matches(self.features, first.source, features, table.source)
+
+    def _formulas(self, table: Table, options: Sample) -> dict[Key, Formula]:
+        """What is collected beside the features."""
+        study, weight = self.study, options.weight or "1"
+        if options.generate and "weight" in table and "weight" not in parse(weight).names:
+            weight = f"weight * ({weight})"
+        texts: dict[Key, str | None] = {
+            ("weight",): weight,
+            ("target",): getattr(study, "target", None),
+            ("label",): getattr(study, "label", None),
+            ("fold_by",): study.split.fold_by,
+        }
+        texts |= {("event_id", text): text for text in study.event_id}
+        for name, variation in getattr(study, "variations", {}).items():
+            texts["weight", name] = varied_weight(variation, weight)
+        formulas = {key: parse(text) for key, text in texts.items() if text}
+        formulas |= {("spectator", name): formula for name, formula in self.spectators.formulas.items()}
+        for name, features in self.shifted.items():
+            formulas |= {("shifted", name, feature): formula for feature, formula in features.items()}
+        return formulas
+
+    def _values(self, rows: Rows, role: str, formula: Formula) -> Column:
+        if role == "fold_by":
+            return fold_numbers(rows, formula, self.study.split.n_folds)
+        if role in ("event_id", "label"):
+            return rows.exact(formula, role)
+        if role == "spectator":
+            return rows.carried(formula)
+        return rows.matrix([formula])[:, 0] if role == "shifted" else rows.finite(formula, role)
+
+    def _read_table(self, table: Table, sample: LoadedSample) -> Iterator[IntArray]:
+        """Yields the selected entries of each chunk."""
+        options, features = sample.options, list(self.features.formulas.values())
+        formulas = self._formulas(table, options)
+        counted = None
+        if options.sum_of_weights == "unskimmed":
+            counted = parse(options.generator_weight) if options.generator_weight else formulas["weight",]
+        any_type = {key: f for key, f in formulas.items() if key[0] in ("spectator", "event_id", "label")}
+        numbers = [f for key, f in formulas.items() if key not in any_type] + [counted] * (
+            counted is not None
+        )
+        names, text = columns_needed(
+            [*features, *sample.cut_flow.cuts, *filter(None, numbers)], any_type.values()
+        )
+        self._require_room(0 if sample.cut_flow.cuts else table.n_rows or 0)
+        for chunk in table.chunks(names, text):
+            entries = np.arange(chunk.start, chunk.start + chunk.n_rows)
+            read = Rows(chunk.columns, entries, table.locate, self.study.missing)
+            rows = sample.cut_flow.apply(read)
+            self._require_room(len(rows))
+            if counted:
+                values, selected = read.finite(counted, "generator weight"), rows.entries - chunk.start
+                self._parts["counted", sample.name].append(values[selected])
+                sample.uncounted.add(np.delete(values, selected))
+            if len(rows):
+                self.matrix.append(rows.matrix(features))
+                for key, formula in formulas.items():
+                    self._parts[key].append(self._values(rows, key[0], formula))
+            yield rows.entries
+
+    def _require_room(self, n_more: int) -> None:
+        """Training needs the matrix, a copy of its training rows, and a few numbers for each event."""
+        n_events = self.matrix.n_rows + n_more
+        require_memory(
+            n_events * (1.5 * self.matrix.n_features * self.matrix.dtype.itemsize + 64),
+            f"A study of {n_events:,} events with {self.matrix.n_features} features",
+            "Tighten 'selection', or use fewer files or features.",
+        )
+
+
+def require_features(features: Expansion) -> None:
+    if not features.formulas:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in list(features.left_out.items())[:12])
+        raise InputError(f"No feature is left, since patterns leave out all that they match ({reasons}).")

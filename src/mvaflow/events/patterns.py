@@ -1,0 +1,85 @@
+"""Patterns such as DER_* among features and spectators, and the names that they leave out."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from mvaflow.config.samples import may_be_pattern
+from mvaflow.errors import InputError, suggest
+from mvaflow.events.readers import Table
+from mvaflow.formulas import Formula, parse, quote
+
+_IDENTIFIER = re.compile(
+    r"(run|event|evt|ev|entry|lumi|luminosity)[_ ]?(number|num|no|nr|id|index|block|section)?"
+    r"|id|index|dsid|mc_?channel_?number|bunch_?crossing|unnamed: \d+",
+    re.IGNORECASE,
+)
+_WEIGHT = re.compile(r"weight(?!ed)|wgt", re.IGNORECASE)
+
+
+def reason_by_name(column: str) -> str | None:
+    """Why a column of this name is no feature, if it is none."""
+    if _IDENTIFIER.fullmatch(column.rpartition(".")[2]):
+        return "it is named like an identifier"
+    return "it is named like a weight" if _WEIGHT.search(column) else None
+
+
+@dataclass
+class Expansion:
+    formulas: dict[str, Formula] = field(default_factory=dict)
+    """By name: a column's own, or else the formula's text."""
+    matched: list[str] = field(default_factory=list)
+    """The columns that only a pattern brought in."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Columns that a pattern matches, with the reason why they are not used."""
+
+
+def _matches(text: str, table: Table) -> list[str] | None:
+    """The columns that a pattern matches, or None for a formula."""
+    if not may_be_pattern(text):
+        return None
+    names = [name for name in table.columns if fnmatchcase(name, text)]
+    names = names or [full for short, full in table.aliases.items() if fnmatchcase(short, text)]
+    try:
+        formula = parse(text)
+    except InputError:
+        if names:
+            return names
+        hint = suggest(text.strip("*?"), table.columns)
+        raise InputError(f"The pattern {text} matches no column of {table.source}. {hint}") from None
+    return names if names and not all(name in table for name in formula.names) else None
+
+
+def expand(items: Sequence[str], table: Table, reserved: Mapping[str, str], guess: bool) -> Expansion:
+    """Replace patterns by the columns of plain numbers that they match, other than the `reserved` ones.
+
+    With `guess`, columns that are named like identifiers or weights are left out too.
+    """
+    matches = {text: _matches(text, table) for text in items}
+    named = {table.aliases.get(c, c) for text in items if matches[text] is None and (c := parse(text).column)}
+    reserved = {table.aliases.get(name, name): reason for name, reason in reserved.items()}
+    result = Expansion()
+    for text, names in matches.items():
+        if names is None:
+            formula = parse(text)
+            result.formulas[formula.column or text] = formula
+        for name in names or []:
+            if name in named or name in result.formulas:
+                continue
+            reason = reserved.get(name) or (reason_by_name(name) if guess else None)
+            if reason or not table.is_plain(name):
+                result.left_out[name] = reason or "it holds text or lists"
+            else:
+                result.formulas[name] = parse(quote(name))
+                result.matched.append(name)
+    return result
+
+
+def require_same_matches(first: Expansion, first_source: str, other: Expansion, other_source: str) -> None:
+    for name in sorted(set(first.matched) ^ set(other.matched))[:1]:
+        has, lacks = (first_source, other_source) if name in first.matched else (other_source, first_source)
+        raise InputError(
+            f"The files' columns differ: a pattern matches the numbers in {name!r} of {has}, which {lacks} "
+            "lacks. List the columns to use."
+        )

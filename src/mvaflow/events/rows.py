@@ -1,0 +1,140 @@
+"""Formulas over the rows of a chunk. Training and `apply` both get their features from here."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.errors import InputError
+from mvaflow.events.columns import Column, is_jagged, is_text
+from mvaflow.formulas import Formula
+from mvaflow.formulas.per_event import PerEvent, evaluate_events
+from mvaflow.parallel import blocks
+
+
+def columns_needed(
+    numbers: Iterable[Formula], anything: Iterable[Formula] = ()
+) -> tuple[list[str], set[str]]:
+    """The columns that formulas use, and those among them that may hold text.
+
+    Text can be compared with quoted text, and a formula in `anything` may be a bare column of text.
+    """
+    numbers, anything = list(numbers), list(anything)
+    numeric = {
+        name
+        for formula in numbers + [formula for formula in anything if not formula.column]
+        for name in formula.names
+        if name not in formula.text_names
+    }
+    names = list(dict.fromkeys(name for formula in numbers + anything for name in formula.names))
+    return names, set(names) - numeric
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a table's columns."""
+
+    columns: Mapping[str, Column]
+    entries: IntArray
+    """Each row's number in its table."""
+    locate: Callable[[int], str]
+    """Where an entry is, for messages."""
+    missing: Sequence[float] = ()
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def take(self, keep: BoolArray) -> "Rows":
+        if keep.all():
+            return self
+        index = np.flatnonzero(keep)
+        columns = {name: column[index] for name, column in self.columns.items()}
+        return replace(self, columns=columns, entries=self.entries[index])
+
+    def where(self, row: int) -> str:
+        return self.locate(int(self.entries[row]))
+
+    def evaluate(self, formula: Formula) -> PerEvent:
+        return evaluate_events(formula, self.columns, len(self), sentinels=self.missing, locate=self.where)
+
+    def floats(self, formula: Formula) -> FloatArray:
+        """One number for each row, NaN where it is missing."""
+        column = self.columns[formula.column] if formula.column else None
+        if (
+            not self.missing
+            and isinstance(column, np.ndarray)
+            and column.dtype.kind == "f"
+            and column.ndim == 1
+        ):
+            return column
+        return self.evaluate(formula).floats()
+
+    def finite(self, formula: Formula, role: str) -> FloatArray:
+        """One number for each row, none of them missing or infinite."""
+        values = self.floats(formula).astype(float, copy=False)
+        if not (finite := np.isfinite(values)).all():
+            row = int(finite.argmin())
+            problem = "missing" if np.isnan(values[row]) else "infinite"
+            raise InputError(f"{self.where(row)}: the {role} {formula.text} is {problem}.")
+        return values
+
+    def exact(self, formula: Formula, role: str) -> Column:
+        """Values that identify something: integers stay exact, no sentinel applies, and none may be missing."""
+        result = replace(self, missing=()).evaluate(formula)
+        if result.missing is not None and result.missing.any():
+            raise InputError(
+                f"{self.where(int(result.missing.argmax()))}: the {role} {formula.text} is missing."
+            )
+        return _widest(result.values)
+
+    def carried(self, formula: Formula) -> Column:
+        """A spectator's values: text and integers as they are, unless some are missing."""
+        column = self.columns[formula.column] if formula.column else None
+        if column is not None and not is_jagged(column) and is_text(column):
+            return column
+        result = self.evaluate(formula)
+        return _widest(result.values if result.missing is None else result.floats())
+
+    def matrix(self, features: Sequence[Formula]) -> FloatArray:
+        """Rows × features; float32 if that holds every value exactly, else float64."""
+        columns = [self.floats(formula) for formula in features]
+        x = np.empty((len(self), len(columns)), narrowest_float(columns))
+        for rows in blocks(len(self), max(256, 2**17 // len(columns))):  # Blocks that stay in the cache.
+            block = x[rows]
+            for j, column in enumerate(columns):
+                block[:, j] = column[rows]
+            if (infinite := np.isinf(block)).any():
+                row, j = np.argwhere(infinite)[0]
+                raise InputError(
+                    f"{self.where(rows.start + row)}: the feature {features[j].text} is infinite."
+                )
+        return x
+
+
+def narrowest_float(arrays: Iterable[FloatArray]) -> type[np.floating]:
+    """The values decide, and not their type, so that the format of a file changes no result."""
+    with np.errstate(over="ignore"):
+        for values in arrays:
+            if values.itemsize > 4 and not np.array_equal(values.astype(np.float32), values, equal_nan=True):
+                return np.float64
+    return np.float32
+
+
+def _widest(values: Column) -> Column:
+    if values.dtype.kind in "UO" or values.dtype == np.uint64:
+        return values.astype(str) if values.dtype == object else values
+    return values.astype(float if values.dtype.kind == "f" else np.int64, copy=False)
+
+
+def fold_numbers(rows: Rows, fold_by: Formula, n_folds: int) -> IntArray:
+    """The fold that tests each row: `fold_by` mod `n_folds`."""
+    values = rows.exact(fold_by, "fold_by")
+    if values.dtype.kind == "f":
+        if not (whole := (values == np.rint(values)) & (abs(values) <= 2**53)).all():
+            row = int(whole.argmin())
+            raise InputError(
+                f"{rows.where(row)}: fold_by {fold_by.text} is {values[row]}, not an exact integer."
+            )
+        values = values.astype(np.int64)
+    return (values % n_folds).astype(np.int8)

@@ -1,0 +1,102 @@
+"""Identical rows on both sides of a split: copies of one event, or a coincidence?
+
+Values with few digits coincide by chance, and discrete ones all the time. So the number of identical rows
+is compared with a generous estimate of what chance would give, which comes from the values' own spacing.
+"""
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.parallel import blocks
+
+_WINDOW = 64
+_MOST_COLUMNS = 8
+
+
+def _hash_rows(x: FloatArray) -> IntArray:
+    words = np.ascontiguousarray(x).view(np.uint32).reshape(len(x), -1)
+    factors = np.random.default_rng(words.shape[1]).integers(2**64, size=words.shape[1], dtype=np.uint64)
+    return np.concatenate([np.einsum("ij,j->i", words[rows], factors) for rows in blocks(len(x), 2**14)])
+
+
+def _chance_of_equal_value(values: FloatArray) -> FloatArray:
+    """For each value, a bound on the probability that another row has it by chance.
+
+    Among neighbouring values the smallest gap bounds the resolution, so (smallest gap)/(typical gap) bounds
+    the number of rows expected at one value. Integers, missing values and the ends of the range, where
+    defaults and overflows pile up, count as certain.
+    """
+    chance = np.ones(len(values))
+    levels, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    gaps = np.diff(levels[~np.isnan(levels)].astype(float))
+    if len(gaps) < 2:
+        return chance
+    size = min(_WINDOW, len(gaps))
+    windows = gaps[: len(gaps) // size * size].reshape(-1, size)
+    crowding = windows.min(axis=1) / np.median(windows, axis=1)
+    expected = crowding[np.minimum(level // size, len(windows) - 1)] + counts[level] - 1
+    telling = (level > 0) & (level < len(gaps)) & (values != np.rint(values))
+    chance[telling] = expected[telling] / len(values)
+    return chance
+
+
+def _dependence(a: FloatArray, b: FloatArray) -> float:
+    """How much closer in b two rows are for being neighbours in a: 1 if independent, about n if b = f(a)."""
+    rank = np.searchsorted(np.sort(b), b)[np.argsort(a, kind="stable")]
+    return max(1.0, 0.29 * len(a) / max(float(np.median(abs(np.diff(rank)))), 0.25))
+
+
+def _expected_twins(x: FloatArray, rows: IntArray) -> tuple[FloatArray, IntArray]:
+    """For each of the distinct `rows`, the twins that chance would give it, and how many columns say so.
+
+    Columns count, finest first, only while they still tell rows apart: further ones may be derived from
+    those. Two always count, each discounted for its dependence on those before it.
+    """
+    glance = x[rows[:: max(1, len(rows) // 2000)]]
+    fineness = np.array([len(np.unique(column[column != np.rint(column)])) for column in glance.T])
+    expected, n_telling = np.full(len(rows), float(len(rows))), np.zeros(len(rows), np.int8)
+    used: list[FloatArray] = []
+    for j in np.argsort(-fineness, kind="stable")[:_MOST_COLUMNS]:
+        column = x[rows, j]
+        factor = max((_dependence(other, column) for other in used), default=1.0)
+        chance = np.minimum(1, _chance_of_equal_value(column) * factor)
+        if factor > len(rows) ** 0.5:
+            continue
+        expected *= chance
+        n_telling += chance < 1
+        used.append(column)
+        if len(used) >= 2 and np.diff(np.sort(_hash_rows(np.column_stack(used)))).all():
+            break
+    return np.minimum(expected, 1), n_telling
+
+
+def find_copies(
+    x: FloatArray, side: IntArray, target: FloatArray | None = None
+) -> tuple[int, int, int] | None:
+    """Two identical rows on different sides, and the number of such events; None if chance explains them."""
+    hashes = _hash_rows(x)
+    if target is not None:
+        hashes += _hash_rows(target.astype(float)[:, None]) * np.uint64(3)
+    if np.diff(np.sort(hashes)).all():
+        return None
+    _, first, kind, copies = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    across = np.flatnonzero(side != side[first][kind])
+    if not len(across):
+        return None
+    expected, n_telling = _expected_twins(x, first)
+    # One column of categories can look like any other; but chance would give some of them three rows.
+    twinned = (copies > 1) & (n_telling >= (1 if copies.max() == 2 and (copies > 1).sum() >= 30 else 2))
+    if np.count_nonzero(twinned) < 10:  # A few rows that recur often are default values.
+        twinned &= copies <= 3
+    order = np.argsort(expected, kind="stable")
+    observed, mean = np.cumsum(twinned[order]), 3 * np.cumsum(expected[order]) + 1e-300
+    # Chernoff's bound on the Poisson tail, among the rows that are least likely to have a twin.
+    surprise = np.where(observed > mean, observed * (np.log(np.maximum(observed, 1) / mean) - 1) + mean, 0)
+    if surprise.max() < np.log(100):
+        return None
+    suspects = np.zeros(len(first), bool)
+    suspects[order[: surprise.argmax() + 1]] = True
+    across = across[(suspects & twinned)[kind[across]]]
+    if not len(across):
+        return None
+    return int(first[kind[across[0]]]), int(across[0]), len(np.unique(kind[across]))

@@ -1,0 +1,91 @@
+"""What the weights sum to: the checks, and the figures for the report."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mvaflow.arrays import IntArray
+from mvaflow.errors import InputError
+from mvaflow.events.loading import LoadedSample
+from mvaflow.events.patterns import reason_by_name
+from mvaflow.events.sample import Events, Fold
+from mvaflow.events.weights import physical_weights, sample_scales
+from mvaflow.metrics.sampling import Sampling
+from mvaflow.parallel import blocks
+
+
+def _parts(folds: Sequence[Fold]) -> dict[str, IntArray]:
+    """With several folds, the test events are evaluated together, and they are all the events."""
+    if len(folds) == 1:
+        return {"the training sample": folds[0].train, "the test sample": folds[0].test}
+    return {f"the training sample of fold {i}": fold.train for i, fold in enumerate(folds)}
+
+
+def require_positive_sums(events: Events, folds: Sequence[Fold]) -> None:
+    """Each class needs events, and weights with a positive sum, as a whole and in each part."""
+    _require_positive(events, events.y, events.weight, "")
+    for part, rows in _parts(folds).items():
+        if events.normalisation is not None:
+            scales = sample_scales(events.normalisation, events.sample, rows)
+            present = np.bincount(events.sample[rows], minlength=len(scales)) > 0
+            for i in np.flatnonzero(present & (scales <= 0)):
+                raise InputError(
+                    f"The weights of {events.sample_names[i]} in {part} do not sum to more than zero, so they "
+                    "cannot be normalised. The sample needs more events."
+                )
+        _require_positive(events, events.y[rows], physical_weights(events, rows), f" in {part}")
+
+
+def _require_positive(events: Events, y: IntArray, weight: Any, where: str) -> None:
+    classes = {"signal": y == 1, "background": y == 0} if events.two_classes else {"selected": slice(None)}
+    remedy = " Use more events, or another split." if where else ""
+    for name, members in classes.items():
+        if not len(values := weight[members]):
+            raise InputError(f"There are no {name} events{where}.{remedy}")
+        total, size = values.sum(), abs(values).sum()
+        if not total > 1e-12 * size:
+            amount = "zero" if abs(total) <= 1e-12 * size else f"{total:.4g}"
+            raise InputError(
+                f"The weights of the {len(values):,} {name} events{where} sum to {amount}, and the sum must "
+                f"be positive.{remedy}"
+            )
+
+
+def describe_samples(
+    events: Events, folds: Sequence[Fold], samples: Sequence[LoadedSample]
+) -> dict[str, Any]:
+    n_samples = len(samples)
+    counts = {
+        part: np.bincount(events.sample[rows], minlength=n_samples) for part, rows in _parts(folds).items()
+    }
+    described, start = [], 0
+    for i, sample in enumerate(samples):
+        options, rows = sample.options, slice(start, start := start + sample.n_events)
+        weight = events.weight[rows]
+        sampling = Sampling(weight, None if events.group is None else events.group[rows])
+        described.append(
+            {
+                "name": sample.name,
+                "side": sample.side,
+                "n_events": sample.n_events,
+                "yield": {
+                    "value": options.yield_ or weight.sum(),
+                    "error": 0.0 if options.yield_ else sampling.variance(weight) ** 0.5,
+                },
+                "normalisation": "yield" if options.yield_ else options.cross_section and "cross_section",
+                "effective_events": sampling.effective_events(),
+                "negative_fraction": np.count_nonzero(weight < 0) / sample.n_events,
+                "absent_from": [part for part, count in counts.items() if not count[i]],
+                "cut_flow": sample.cut_flow.lines(),
+            }
+        )
+    n_missing = np.zeros(len(events.features), np.int64)
+    for rows in blocks(len(events.y), 2**13):
+        if (missing := np.isnan(events.x[rows])).any():
+            n_missing += missing.sum(axis=0)
+    return {
+        "samples": described,
+        "n_missing": {name: n for name, n in zip(events.features, n_missing, strict=True) if n},
+        "suspect_features": {name: reason for name in events.features if (reason := reason_by_name(name))},
+    }
