@@ -22,7 +22,7 @@ def write_score_table(
         "sample": pa.DictionaryArray.from_arrays(
             events.sample[test.rows].astype(np.int32), events.sample_names
         ),
-        "is_signal": test.is_signal,
+        **({"is_signal": test.is_signal} if events.two_classes else {"target": events.y[test.rows]}),
         "fold": np.repeat(np.arange(len(fold_sizes), dtype=np.int8), fold_sizes),
         "weight": test.sampling.weight,
     }

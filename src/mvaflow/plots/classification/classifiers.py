@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mvaflow.plots.classification.drawing import (
+from mvaflow.plots.drawing import (
     CLASS_COLOURS,
     REFERENCE,
     label_left,

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from mvaflow.plots.classification.drawing import REFERENCE, numbers, styles
+from mvaflow.plots.drawing import REFERENCE, numbers, styles
 from mvaflow.plots.style import NEUTRAL, PALETTE, Plot, legend, new_axes, panels
 from mvaflow.results import StudyResults
 

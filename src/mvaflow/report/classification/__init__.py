@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mvaflow.report import events
+from mvaflow.report import events, methods
 from mvaflow.report.blocks import Section
-from mvaflow.report.classification import methods, tables, verdict
+from mvaflow.report.classification import tables, verdict
 from mvaflow.results import StudyResults
 
 _EXPLORED = (
@@ -23,7 +23,7 @@ def section(results: StudyResults) -> Section:
         answer=verdict.answer(results.summary),
         headline=tables.headline(results.summary),
         attention=[*verdict.attention(results), *events.attention(results)],
-        parts=[*tables.parts(results), *methods.parts(results), *events.parts(results)],
+        parts=[*tables.parts(results), *methods.parts(results, "classifiers"), *events.parts(results)],
         explorer=_explorer(results),
     )
 

@@ -146,9 +146,12 @@ def _working_point(summary: Mapping[str, Any], point: str, goal: Mapping[str, An
     rows = [[name, *(figures[key] for key in ("cut", *_AT_A_CUT))] for name, figures in measured]
     if summary["yields"]:
         caption += _background_uncertainty(summary)
+        if goal["maximise"]:
+            caption += " The significance is corrected for the small bias that the uncertainty on b gives it."
         columns += ["s", "b", SIGNIFICANCE_NAMES[formula]]
         for row, (_, figures) in zip(rows, measured, strict=True):
-            row += [figures["signal_yield"], figures["background_yield"], figures["significance"][formula]]
+            significance = figures.get("quoted_significance", figures["significance"][formula])
+            row += [figures["signal_yield"], figures["background_yield"], significance]
     return Table(f"working-point-{point}", caption, columns, rows)
 
 

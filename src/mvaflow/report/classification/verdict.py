@@ -38,9 +38,9 @@ def answer(summary: Mapping[str, Any]) -> str:
         text += f", for a purity of {format_measurement(figures['purity'], percent=True)}"
     text += "."
     for point, measured in figures["working_points"].items():
-        if formula := measured["maximise"]:
-            value = format_measurement(measured["significance"][formula])
-            return f"{text} At the working point {point}, its {SIGNIFICANCE_NAMES[formula]} is {value}."
+        if quoted := measured.get("quoted_significance"):
+            what = SIGNIFICANCE_NAMES[quoted["formula"]]
+            return f"{text} At the working point {point}, its {what} is {format_measurement(quoted)}."
     return text
 
 

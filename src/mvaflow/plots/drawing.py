@@ -1,4 +1,4 @@
-"""What the plots of a classification study share."""
+"""What the plots of studies of events share."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -24,8 +24,8 @@ def numbers(stored: Any) -> FloatArray:
     return np.array(stored, dtype=float)
 
 
-def styles(results: StudyResults) -> dict[str, dict[str, Any]]:
-    return {name: line_style(index) for index, name in enumerate(results.summary["classifiers"])}
+def styles(results: StudyResults, section: str = "classifiers") -> dict[str, dict[str, Any]]:
+    return {name: line_style(index) for index, name in enumerate(results.summary[section])}
 
 
 def pages(

@@ -1,4 +1,4 @@
-"""What each classifier learnt and chose."""
+"""What each classifier or regressor learnt and chose."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,10 +13,10 @@ _NEGATIVE_WEIGHTS = {
 }
 
 
-def parts(results: StudyResults) -> Iterator[Part]:
-    for name, figures in results.summary["classifiers"].items():
+def parts(results: StudyResults, section: str) -> Iterator[Part]:
+    for name, figures in results.summary[section].items():
         if blocks := list(_blocks(results, name, figures["info"])):
-            which = ", in the first fold" * (results.summary["n_folds"] > 1)
+            which = ", in the first fold" * (bool(results.options["split"]["folds"]))
             yield Part(f"Inside {name}{which}", blocks, folded=True)
 
 
@@ -27,10 +27,12 @@ def _blocks(results: StudyResults, name: str, info: Mapping[str, Any]) -> Iterat
     if "negative_weights" in info:
         yield _NEGATIVE_WEIGHTS[info["negative_weights"]]
     if "coefficients" in info:
+        caption = info.get("equation", "The output is the offset plus each coefficient times its term.")
+        if "separation" in info:
+            caption += f" J(w) = {format_number(info['separation'])}."
         yield Table(
             f"coefficients-{name}",
-            "The score is the offset plus each coefficient times its term. J(w) = "
-            f"{format_number(info['separation'])}.",
+            caption,
             ["Term", "Coefficient"],
             [
                 *([results.label(term), w] for term, w in info["coefficients"].items()),
