@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from mvaflow.config import classic_classifiers as classic
-from mvaflow.config.learning import ClassifierOptions, NetworkOptions, TransformName, WithBasis
+from mvaflow.config.learning import (
+    BoostingOptions,
+    ClassifierOptions,
+    EstimatorOptions,
+    ImportPath,
+    NetworkOptions,
+    TransformName,
+    TreeOptions,
+    WithBasis,
+)
 
 
 class Fisher(WithBasis, ClassifierOptions):
@@ -28,9 +37,70 @@ class Mlp(NetworkOptions, ClassifierOptions):
     """A transformation of the features, fitted on the training events and stored with the model."""
 
 
+class Tree(TreeOptions, ClassifierOptions):
+    """A single decision tree, pruned."""
+
+    routes_missing: ClassVar[bool] = True
+    threads: ClassVar[int] = 5
+    effort: ClassVar[float] = 50.0
+
+    method: Literal["tree"] = "tree"
+
+
+class AdaBoost(ClassifierOptions):
+    """Decision trees boosted with discrete AdaBoost."""
+
+    routes_missing: ClassVar[bool] = True
+    threads: ClassVar[int] = 8
+    effort: ClassVar[float] = 20.0
+
+    method: Literal["adaboost"] = "adaboost"
+    n_estimators: int = Field(400, ge=1, le=1_000_000)
+    """The number of trees."""
+    max_depth: int = Field(3, ge=1, le=64)
+    """The depth of each tree; 1 gives stumps."""
+    learning_rate: float = Field(0.2, gt=0, le=100)
+    """The factor on each tree's vote, ln((1 − ε)/ε)."""
+    min_samples_leaf: int = Field(1, ge=1)
+    """The fewest training events in a leaf."""
+
+
+class GradientBoosting(BoostingOptions, ClassifierOptions):
+    """Gradient-boosted decision trees."""
+
+    routes_missing: ClassVar[bool] = True
+    threads: ClassVar[int] = 8
+    effort: ClassVar[float] = 40.0
+
+    method: Literal["gradient_boosting"] = "gradient_boosting"
+
+
+class Auto(ClassifierOptions):
+    """Bagged boosted trees and networks, blended on their out-of-fold scores. It needs no tuning."""
+
+    routes_missing: ClassVar[bool] = True
+    threads: ClassVar[int] = 16
+    effort: ClassVar[float] = 1000.0
+
+    method: Literal["auto"] = "auto"
+
+
+class Estimator(EstimatorOptions, ClassifierOptions):
+    """Any classifier that follows scikit-learn's interface. Training imports it and runs its code."""
+
+    method: Literal["estimator"] = "estimator"
+    estimator: ImportPath = "sklearn.ensemble.HistGradientBoostingClassifier"
+    """The class's import path."""
+
+
 CLASSIFIERS: dict[str, type[ClassifierOptions]] = {
     "fisher": Fisher,
     "mlp": Mlp,
+    "tree": Tree,
+    "adaboost": AdaBoost,
+    "gradient_boosting": GradientBoosting,
+    "auto": Auto,
+    "estimator": Estimator,
     "kde": classic.Kde,
     "knn": classic.Knn,
     "svm": classic.Svm,

@@ -2,9 +2,19 @@
 
 import itertools
 import math
+from importlib.util import find_spec
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    JsonValue,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 
 from mvaflow.config.base import Options, as_list
 from mvaflow.config.samples import FormulaText
@@ -113,6 +123,10 @@ class MethodOptions(Options):
             options[name] = parent | {inner: value} if dot else value
         return self.model_validate(options)
 
+    def modules(self) -> list[str]:
+        """The user's own modules that training imports."""
+        return []
+
     def for_training(self) -> dict[str, Any]:
         """The options that decide the model."""
         return {name: value for name, value in self.dump().items() if name != "cut"}
@@ -177,3 +191,73 @@ class NetworkOptions(Options):
     """The least fall in the loss that counts as a gain."""
     random_state: int | None = Field(None, ge=0, lt=2**32)
     """The seed of the first weights and the shuffling. By default it derives from the config's `seed`."""
+
+
+class TreeOptions(Options):
+    """A single decision tree."""
+
+    max_depth: int | None = Field(None, ge=1)
+    """The most cuts on the way to a leaf."""
+    min_samples_leaf: int = Field(10, ge=1)
+    """The fewest training events in a leaf."""
+    max_leaf_nodes: int | None = Field(None, ge=2)
+    """The most leaves."""
+    ccp_alpha: float | None = Field(None, ge=0)
+    """The cost of a leaf in pruning; 0 does not prune. By default, cross-validation chooses it."""
+
+
+class BoostingOptions(Options):
+    """Gradient-boosted trees."""
+
+    n_estimators: int | None = Field(None, ge=1, le=1_000_000)
+    """The number of trees. By default, early stopping chooses it."""
+    early_stopping: bool | None = None
+    """Choose the number of trees, up to n_estimators, on held-out training events. By default it is on
+    unless n_estimators is given."""
+    max_depth: int | None = Field(None, ge=1, le=16)
+    """The depth of each tree. The default is 6; on small samples, early stopping also tries less."""
+    learning_rate: float | None = Field(None, gt=0)
+    """The factor on each tree. The default is 0.1, or with early stopping from 0.03 for small samples to
+    0.2 for large ones."""
+    min_samples_leaf: int = Field(20, ge=1)
+    """The fewest training events in a leaf."""
+    l2_regularization: float = Field(1.0, ge=0)
+    """The penalty on squared leaf values, in effective events."""
+    subsample: float = Field(0.8, gt=0, le=1)
+    """The part of the events that each tree sees."""
+    max_features: float = Field(0.5, gt=0, le=1)
+    """The part of the features that each split chooses from."""
+    max_bins: int = Field(255, ge=2, le=255)
+    """The most bins for each feature."""
+    validation_fraction: float = Field(0.2, gt=0, le=0.5)
+    """The part of the training events that early stopping holds out."""
+    n_iter_no_change: int = Field(50, ge=1)
+    """Stop after this many trees without a gain."""
+
+
+def _check_import_path(path: str) -> str:
+    parts = path.replace(":", ".").split(".")
+    if len(parts) < 2 or not all(part.isidentifier() for part in parts):
+        raise ValueError(f"{path!r} is no import path of a class, such as xgboost.XGBClassifier")
+    if find_spec(parts[0]) is None:
+        raise ValueError(f"the package {parts[0]} is not installed, and not on PYTHONPATH")
+    return ".".join(parts)
+
+
+ImportPath = Annotated[str, AfterValidator(_check_import_path)]
+
+
+class EstimatorOptions(MethodOptions):
+    """A class that follows scikit-learn's interface. Training imports it and runs its code."""
+
+    routes_missing: ClassVar[bool] = True
+    effort: ClassVar[float] = 100.0
+
+    estimator: ImportPath
+    """The class's import path."""
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    """The class's arguments. `search` reaches one as 'parameters.max_depth', say."""
+
+    def modules(self) -> list[str]:
+        paths = [self.choose(choice).estimator for choice in self.choices()]
+        return sorted({path.rpartition(".")[0] for path in paths})

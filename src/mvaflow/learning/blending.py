@@ -11,7 +11,7 @@ from mvaflow.arrays import FloatArray
 from mvaflow.events.sample import Fold, TrainingSet
 from mvaflow.learning.losses import Loss
 from mvaflow.models.base import Model, predict
-from mvaflow.models.composite import Blend
+from mvaflow.models.composite import Blend, Pipeline
 from mvaflow.parallel import thread_map
 from mvaflow.progress import progress
 from mvaflow.seeds import derive_seed
@@ -58,15 +58,24 @@ def fit_blend(
         items = [(member, index) for member in range(len(names)) for index in range(len(folds))]
         models = thread_map(fit, items, threads)
     weights, offset = blend_weights(outputs, data.y, data.weight, loss)
-    each = np.repeat(weights / len(folds), len(folds))
+    used = np.flatnonzero(weights)
+    bags = tuple(_bag(models[member * len(folds) : (member + 1) * len(folds)]) for member in used)
     return Blended(
-        model=Blend(tuple(m for m, w in zip(models, each, strict=True) if w), each[each > 0], offset),
+        model=Blend(bags, weights[used], offset),
         out_of_fold=weights @ outputs + offset,
         members=[
             {"name": name, "weight": weight, "loss": loss.mean(output, data.y, data.weight)}
             for name, weight, output in zip(names, weights, outputs, strict=True)
         ],
     )
+
+
+def _bag(models: Sequence[Model]) -> Model:
+    """Their mean. Transformations that they share are applied once."""
+    pipelines = [model for model in models if isinstance(model, Pipeline)]
+    if len(pipelines) == len(models) and len({pipeline.transforms for pipeline in pipelines}) == 1:
+        return Pipeline(pipelines[0].transforms, _bag([pipeline.model for pipeline in pipelines]))
+    return Blend(tuple(models), np.full(len(models), 1 / len(models)))
 
 
 def blend_weights(

@@ -32,7 +32,7 @@ class Task:
     """loss(held-out events, their predictions, the options with their search): what `search` minimises."""
     loss_name: str
     finish: Callable[[TrainingSet, Any, Fitted, int, int], Fitted] | None = None
-    """finish(events with signed weights, the chosen options, fitted, seed, threads): for the final model only."""
+    """finish(events with signed weights, chosen options, fitted, seed, threads), for the final model only."""
 
     @property
     def has_classes(self) -> bool:

@@ -52,10 +52,10 @@ def require_array(name: str, array: FloatArray, *shape: int | None, kinds: str =
     require(array.dtype.kind in kinds, f"{name} cannot have the type {array.dtype}")
 
 
-def require_indices(name: str, array: IntArray, stop: int, *shape: int | None) -> None:
-    """`array` has this shape and holds whole numbers in range(stop)."""
+def require_indices(name: str, array: IntArray, stop: int, *shape: int | None, start: int = 0) -> None:
+    """`array` has this shape and holds whole numbers in range(start, stop)."""
     require_array(name, array, *shape, kinds="iu")
-    require(((array >= 0) & (array < stop)).all(), f"{name} points outside 0 to {stop - 1}")
+    require(((array >= start) & (array < stop)).all(), f"{name} points outside {start} to {stop - 1}")
 
 
 def predict(model: Model, x: FloatArray, rows: IntArray | None = None, threads: int = 1) -> FloatArray:

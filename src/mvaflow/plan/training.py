@@ -31,7 +31,7 @@ def train_steps(
             options={"method": options.for_training(), "fold": fold},
             seed=derive_seed(seed, "train", fold),
             inputs={"events": events},
-            modules=(f"mvaflow.{section}.{options.method}",),
+            modules=(f"mvaflow.{section}.{options.method}", *options.modules()),
             publish={"model": f"models/{name}" + (f"/fold_{fold}" if n_folds > 1 else "")},
             threads=max(options.threads, min(candidates, 8)),
             effort=options.effort * (1 + _INNER_FOLDS * candidates),

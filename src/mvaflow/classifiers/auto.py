@@ -1,0 +1,52 @@
+"""Boosted trees and networks, each bagged over folds, blended on their out-of-fold log-odds."""
+
+from typing import Any
+
+from mvaflow.config.classifiers import Auto
+from mvaflow.config.learning import BoostingOptions, NetworkOptions
+from mvaflow.events.sample import Fold, TrainingSet
+from mvaflow.learning.blending import Member, fit_blend
+from mvaflow.learning.boosted import fit_boosted
+from mvaflow.learning.fitted import Fitted
+from mvaflow.learning.folds import cross_validation_folds
+from mvaflow.learning.losses import Loss
+from mvaflow.learning.network import fit_network
+from mvaflow.learning.preparation import Prepared, gaussianise, impute, standardise
+from mvaflow.models.base import Model
+from mvaflow.models.composite import Linked, Pipeline, sigmoid
+
+_LOSS = Loss("logistic")
+
+
+def fit(data: TrainingSet, options: Auto, seed: int, threads: int) -> Fitted:
+    """Trees find sharp edges and networks smooth shapes; the blend's weights say which the events have."""
+    gaussianised, standardised = (impute(step(Prepared(data))) for step in (gaussianise, standardise))
+    members = {
+        "relu network": _network(gaussianised, activation="relu", sparsity=0.2),
+        "silu network": _network(standardised, activation="silu", sparsity=0.15),
+        "deep trees": _trees(data, max_depth=6),
+        "shallow trees": _trees(data, max_depth=2),
+    }
+    folds = cross_validation_folds(data, seed, has_classes=True, k=5 if len(data.y) <= 300_000 else 3)
+    blended = fit_blend(data, members, folds, _LOSS, seed, threads)
+    return Fitted(
+        Linked(blended.model, "sigmoid"),
+        cut=0.5,
+        probability=True,
+        info={"members": blended.members},
+        out_of_fold=sigmoid(blended.out_of_fold),
+    )
+
+
+def _network(prepared: Prepared, **settings: Any) -> Member:
+    options = NetworkOptions(**settings)
+
+    def member(fold: Fold, seed: int) -> Model:
+        return Pipeline(prepared.transforms, fit_network(prepared.data, options, _LOSS, seed, fold).network)
+
+    return member
+
+
+def _trees(data: TrainingSet, **settings: Any) -> Member:
+    options = BoostingOptions(**settings)
+    return lambda fold, seed: fit_boosted(data, options, "log_loss", seed, 1, fold=fold).forest

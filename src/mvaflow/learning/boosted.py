@@ -1,0 +1,82 @@
+"""Gradient boosting with its settings chosen inside the training sample, for any loss."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mvaflow.boosting.forest import Boosted
+from mvaflow.boosting.gradient import fit_gradient_boosting
+from mvaflow.config.learning import BoostingOptions
+from mvaflow.events.sample import Fold, TrainingSet
+from mvaflow.learning.folds import hold_out
+from mvaflow.models.forest import Forest
+
+_MOST_TREES = 3000
+_DEPTHS = (6, 3, 1)
+_SMALL = 50_000
+"""Up to this many events, trying shallower trees and training again on all events are worth their time."""
+_MOST_HELD_OUT = 200_000
+_PASSED_ON = {"min_samples_leaf", "subsample", "max_features", "max_bins", "n_iter_no_change"}
+
+
+@dataclass(frozen=True)
+class TrainedForest:
+    forest: Forest
+    info: dict[str, Any]
+
+
+def fit_boosted(
+    data: TrainingSet,
+    options: BoostingOptions,
+    loss: str,
+    seed: int,
+    threads: int,
+    quantile: float | None = None,
+    fold: Fold | None = None,
+) -> TrainedForest:
+    """`loss` and `quantile` are the engine's. With a `fold`, it stops on its test part and never trains on it."""
+    n = len(data.y)
+    stops = options.n_estimators is None if options.early_stopping is None else options.early_stopping
+    rate = options.learning_rate or (float(np.clip(0.03 * (n / 10_000) ** 0.45, 0.03, 0.2)) if stops else 0.1)
+    # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
+    l2 = options.l2_regularization * float(data.weight @ data.weight / data.weight.sum())
+
+    def boost(part: TrainingSet, depth: int, n_trees: int, held_out: TrainingSet | None = None) -> Boosted:
+        return fit_gradient_boosting(
+            *(part.x, part.y, part.weight),
+            loss=loss,
+            quantile=quantile,
+            n_estimators=n_trees,
+            max_depth=depth,
+            learning_rate=rate,
+            l2_regularization=l2,
+            validation=(held_out.x, held_out.y, held_out.weight) if held_out else None,
+            seed=seed,
+            threads=threads,
+            **options.model_dump(include=_PASSED_ON),
+        )
+
+    depth, notes = options.max_depth or _DEPTHS[0], []
+    if not stops:
+        boosted = boost(data.take(fold.train) if fold else data, depth, options.n_estimators or 100)
+    else:
+        fraction = min(options.validation_fraction, _MOST_HELD_OUT / n)
+        split = fold or hold_out(data, fraction, seed, loss == "log_loss")
+        training, held_out = data.take(split.train), data.take(split.test)
+        most = options.n_estimators or _MOST_TREES
+        boosted = boost(training, depth, most, held_out)
+        for shallower in _DEPTHS[1:] if options.max_depth is None and n <= _SMALL else ():
+            other = boost(training, shallower, most, held_out)
+            if other.validation_loss.min() >= boosted.validation_loss.min():
+                break
+            boosted, depth = other, shallower
+        if boosted.forest.n_trees == most and options.n_estimators is None:
+            notes.append(f"Boosting was still gaining at {most} trees. Try a larger learning_rate.")
+        if fold is None and n <= _SMALL:
+            # More events bear more trees.
+            boosted = boost(
+                data, depth, min(most, max(1, round(boosted.forest.n_trees * n / len(split.train))))
+            )
+    info = {"iterations": boosted.forest.n_trees, "max_depth": depth, "learning_rate": rate, "notes": notes}
+    return TrainedForest(Forest.of(boosted.forest), info)
