@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mvaflow import __version__
+from mvaflow.commands.init import init
 from mvaflow.commands.run import run
 from mvaflow.errors import InputError, describe
 
@@ -16,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
 
 

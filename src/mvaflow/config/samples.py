@@ -229,9 +229,9 @@ class EventOptions(Options):
 
     def reserved_columns(self) -> dict[str, str]:
         """Columns that no pattern may turn into features, each with the reason."""
-        roles = [(text, "it identifies events") for text in [*self.event_id, self.split.fold_by]]
+        roles = [(text, "the events' identity") for text in [*self.event_id, self.split.fold_by]]
         for *_, sample in self.samples():
-            roles += [(text, "it enters the weight") for text in (sample.weight, sample.generator_weight)]
+            roles += [(text, "part of the weight") for text in (sample.weight, sample.generator_weight)]
         return {name: reason for text, reason in roles if text for name in parse(text).names}
 
     @property
@@ -305,7 +305,7 @@ class TargetEvents(EventOptions):
         return self
 
     def reserved_columns(self) -> dict[str, str]:
-        return super().reserved_columns() | dict.fromkeys(parse(self.target).names, "it enters the target")
+        return super().reserved_columns() | dict.fromkeys(parse(self.target).names, "part of the target")
 
 
 class UnlabelledEvents(EventOptions):
@@ -330,7 +330,7 @@ class UnlabelledEvents(EventOptions):
 
     def reserved_columns(self) -> dict[str, str]:
         names = parse(self.label).names if self.label else ()
-        return super().reserved_columns() | dict.fromkeys(names, "it is the label")
+        return super().reserved_columns() | dict.fromkeys(names, "the label")
 
 
 EVENT_KINDS: dict[str, type[EventOptions]] = {

@@ -75,13 +75,13 @@ def reason_by_values(events: Events, j: int, has_target: bool, in_selection: boo
     """Why a pattern must not make column j a feature, judged by its values."""
     column = events.x[:, j]
     if events.two_classes and (kind := separation(events, j)) and (kind == "label" or in_selection):
-        return "it labels the classes"
+        return "the class label"
     if is_identifier(column, events.sample):
-        return "it holds integers that are nearly all distinct, like an identifier"
+        return "nearly all distinct integers, like an identifier"
     if follows(column, events.weight if events.normalisation is None else events.normalisation.raw):
-        return "it is a function of the weight"
+        return "a function of the weight"
     if has_target and (follows(column, events.y) or _is_target(events, j)):
-        return "it is a function of the target"
+        return "a function of the target"
     return None
 
 

@@ -18,7 +18,6 @@ from mvaflow.events.matrix import MatrixFile
 from mvaflow.events.patterns import Expansion, expand, require_same_matches
 from mvaflow.events.readers import Table, open_table, read_columns
 from mvaflow.events.readers.arrays import ArrayTable
-from mvaflow.events.readers.table import positional_names
 from mvaflow.events.rows import Rows, columns_needed, fold_numbers
 from mvaflow.events.selection import CutFlow, RunningSum
 from mvaflow.events.variations import shifted_features, varied_weight
@@ -123,9 +122,9 @@ class Loader:
         """The first table decides what the patterns mean, and the others must agree."""
         study = self.study
         spectators = expand(study.spectators, table, dict.fromkeys(study.features, "a feature"), guess=False)
-        reserved = dict.fromkeys(spectators.formulas, "it is a spectator") | study.reserved_columns()
+        reserved = dict.fromkeys(spectators.formulas, "a spectator") | study.reserved_columns()
         features = expand(study.features, table, reserved, guess=True)
-        unnamed = not options.columns and table.columns == positional_names("", len(table.columns), None)
+        unnamed = not options.columns and not table.has_names
         if self._first is None:
             require_features(features)
             self._first, self.features, self.spectators, self._unnamed = table, features, spectators, unnamed

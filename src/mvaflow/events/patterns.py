@@ -21,8 +21,8 @@ _WEIGHT = re.compile(r"weight(?!ed)|wgt", re.IGNORECASE)
 def reason_by_name(column: str) -> str | None:
     """Why a column of this name is no feature, if it is none."""
     if _IDENTIFIER.fullmatch(column.rpartition(".")[2]):
-        return "it is named like an identifier"
-    return "it is named like a weight" if _WEIGHT.search(column) else None
+        return "named like an identifier"
+    return "named like a weight" if _WEIGHT.search(column) else None
 
 
 @dataclass
@@ -69,7 +69,7 @@ def expand(items: Sequence[str], table: Table, reserved: Mapping[str, str], gues
                 continue
             reason = reserved.get(name) or (reason_by_name(name) if guess else None)
             if reason or not table.is_plain(name):
-                result.left_out[name] = reason or "it holds text or lists"
+                result.left_out[name] = reason or "text or lists"
             else:
                 result.formulas[name] = parse(quote(name))
                 result.matched.append(name)

@@ -1,5 +1,6 @@
 """What the report says about a study's samples."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,7 +23,7 @@ def parts(results: StudyResults) -> list[Part]:
         blocks.append(Table("missing-values", caption, ["Feature", "Events", "Fraction"], rows))
     if stored["left_out"]:
         caption = "Columns that a pattern matches and that are not features. To use one, list it by name."
-        blocks.append(Table("left-out", caption, ["Column", "Reason"], list(stored["left_out"].items())))
+        blocks.append(Table("left-out", caption, ["Columns", "Reason"], by_reason(stored["left_out"], 40)))
     return [Part("Events", blocks)]
 
 
@@ -30,11 +31,10 @@ def attention(results: StudyResults) -> list[str]:
     stored = results.json("events.json")
     lines = []
     if left_out := stored["left_out"]:
-        shown = "; ".join(f"{name} ({reason})" for name, reason in list(left_out.items())[:8])
-        more = f"; and {len(left_out) - 8} more" if len(left_out) > 8 else ""
-        lines.append(f"The feature patterns leave out {shown}{more}.")
+        shown = "; ".join(f"{names} ({reason})" for names, reason in by_reason(left_out, 4))
+        lines.append(f"The feature patterns leave out {shown}.")
     for name, reason in stored["suspect_features"].items():
-        lines.append(f"{name} is a feature, although {reason}. It may give away what real data cannot.")
+        lines.append(f"{name} is a feature, although it is {reason}. It may give away what real data cannot.")
     for sample in stored["samples"]:
         if sample["absent_from"]:
             lines.append(
@@ -46,6 +46,17 @@ def attention(results: StudyResults) -> list[str]:
                 f"{sample['effective_events']:.3g} independent, unweighted ones."
             )
     return lines
+
+
+def by_reason(left_out: Mapping[str, str], most: int) -> list[tuple[str, str]]:
+    """For each reason, the first few columns that it leaves out."""
+    grouped = defaultdict(list)
+    for name, reason in left_out.items():
+        grouped[reason].append(name if name.isprintable() else repr(name))
+    return [
+        (", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most), reason)
+        for reason, names in grouped.items()
+    ]
 
 
 def _split_sentence(stored: Mapping[str, Any], options: Mapping[str, Any]) -> str:

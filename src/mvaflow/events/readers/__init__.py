@@ -7,7 +7,7 @@ from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, concatenate
 from mvaflow.events.readers.table import Table, reading
 
-__all__ = ["Table", "open_table", "read_columns"]
+__all__ = ["Table", "file_format", "open_table", "read_columns"]
 
 _FORMATS = {
     "ROOT": (b"root\0", {".root"}),
@@ -18,7 +18,7 @@ _FORMATS = {
 }
 
 
-def _format(path: Path) -> str:
+def file_format(path: Path) -> str:
     with reading(path, "a file"), path.open("rb") as file:
         start = file.read(8)
     if not start:
@@ -35,7 +35,7 @@ def open_table(
 ) -> Table:
     """Open a file, best in a `with` statement. `columns` names those of a text file or a plain array."""
     path = Path(path)
-    kind = _format(path)
+    kind = file_format(path)
     if tree is not None and kind in ("text", "Parquet", "npy"):
         raise InputError(f"{path} is a {kind} file, which has no trees. Remove 'tree: {tree}'.")
     if columns is not None and kind in ("ROOT", "Parquet"):

@@ -82,7 +82,7 @@ def places_among(source: str, arrays: Mapping[str, Any], columns: Sequence[str] 
         return places_in(source, only, columns)
     if columns is not None:
         raise InputError(f"{source} names its own columns. Remove 'columns', or choose an array with 'tree'.")
-    return {name: (array, ()) for name, array in arrays.items()}
+    return {name: (array, ()) for name, array in arrays.items() if not array.dtype.names}
 
 
 @dataclass

@@ -1,48 +1,56 @@
 """HDF5 tables: a compound or two-dimensional dataset, a group of columns, or a pandas data frame."""
 
 import pickletools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from mvaflow.errors import InputError
 from mvaflow.events.readers.arrays import ArrayTable, Place, is_table, places_among, places_in
-from mvaflow.events.readers.table import Table, choose_tree
+from mvaflow.events.readers.table import Table, choose_tree, reading
 
 
-def open_hdf5(path: Path, tree: str | None, columns: Sequence[str] | None) -> Table:
+def _open(path: Path) -> Any:
     try:
         import h5py
     except ImportError:
         raise InputError(f"{path} is an HDF5 file, which needs h5py: pip install 'mvaflow[hdf5]'") from None
+    return h5py.File(path, "r")
 
-    def datasets(group: Any) -> dict[str, Any]:
-        return {name: item for name, item in group.items() if isinstance(item, h5py.Dataset) and item.shape}
 
-    def tables(group: Any) -> list[str]:
-        if "pandas_type" in group.attrs:
-            return [group.name]
-        own = datasets(group)
-        has_columns = any(not is_table(dataset) for dataset in own.values())
-        found = [group.name] if has_columns else []
-        found += [item.name for item in own.values() if is_table(item) and (item.dtype.names or not found)]
-        return found + [
-            name for item in group.values() if isinstance(item, h5py.Group) for name in tables(item)
-        ]
+def _datasets(group: Any) -> dict[str, Any]:
+    return {name: item for name, item in group.items() if getattr(item, "shape", None)}
 
+
+def _tables(group: Any) -> list[str]:
+    own_name = group.name.strip("/") or "/"
+    if "pandas_type" in group.attrs:
+        return [own_name]
+    datasets = _datasets(group).values()
+    found = [own_name] if any(not is_table(dataset) for dataset in datasets) else []
+    found += [item.name.strip("/") for item in datasets if is_table(item) and (item.dtype.names or not found)]
+    return found + [name for item in group.values() if isinstance(item, Mapping) for name in _tables(item)]
+
+
+def list_tables(path: Path) -> list[str]:
+    with reading(path, "HDF5"), _open(path) as file:
+        return _tables(file)
+
+
+def open_hdf5(path: Path, tree: str | None, columns: Sequence[str] | None) -> Table:
     with ExitStack() as resources:
-        file = resources.enter_context(h5py.File(path, "r"))
+        file = resources.enter_context(_open(path))
         if tree is None or tree not in file:
-            tree = choose_tree(path, tree, [name.strip("/") or "/" for name in tables(file)], "table")
+            tree = choose_tree(path, tree, _tables(file), "table")
         node = file[tree]
         source = f"{path} ({node.name})"
-        if isinstance(node, h5py.Dataset):
+        if not isinstance(node, Mapping):
             places = places_in(source, node, columns)
         elif "pandas_type" in node.attrs:
             places = _data_frame(node)
         else:
-            places = places_among(source, datasets(node), columns)
+            places = places_among(source, _datasets(node), columns)
         table = ArrayTable(source, places)
         table.tree, table.resources = node.name, resources.pop_all()
     return table

@@ -91,6 +91,11 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return name in self.aliases or name in self.columns
 
+    @property
+    def has_names(self) -> bool:
+        """False where the columns go by their position, as x1, x2, ..."""
+        return self.columns != positional_names(self.source, len(self.columns), None)
+
     def locate(self, row: int) -> str:
         """Where a row that has been read is, for messages."""
         return f"{self.source}, entry {row}"

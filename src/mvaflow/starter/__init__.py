@@ -1,0 +1,1 @@
+"""`mvaflow init`: a first config, from a look at the files."""
