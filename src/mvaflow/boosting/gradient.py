@@ -1,0 +1,143 @@
+"""Gradient boosting, for two classes or for regression."""
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.boosting.binning import MAX_BINS
+from mvaflow.boosting.forest import Boosted
+from mvaflow.boosting.inputs import Sample, checked, require_boosting_options, require_range, unit_weights
+from mvaflow.boosting.losses import HUBER, LOGISTIC, QUANTILE, SQUARED, weighted_quantile
+from mvaflow.boosting.nodes import gain_shares, to_forest
+from mvaflow.boosting.rounds import boost_binned
+from mvaflow.boosting.workspace import CELLS, MAX_DEPTH, Settings
+from mvaflow.errors import InputError, suggest
+
+PATIENCE = 20
+
+_LOSSES = {
+    "log_loss": LOGISTIC,
+    "squared_error": SQUARED,
+    "relative": SQUARED,
+    "absolute_error": QUANTILE,
+    "quantile": QUANTILE,
+    "huber": HUBER,
+}
+
+
+def fit_gradient_boosting(
+    x: FloatArray,
+    y: FloatArray,
+    weight: FloatArray | None = None,
+    *,
+    loss: str = "log_loss",
+    quantile: float | None = None,
+    n_estimators: int,
+    max_depth: int,
+    learning_rate: float,
+    min_samples_leaf: int = 20,
+    l2_regularization: float = 0.0,
+    subsample: float = 1.0,
+    max_features: float = 1.0,
+    max_bins: int = MAX_BINS,
+    sample_splits: bool = True,
+    validation: Sample | None = None,
+    n_iter_no_change: int = PATIENCE,
+    seed: int = 0,
+    threads: int = 1,
+) -> Boosted:
+    """A forest that gives the log-odds of signal (`log_loss`) or the target (the other losses).
+
+    `quantile` is the level for that loss, or the share of residuals that Huber's treats as squared (0.9).
+    `l2_regularization` counts in mean weights, and `max_features` is the fraction that each split may use.
+    With `sample_splits`, large samples search their splits on events drawn by importance. With `validation`,
+    training stops `n_iter_no_change` trees after the lowest loss there, and the forest ends at that minimum.
+    """
+    require_boosting_options(n_estimators, max_depth, learning_rate, min_samples_leaf)
+    require_range("max_depth", max_depth, 1, MAX_DEPTH)
+    require_range("l2_regularization", l2_regularization, 0)
+    require_range("subsample", subsample, 0, 1, above=True)
+    require_range("max_features", max_features, 0, 1, above=True)
+    require_range("max_bins", max_bins, 2, MAX_BINS)
+    require_range("n_iter_no_change", n_iter_no_change, 1)
+    if loss not in _LOSSES:
+        raise InputError(f"There is no loss {loss!r}. {suggest(str(loss), _LOSSES)}")
+    level = _level(loss, quantile)
+    samples = [_weighted(sample, loss) for sample in ((x, y, weight), validation) if sample is not None]
+    x, y, weight = samples[0]
+    if samples[-1][0].shape[1] != x.shape[1]:
+        raise InputError(f"Training has {x.shape[1]} features, and validation {samples[-1][0].shape[1]}.")
+
+    if loss == "log_loss":
+        offset, unit = _log_odds(y, weight), 1.0
+    else:
+        offset, unit = _centre_and_unit(y, weight, _LOSSES[loss], level)
+        samples = [(x, (y - offset) / unit, weight) for x, y, weight in samples]
+    settings = Settings(
+        _LOSSES[loss],
+        n_estimators,
+        max_depth,
+        learning_rate,
+        min_samples_leaf,
+        l2_regularization,
+        subsample,
+        max_features,
+        max_bins,
+        level,
+        patience=0 if validation is None else n_iter_no_change,
+        seed=seed,
+        sample_splits=sample_splits,
+        start=offset if loss == "log_loss" else 0.0,
+        signed=weight.min() < 0,
+    )
+    nodes, sizes, losses = boost_binned(settings, samples, threads)
+    if not np.isfinite(nodes["value"]).all():
+        raise InputError(f"Gradient boosting diverged. Lower learning_rate from {learning_rate:g}.")
+    nodes["value"] *= unit
+    if validation is None:
+        return Boosted(to_forest(nodes, sizes, offset), gain_shares(nodes, x.shape[1]))
+    sizes = sizes[: max(int(np.argmin(losses)), 1)]
+    nodes = nodes[: sizes.sum()]
+    losses = losses[1:] / samples[1][2].sum() * unit ** (1 if _LOSSES[loss] == QUANTILE else 2)
+    return Boosted(to_forest(nodes, sizes, offset), gain_shares(nodes, x.shape[1]), losses)
+
+
+def _level(loss: str, quantile: float | None) -> float:
+    if loss not in ("quantile", "huber"):
+        return 0.5
+    level = 0.9 if quantile is None and loss == "huber" else quantile
+    if level is None or not 0 < level < 1:
+        raise InputError(f"The {loss} loss needs a quantile between 0 and 1, not {level}.")
+    return level
+
+
+def _weighted(sample: Sample, loss: str) -> tuple[FloatArray, FloatArray, FloatArray]:
+    x, y, weight = checked(sample, classes=loss == "log_loss")
+    if loss == "relative":
+        if y.min() <= 0:
+            raise InputError(f"The relative loss needs a positive target, and the smallest is {y.min():g}.")
+        weight = weight * (y.min() / y) ** 2
+    if weight.sum() <= 0:
+        raise InputError("The weights must have a positive sum.")
+    return x, y, unit_weights(weight)
+
+
+def _log_odds(y: FloatArray, weight: FloatArray) -> float:
+    signal, background = (weight * y).sum(), (weight * (1 - y)).sum()
+    if signal <= 0 or background <= 0:
+        raise InputError(
+            "Training needs two classes, each with a positive sum of weights, and has one class."
+        )
+    return float(np.log(signal / background))
+
+
+def _centre_and_unit(y: FloatArray, weight: FloatArray, loss: int, level: float) -> tuple[float, float]:
+    """The best constant, and a power of two that brings the residuals within the range of float32."""
+    origin = y[np.argmax(weight)]
+    unit = np.ldexp(1.0, np.frexp(np.abs(y - origin).max())[1])
+    if loss == SQUARED:
+        return float(origin + np.average(y - origin, weights=weight)), float(unit)
+    # One of the values near the middle: unlike the mean, it costs no digits when there are outliers.
+    origin = np.quantile(y[:: len(y) // 1000 + 1], 0.5, method="lower")
+    residual = ((y - origin) / unit).astype(np.float32)
+    centre = weighted_quantile(residual, weight, 0.5 if loss == HUBER else level, np.empty(CELLS))
+    return float(origin + unit * centre), float(unit)

@@ -1,0 +1,53 @@
+"""Checks what a training is given, before compiled code reads it unchecked."""
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.errors import InputError
+
+Sample = tuple[FloatArray, FloatArray, FloatArray | None]
+"""x, y and the weights, if any."""
+
+
+def as_features(x: FloatArray) -> FloatArray:
+    """Events × features as float32 or float64, without a copy if it is that already."""
+    x = np.asarray(x)
+    if x.ndim != 2 or not x.shape[1]:
+        raise InputError(f"The features must be a table of events × features, not of shape {x.shape}.")
+    return x if x.dtype == np.float32 else x.astype(np.float64, copy=False)
+
+
+def checked(sample: Sample, classes: bool) -> tuple[FloatArray, FloatArray, FloatArray]:
+    x, y = as_features(sample[0]), np.asarray(sample[1], np.float64)
+    weight = np.ones(len(x)) if sample[2] is None else np.asarray(sample[2], np.float64)
+    if not y.shape == weight.shape == (len(x),):
+        raise InputError(f"{len(x)} events have targets of shape {y.shape} and weights of {weight.shape}.")
+    if not (np.isfinite(y).all() and np.isfinite(weight).all()):
+        raise InputError("Targets and weights must be finite.")
+    if classes and not np.all((y == 0) | (y == 1)):
+        raise InputError("The labels must be 1 for signal and 0 for background.")
+    if not weight.any():
+        raise InputError("There are no events, or all sample weights are zero.")
+    return x, y, weight
+
+
+def unit_weights(weight: FloatArray) -> FloatArray:
+    """Weights whose magnitudes average 1 where they are not 0, so that their overall scale cannot matter."""
+    weight = weight / np.abs(weight).max()
+    return weight * (np.count_nonzero(weight) / np.abs(weight).sum())
+
+
+def require_range(name: str, value: float, low: float, high: float = np.inf, above: bool = False) -> None:
+    """Raise unless low <= value <= high; with `above`, the value must exceed `low`."""
+    if not (np.isfinite(value) and low <= value <= high) or (above and value == low):
+        upper = f" and at most {high:g}" if np.isfinite(high) else ""
+        raise InputError(f"{name} must be {'above' if above else 'at least'} {low:g}{upper}, not {value}.")
+
+
+def require_boosting_options(
+    n_estimators: int, max_depth: int, learning_rate: float, min_samples_leaf: int
+) -> None:
+    require_range("n_estimators", n_estimators, 1)
+    require_range("max_depth", max_depth, 1)
+    require_range("learning_rate", learning_rate, 0, above=True)
+    require_range("min_samples_leaf", min_samples_leaf, 1)

@@ -1,0 +1,118 @@
+"""The few machine operations that numba has no word for. They can be called only from kernels."""
+
+import sys
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from mvaflow.compiled import kernel
+
+inner = kernel(_nrt=False, no_cpython_wrapper=True)
+"""For kernels that allocate nothing and that only kernels call. Counting references to their arrays would
+cost more than some of them do, and make threads fight over the counters."""
+
+inlined = kernel(_nrt=False, no_cpython_wrapper=True, forceinline=True)
+"""The same, for the body of a loop that must vectorise."""
+
+outer = kernel(_nrt=False)
+"""For kernels that allocate nothing and that Python calls."""
+
+_INT32 = ir.IntType(32)
+_PAIR = ir.VectorType(ir.IntType(64), 2)
+
+
+def _data(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The address of the first argument's first element."""
+    return context.make_array(signature.args[0])(context, builder, arguments[0]).data
+
+
+def _element(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.gep(_data(context, builder, signature, arguments), [arguments[1]])
+
+
+@intrinsic
+def add_pair(typing_context: Any, cells: Any, row: Any, first: Any, second: Any) -> Any:
+    """cells[row] += (first, second) in an n × 2 array of int64, as one vector addition."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pairs = builder.bitcast(_data(context, builder, signature, arguments), _PAIR.as_pointer())
+        cell = builder.gep(pairs, [arguments[1]])
+        pair = builder.insert_element(_PAIR(None), arguments[2], _INT32(0))
+        pair = builder.insert_element(pair, arguments[3], _INT32(1))
+        builder.store(builder.add(builder.load(cell, align=8), pair), cell, align=8)
+
+    return types.void(cells, types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, position: Any) -> Any:
+    """Start to bring array.flat[position] into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_element(context, builder, signature, arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def atomic_add(typing_context: Any, counters: Any, position: Any, amount: Any) -> Any:
+    """Add to counters[position] and return what it held before."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _element(context, builder, signature, arguments)
+        return builder.atomic_rmw("add", address, arguments[2], "seq_cst")
+
+    return types.int64(counters, types.int64, types.int64), generate
+
+
+@intrinsic
+def atomic_load(typing_context: Any, counters: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _element(context, builder, signature, arguments)
+        return builder.load_atomic(address, "seq_cst", 8, typ=ir.IntType(64))
+
+    return types.int64(counters, types.int64), generate
+
+
+@intrinsic
+def atomic_replace(typing_context: Any, counters: Any, position: Any, old: Any, new: Any) -> Any:
+    """Set counters[position] to `new` if it still holds `old`, and say whether it did."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _element(context, builder, signature, arguments)
+        return builder.extract_value(builder.cmpxchg(address, arguments[2], arguments[3], "seq_cst"), 1)
+
+    return types.boolean(counters, types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
+def yield_core(typing_context: Any) -> Any:
+    """Let any other thread that waits for this core have it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
+        builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(_INT32, []), name), [])
+
+    return types.void(), generate
+
+
+@intrinsic
+def float_from_bits(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.FloatType())
+
+    return types.float32(types.int32), generate
+
+
+@intrinsic
+def bits_of_float(typing_context: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], _INT32)
+
+    return types.int32(types.float32), generate

@@ -1,0 +1,136 @@
+"""Each loss's pull (minus its gradient) and hessian, in float32 and in loops that vectorise.
+
+The hessian takes the magnitude of a weight. With negative weights a step is then shorter than Newton's, but
+it has the same fixed point and never the wrong sign.
+"""
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.boosting.intrinsics import bits_of_float, float_from_bits, inlined, inner, outer
+
+LOGISTIC, ADABOOST, SQUARED, HUBER, QUANTILE = range(5)
+
+_F = np.float32
+_MAX_STEP = 10.0
+"""In log-odds. Newton's step for an event of probability p is 1/p, which overshoots for a rare class."""
+_FADE = 0.01
+"""The loss of an event with negative weight has no lower bound, so it fades out below this probability."""
+
+
+@inlined
+def _exp_of_minus(x: float) -> float:
+    """e^-x to 2e-7, for 0 <= x <= 80. The C library's exp would not vectorise, and differs between systems."""
+    halvings = np.int32(x * _F(1.442695041) + _F(0.5))
+    r = (_F(halvings) * _F(0.693359375) - x) - _F(halvings) * _F(2.12194440e-4)
+    series = _F(1 / 24) + r * (_F(1 / 120) + r * _F(1 / 720))
+    series = _F(1) + r * (_F(1) + r * (_F(1 / 2) + r * (_F(1 / 6) + r * series)))
+    return series * float_from_bits((127 - halvings) << 23)
+
+
+@inner
+def logistic_pulls(
+    score: FloatArray, label: IntArray, weight: FloatArray, pull: FloatArray, hessian: FloatArray
+) -> None:
+    """With p the probability of the true class: pull = ±w(1 - p), hessian = |w|(1 - p) max(p, 0.1)."""
+    for i in range(len(pull)):
+        sign, w = _F(label[i]), weight[i]
+        margin = sign * score[i]
+        odds = _exp_of_minus(abs(margin) if abs(margin) < _F(40) else _F(40))
+        likely = _F(1) / (_F(1) + odds)
+        p, miss = (likely, odds * likely) if margin > 0 else (odds * likely, likely)
+        fade = p * _F(1 / _FADE) if (w < 0) & (p < _F(_FADE)) else _F(1)
+        pull[i] = sign * w * miss * fade
+        hessian[i] = abs(w) * miss * fade * (p if p > _F(1 / _MAX_STEP) else _F(1 / _MAX_STEP))
+
+
+@inner
+def adaboost_pulls(
+    vote: FloatArray,
+    label: IntArray,
+    weight: FloatArray,
+    pull: FloatArray,
+    hessian: FloatArray,
+    factors: tuple,
+) -> None:
+    """Multiply the weights by the factors for right and wrong votes. Squared error on ±1 is the Gini index."""
+    right, wrong = _F(factors[0]), _F(factors[1])
+    for i in range(len(pull)):
+        sign = _F(label[i])
+        w = weight[i] * (wrong if sign * vote[i] < 0 else right)
+        w = w if (w > _F(1e-20)) | (weight[i] == 0) else _F(1e-20)
+        weight[i], pull[i], hessian[i], vote[i] = w, sign * w, w, 0
+
+
+@inner
+def regression_pulls(
+    excess: FloatArray,
+    weight: FloatArray,
+    pull: FloatArray,
+    hessian: FloatArray,
+    loss: int,
+    parameters: tuple,
+) -> None:
+    """From excess = f(x) - y. `reach` is a quantile of |excess|: Huber's δ, or where negative weights end."""
+    quantile, reach = _F(parameters[0]), _F(parameters[1])
+    if loss == SQUARED:
+        for i in range(len(pull)):
+            w = _F(0) if (weight[i] < 0) & (abs(excess[i]) > reach) else weight[i]
+            pull[i], hessian[i] = -w * excess[i], abs(w)
+    elif loss == HUBER:
+        for i in range(len(pull)):
+            w = weight[i] * (reach / abs(excess[i]) if abs(excess[i]) > reach else _F(1))
+            pull[i], hessian[i] = -w * excess[i], abs(w)
+    else:
+        for i in range(len(pull)):
+            slope = quantile if excess[i] < 0 else quantile - _F(1) if excess[i] > 0 else _F(0)
+            pull[i], hessian[i] = weight[i] * slope, abs(weight[i])
+
+
+@inner
+def total_loss(score: FloatArray, label: IntArray, weight: FloatArray, loss: int, parameters: tuple) -> float:
+    """Σ w L: ln(1 + e^∓f); r²/2; r²/2 up to δ and δ(|r| - δ/2) beyond; or the pinball loss."""
+    quantile, delta = parameters
+    total = 0.0
+    for i in range(len(score)):
+        s = np.float64(score[i])
+        if loss == LOGISTIC:
+            value = max(-label[i] * s, 0.0) + np.log(1.0 + _exp_of_minus(_F(min(abs(s), 40.0))))
+        elif loss == QUANTILE:
+            value = max(-quantile * s, (1 - quantile) * s)
+        else:
+            value = delta * (abs(s) - delta / 2) if loss == HUBER and abs(s) > delta else s * s / 2
+        total += weight[i] * value
+    return total
+
+
+@outer
+def weighted_quantile(values: FloatArray, weight: FloatArray, quantile: float, sums: FloatArray) -> float:
+    """The smallest of the float32 values at which the cumulative weight reaches its share; NaN if Σw <= 0.
+
+    It is found a byte at a time, with `sums` as 256 counters, so the order of the values does not matter.
+    """
+    found, remaining = 0, 0.0
+    for shift in range(24, -8, -8):
+        for digit in range(256):
+            sums[digit] = 0
+        for i in range(len(values)):
+            bits = np.int64(bits_of_float(values[i]))
+            key = (~bits if bits < 0 else bits + 2**31) >> shift
+            if key >> 8 == found:
+                sums[key & 255] += weight[i]
+        if shift == 24:
+            for digit in range(256):
+                remaining += sums[digit]
+            if remaining <= 0:
+                return np.nan
+            remaining *= quantile
+        last = 0
+        for digit in range(256):
+            if sums[digit] > 0:
+                last = digit
+                if sums[digit] >= remaining:
+                    break
+            remaining -= sums[digit]
+        found = found << 8 | last
+    return float_from_bits(found - 2**31 if found >= 2**31 else ~found)

@@ -1,0 +1,201 @@
+"""Scores blocks of events through a forest, without branches.
+
+A block is transposed so that a feature's values are contiguous. The top three levels of a tree are then
+seven vector comparisons, and any deeper level is one table look-up for each event.
+"""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.boosting.inputs import as_features
+from mvaflow.boosting.intrinsics import bits_of_float, float_from_bits, inlined, inner, outer
+from mvaflow.compiled import read_only
+from mvaflow.errors import InputError
+from mvaflow.parallel import blocks, thread_map
+
+if TYPE_CHECKING:
+    from mvaflow.boosting.forest import Forest
+
+_BLOCK = 256
+_EVENTS_PER_TASK = 64 * _BLOCK
+_TOP_LEVELS = 3
+
+
+class Layout(NamedTuple):
+    """A forest rearranged for scoring. A leaf leads to itself, so that all events take equally many steps."""
+
+    features: IntArray
+    """The features in use. A block holds each twice: as it is, and then with -inf in place of NaN."""
+    column: IntArray
+    """Where in the block each node reads: [0] if the block has no NaN, [1] if it has."""
+    cut: FloatArray
+    child: IntArray
+    value: FloatArray
+    top: IntArray
+    """Each tree's first 15 nodes, as a complete binary tree."""
+    depth: IntArray
+    single: BoolArray
+    """Whether float32 holds a tree's values exactly."""
+    offset: float
+
+
+def lay_out(forest: "Forest", x: FloatArray) -> Layout:
+    splits = forest.feature >= 0
+    if forest.feature.max(initial=0) >= x.shape[1]:
+        raise InputError(f"The trees need {forest.feature.max() + 1} features, and were given {x.shape[1]}.")
+    feature = np.maximum(forest.feature, 0)
+    used = np.bincount(feature, minlength=1) > 0
+    column = (np.cumsum(used) - 1)[feature]
+    column = np.stack([column, column + used.sum() * (forest.missing_left | ~splits)]) * _BLOCK
+    cut = forest.thresholds_as(np.float32)
+    if x.dtype != np.float32 and not np.array_equal(cut[splits], forest.threshold[splits]):
+        cut = forest.threshold.astype(np.float64)
+    cut[~splits] = np.inf
+    child = np.where(splits, forest.left, np.arange(len(splits))).astype(np.uint32)
+
+    top = np.empty((15, forest.n_trees), np.uint32)
+    top[0] = forest.roots
+    for i in range(7):
+        top[2 * i + 1], top[2 * i + 2] = child[top[i]], child[top[i]] + splits[top[i]]
+    depth = np.zeros(forest.n_trees, np.int64)
+    nodes, trees = forest.roots, np.arange(forest.n_trees)
+    while (deeper := splits[nodes]).any():
+        nodes, trees = child[nodes[deeper]], trees[deeper]
+        depth[trees] += 1
+        nodes, trees = np.concatenate([nodes, nodes + 1]), np.concatenate([trees, trees])
+    value = forest.value.astype(np.float64)
+    with np.errstate(over="ignore"):
+        single = np.all((value == value.astype(np.float32))[top[7:]], axis=0)
+    features, column = np.flatnonzero(used), column.astype(np.uint32)
+    return Layout(features, column, cut, child, value, top.T.copy(), depth, single, float(forest.offset))
+
+
+def predict(forest: "Forest", x: FloatArray, threads: int) -> FloatArray:
+    x = as_features(x)
+    layout, nothing = lay_out(forest, x), np.empty((0, 0), np.int64)
+    score = np.empty(len(x))
+    tasks = blocks(len(x), _EVENTS_PER_TASK)
+    thread_map(
+        lambda rows: score_rows(layout, x[rows], score[rows], nothing, nothing),
+        tasks,
+        min(threads, len(tasks)),
+    )
+    return score
+
+
+def score_rows(layout: Layout, x: FloatArray, score: FloatArray, marks: IntArray, tally: IntArray) -> None:
+    """Fill `score`. Unless `tally` is empty, add to tally[k, t] the marks[k] of events above 0 after tree t."""
+    block = np.empty(2 * len(layout.features) * _BLOCK, layout.cut.dtype)
+    _score(layout, read_only(x), score, marks, tally, block, np.empty(_BLOCK, np.uint32))
+
+
+@outer
+def _score(
+    layout: Layout,
+    x: FloatArray,
+    score: FloatArray,
+    marks: IntArray,
+    tally: IntArray,
+    block: FloatArray,
+    node: IntArray,
+) -> None:
+    cut, child, value = layout.cut, layout.child, layout.value
+    for start in range(0, len(x), _BLOCK):
+        total = score[start : start + _BLOCK]
+        n = len(total)
+        column = layout.column[_transpose(x[start : start + n], layout.features, block)]
+        for i in range(n):
+            total[i] = layout.offset
+        for tree in range(len(layout.top)):
+            top, depth = layout.top[tree], layout.depth[tree]
+            if depth <= 1:
+                values, limit = block[column[top[0]] :], cut[top[0]]
+                low, high = value[top[1]], value[top[2]]
+                for i in range(n):
+                    total[i] += low if values[i] <= limit else high
+            elif depth <= _TOP_LEVELS and layout.single[tree]:
+                _add_top_values(block, column, cut, top, value, total)
+            else:
+                _find_top_nodes(block, column, cut, top, node[:n])
+                for _ in range(_TOP_LEVELS, depth):
+                    for i in range(n):
+                        at = node[i]
+                        node[i] = child[at] + (not block[column[at] + np.uint64(i)] <= cut[at])
+                for i in range(n):
+                    total[i] += value[node[i]]
+            if len(tally):
+                first, second, sum_first, sum_second = marks[0, start:], marks[1, start:], 0, 0
+                for i in range(n):
+                    above = -np.int64(total[i] > 0)
+                    sum_first += first[i] & above
+                    sum_second += second[i] & above
+                tally[0, tree] += sum_first
+                tally[1, tree] += sum_second
+
+
+@inner
+def _transpose(x: FloatArray, features: IntArray, block: FloatArray) -> int:
+    """Fill the block, and return 1 if it has a NaN."""
+    missing = False
+    for k in range(len(features)):
+        values, feature = block[k * _BLOCK :], np.uint64(features[k])
+        for i in range(len(x)):
+            values[i] = x[i, feature]
+        if block.itemsize < x.itemsize:
+            # Rounding up keeps x <= t true or false, for any t that float32 holds.
+            for i in range(len(x)):
+                bits = bits_of_float(values[i])
+                values[i] = float_from_bits(bits + (values[i] < x[i, feature]) * (1 if bits >= 0 else -1))
+        for i in range(len(x)):
+            missing |= np.isnan(values[i])
+    if missing:
+        filled = block[len(features) * _BLOCK :]
+        for i in range(len(filled)):
+            filled[i] = -np.inf if np.isnan(block[i]) else block[i]
+    return np.int64(missing)
+
+
+@inner
+def _top_cuts(column: IntArray, cut: FloatArray, t: IntArray) -> tuple[tuple[int, ...], tuple[float, ...]]:
+    """Tuples, unlike arrays, stay in registers."""
+    return (
+        (column[t[0]], column[t[1]], column[t[2]], column[t[3]], column[t[4]], column[t[5]], column[t[6]]),
+        (cut[t[0]], cut[t[1]], cut[t[2]], cut[t[3]], cut[t[4]], cut[t[5]], cut[t[6]]),
+    )
+
+
+@inlined
+def _choose(
+    block: FloatArray, i: int, at: tuple[int, ...], cut: tuple[float, ...], ends: tuple[float, ...]
+) -> float:
+    """Which of the eight `ends` event i reaches."""
+    a = ends[0] if block[at[3] + i] <= cut[3] else ends[1]
+    b = ends[2] if block[at[4] + i] <= cut[4] else ends[3]
+    c = ends[4] if block[at[5] + i] <= cut[5] else ends[5]
+    d = ends[6] if block[at[6] + i] <= cut[6] else ends[7]
+    low = a if block[at[1] + i] <= cut[1] else b
+    high = c if block[at[2] + i] <= cut[2] else d
+    return low if block[at[0] + i] <= cut[0] else high
+
+
+@inner
+def _add_top_values(
+    block: FloatArray, column: IntArray, cut: FloatArray, t: IntArray, v: FloatArray, total: FloatArray
+) -> None:
+    at, cuts = _top_cuts(column, cut, t)
+    f = np.float32
+    ends = f(v[t[7]]), f(v[t[8]]), f(v[t[9]]), f(v[t[10]]), f(v[t[11]]), f(v[t[12]]), f(v[t[13]]), f(v[t[14]])
+    for i in range(len(total)):
+        total[i] += _choose(block, np.uint64(i), at, cuts, ends)
+
+
+@inner
+def _find_top_nodes(
+    block: FloatArray, column: IntArray, cut: FloatArray, t: IntArray, node: IntArray
+) -> None:
+    at, cuts = _top_cuts(column, cut, t)
+    ends = t[7], t[8], t[9], t[10], t[11], t[12], t[13], t[14]
+    for i in range(len(node)):
+        node[i] = _choose(block, np.uint64(i), at, cuts, ends)

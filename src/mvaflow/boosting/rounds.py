@@ -1,0 +1,152 @@
+"""The rounds of boosting on binned features, as phases that a team of threads works through.
+
+UPDATE → DRAW → (SEARCH → PARTITION) for each level → ROUTE → QUANTILES, for that loss → UPDATE
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.boosting.drawing import choose_units, draw, random_key
+from mvaflow.boosting.forest import LEAF
+from mvaflow.boosting.growing import make_leaf, partition, plan_searches, search_siblings, split_level
+from mvaflow.boosting.inputs import Sample
+from mvaflow.boosting.intrinsics import outer
+from mvaflow.boosting.leaves import find_reach, set_quantile, set_values, sum_leaves, update
+from mvaflow.boosting.losses import ADABOOST, HUBER, LOGISTIC, QUANTILE, SQUARED
+from mvaflow.boosting.nodes import grow_in_batches
+from mvaflow.boosting.team import claim, finish, publish, run_team
+from mvaflow.boosting.workspace import CELLS, CONTROL, Drawn, Events, Growth, Settings, prepare
+
+_START, _UPDATE, _DRAW, _SEARCH, _PARTITION, _ROUTE, _QUANTILES, _PAUSE = range(8)
+_BAG, _SPLIT_SAMPLE, _FEATURES = range(3)
+_VALUES_PER_THREAD = 10_000
+
+
+def boost_binned(
+    settings: Settings, samples: Sequence[Sample], threads: int
+) -> tuple[FloatArray, IntArray, FloatArray]:
+    """The nodes and the sizes of the trees, and the validation Σ w L before the first tree and after each.
+
+    `samples` has the training events and then any validation events, with weights of order 1.
+    """
+    # One type for each field, or numba would compile again.
+    settings = Settings(*(kind(getattr(settings, name)) for name, kind in Settings.__annotations__.items()))
+    threads = max(min(threads, samples[0][0].size // _VALUES_PER_THREAD), 1)
+    events, drawn, growth = prepare(settings, samples, threads)
+    for (x, y, weight), first in zip(samples, (0, len(events.pull)), strict=False):
+        rows = slice(first, first + len(x))
+        events.weight[rows] = weight
+        if settings.loss in (LOGISTIC, ADABOOST):
+            events.label[rows], events.score[rows] = 2 * y - 1, settings.start
+        else:
+            events.score[rows] = settings.start - y
+    control, losses = np.zeros(1, CONTROL), np.zeros(settings.n_trees + 1)
+    control["right"] = control["wrong"] = 1.0
+
+    def grow(nodes: FloatArray, sizes: IntArray) -> bool:
+        control["in_batch"] = 0
+
+        def work(team: IntArray) -> None:
+            _run(team, settings, events, drawn, growth, control, nodes, sizes, losses, np.empty(CELLS))
+
+        run_team(work, threads)
+        return not control["over"][0]
+
+    steps = 10 * len(events.score) + (
+        len(drawn.row) * settings.max_depth + CELLS * len(growth.branches)
+    ) * len(growth.edges)
+    nodes, sizes = grow_in_batches(grow, settings.n_trees, len(growth.branches), steps)
+    return nodes, sizes, losses[: len(sizes) + 1]
+
+
+@outer
+def _run(
+    team: IntArray,
+    settings: Settings,
+    events: Events,
+    drawn: Drawn,
+    growth: Growth,
+    controls: IntArray,
+    nodes: FloatArray,
+    sizes: IntArray,
+    losses: FloatArray,
+    scratch: FloatArray,
+) -> None:
+    control, branches, n_chunks = controls[0], growth.branches, len(events.chunks) - 1
+    zero, n_groups = np.int64(0), len(growth.groups) - 1
+    while True:
+        task = claim(team)
+        if task < 0:
+            return
+        phase, tree = control.phase, nodes[control.in_batch]
+        if phase == _UPDATE:
+            update(events, branches, control, settings, task, random_key(settings.seed, control.tree, _BAG))
+        elif phase == _DRAW:
+            draw(events, drawn, control, task, random_key(settings.seed, control.tree, _SPLIT_SAMPLE))
+        elif phase == _SEARCH:
+            search_siblings(growth, drawn, control.l2, settings.min_leaf, task)
+        elif phase == _PARTITION:
+            partition(growth, drawn, task)
+        elif phase == _ROUTE:
+            sum_leaves(events, branches[: control.size], task)
+        elif phase == _QUANTILES and tree[task].feature == LEAF:
+            set_quantile(events, drawn, branches[task], tree[task], settings, scratch)
+        if not finish(team):
+            continue
+
+        # This thread alone plans the next phase, which is ROUTE unless it finds otherwise.
+        following, n_tasks = _ROUTE, n_chunks
+        if phase == _UPDATE:
+            control.pull, control.hessian, losses[control.tree] = _totals(
+                events.totals, events.n_training_chunks
+            )
+            if losses[control.tree] < losses[control.best]:
+                control.best = control.tree
+            if settings.patience and control.tree - control.best >= settings.patience:
+                control.over = True
+            control.in_batch += control.tree > 0
+            if control.over or control.in_batch == len(sizes):
+                following, n_tasks = _PAUSE, 0
+        if phase == _PAUSE or (phase == _UPDATE and following != _PAUSE):
+            choose_units(control, drawn.count_bits)
+            control.l2, drawn.size[0] = min(settings.l2 / control.hessian_unit, 2.0**60), 0
+            following, n_tasks = _DRAW, events.n_training_chunks
+        elif phase == _DRAW or (phase == _PARTITION and branches[control.first].depth < settings.max_depth):
+            if phase == _DRAW:
+                control.first, control.size = 0, 1
+                make_leaf(growth, tree, zero, zero, min(drawn.size[0], len(drawn.row)), zero, zero)
+            if plan_searches(growth, control, settings, random_key(settings.seed, control.tree, _FEATURES)):
+                following, n_tasks = _SEARCH, control.n_jobs * n_groups
+        elif phase == _SEARCH:
+            n_splits = split_level(growth, control, tree)
+            if n_splits and (settings.loss == QUANTILE or branches[control.first].depth < settings.max_depth):
+                following, n_tasks = _PARTITION, n_splits
+        elif phase == _ROUTE and settings.loss == QUANTILE:
+            following, n_tasks = _QUANTILES, control.size
+        elif phase == _ROUTE or phase == _QUANTILES or phase == _START:
+            if phase == _ROUTE:
+                set_values(events.leaf_sums, branches[: control.size], tree, control, settings)
+            if settings.loss == HUBER or (settings.loss == SQUARED and settings.signed):
+                control.reach = find_reach(events, drawn, settings, scratch)
+            if phase == _START:
+                control.delta = control.reach
+            else:
+                useless = settings.loss == ADABOOST and tree[control.size - 1].value == 0
+                sizes[control.in_batch] = 0 if useless else control.size
+                control.tree += 1
+            following = _UPDATE
+        control.phase = following
+        publish(team, n_tasks)
+
+
+@outer
+def _totals(totals: FloatArray, n_training_chunks: int) -> tuple[float, float, float]:
+    pull, hessian, validation_loss = 0.0, 0.0, 0.0
+    for chunk in range(len(totals)):
+        if chunk < n_training_chunks:
+            pull, hessian = pull + totals[chunk, 0], hessian + totals[chunk, 1]
+        else:
+            validation_loss += totals[chunk, 0]
+    return pull, hessian, validation_loss

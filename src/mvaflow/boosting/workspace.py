@@ -1,0 +1,243 @@
+"""The settings and the arrays of a training on binned features."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.boosting.binning import MAX_BINS, bin_columns, choose_edges
+from mvaflow.boosting.inputs import Sample
+from mvaflow.boosting.intrinsics import outer
+from mvaflow.boosting.nodes import max_nodes_of
+from mvaflow.memory import require_memory
+from mvaflow.parallel import thread_map
+
+MAX_DEPTH = 16
+CELLS = MAX_BINS + 1
+GROUP = 7
+"""The histograms of this many features fit in a first-level cache of 32 kB. Their bins fit in one word."""
+LANES = 64
+"""Events are padded, at weight 0, to a multiple of this."""
+BLOCK = 2048
+COPIES = 4
+"""Consecutive events add to different copies of a leaf's sums, so that none waits for the one before."""
+
+_MAX_NODES = 2**16 - 1
+_SMALLEST_SEARCH = 2**15
+
+
+class Settings(NamedTuple):
+    loss: int
+    n_trees: int
+    max_depth: int
+    learning_rate: float
+    min_leaf: int
+    l2: float = 0.0
+    subsample: float = 1.0
+    max_features: float = 1.0
+    max_bins: int = MAX_BINS
+    quantile: float = 0.5
+    patience: int = 0
+    seed: int = 0
+    sample_splits: bool = True
+    start: float = 0.0
+    """The score before the first tree."""
+    signed: bool = False
+    """Whether any weight is negative."""
+
+
+class Events(NamedTuple):
+    """The training events and then the validation events, cut into chunks whatever the number of threads."""
+
+    columns: IntArray
+    """Features × events."""
+    words: IntArray
+    """Training events × groups of features: the same bins, a byte each."""
+    label: IntArray
+    """±1, for two classes."""
+    weight: FloatArray
+    score: FloatArray
+    """f(x) for two classes, and f(x) - y for regression."""
+    pull: FloatArray
+    """Minus the gradient of the weighted loss."""
+    hessian: FloatArray
+    leaf: IntArray
+    chunks: IntArray
+    totals: FloatArray
+    """For each chunk: Σ|pull| and Σ hessian; or, in validation, the loss."""
+    leaf_sums: FloatArray
+    scratch: FloatArray
+    picked: IntArray
+    n_training_chunks: int
+
+
+class Drawn(NamedTuple):
+    """The events on which the next tree's splits are searched."""
+
+    size: IntArray
+    row: IntArray
+    words: IntArray
+    """Groups × events."""
+    bins: IntArray
+    """The words as bytes."""
+    pairs: IntArray
+    """The pull in integers; and the hessian in integers, above `count_bits` that hold a count of 1."""
+    order: IntArray
+    """Events, node by node. Even and odd levels have a copy each."""
+    excess: FloatArray
+    weight: FloatArray
+    """These two are room for finding quantiles."""
+    target: float
+    """How many to draw, or 0 for all."""
+    count_bits: int
+
+
+SPLIT = np.dtype(
+    [("gain", np.float64)] + [(name, np.int64) for name in ("feature", "bin", "missing_left", "count")]
+)
+"""A cut, with the number of drawn events on its left."""
+BRANCH = np.dtype(
+    [(name, np.int64) for name in ("start", "stop", "depth", "slot", "feature", "group", "byte")]
+    + [("child", np.uint16), ("shift", np.uint8), ("limit", np.uint8), ("step", np.float32)],
+    align=True,
+)
+"""A growing node. Events go to child + 1 if (bin + shift) mod 256 > limit, and a leaf leads to itself."""
+CONTROL = np.dtype(
+    [
+        (name, np.int64)
+        for name in ("phase", "tree", "in_batch", "first", "size", "n_jobs", "l2", "best", "over")
+    ]
+    + [
+        (name, np.float64)
+        for name in ("pull", "hessian", "pull_unit", "hessian_unit", "reach", "right", "wrong", "delta")
+    ]
+)
+
+
+class Growth(NamedTuple):
+    """The tree that is being grown."""
+
+    edges: FloatArray
+    groups: IntArray
+    """The first feature of each group, and the number of features."""
+    branches: IntArray
+    jobs: IntArray
+    """The siblings that are being searched."""
+    parents: IntArray
+    """The nodes that have just been split."""
+    histograms: IntArray
+    """Slots × (features × 256) × 2: sums of pairs. The larger child takes over its parent's slot."""
+    allowed: BoolArray
+    """Slots × features: which ones the node may cut on."""
+    splits: FloatArray
+    """Slots × groups: the best of each."""
+
+
+def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tuple[Events, Drawn, Growth]:
+    """Bin the training sample and any validation sample. Their scores and labels are left to fill."""
+    x, y, weight = samples[0]
+    assert weight is not None
+    n, n_features = x.shape
+    n_groups = min(2 * -(-n_features // (2 * GROUP)), n_features)
+    groups = np.arange(n_groups + 1) * n_features // n_groups
+    chunks = _chunks(n)
+    n_training, n_training_chunks = chunks[-1], len(chunks) - 1
+    for sample in samples[1:]:
+        chunks = np.append(chunks, chunks[-1] + _chunks(len(sample[0]))[1:])
+    n_all = chunks[-1]
+
+    n_weighted = int(np.count_nonzero(weight))
+    target = search_size(n_weighted * settings.subsample) if settings.sample_splits else 0.0
+    capacity = int(target + 12 * target**0.5) if target else n_weighted
+    max_nodes = min(max_nodes_of(capacity, settings.max_depth, settings.min_leaf), _MAX_NODES)
+    n_slots = min(2 ** (settings.max_depth - 1), max_nodes // 2 + 1)
+    require_memory(
+        sum(sample[0].nbytes for sample in samples)
+        + n_all * (n_features + 8 * n_groups + 50)
+        + capacity * (8 * n_groups + 40)
+        + n_slots * n_features * CELLS * 16
+        + n_training_chunks * max_nodes * COPIES * 16,
+        f"Boosting trees of depth {settings.max_depth} on {n:,} events × {n_features:,} features",
+        "Lower max_depth, or use fewer events or features.",
+    )
+
+    edges = choose_edges(x, y, weight, settings.max_bins, threads)
+    columns, words = np.zeros((n_features, n_all), np.uint8), np.zeros((n_training, n_groups), np.uint64)
+    for sample, first in zip(samples, (0, n_training), strict=False):
+        bin_columns(sample[0], edges, columns, first, threads)
+    as_bytes = words.view(np.uint8)
+    thread_map(
+        lambda c: _pack(columns, groups, as_bytes, *chunks[c : c + 2]), range(n_training_chunks), threads
+    )
+    events = Events(
+        columns,
+        words,
+        np.ones(n_all, np.int8),
+        np.zeros(n_all, np.float32),
+        np.zeros(n_all, np.float32),
+        np.zeros(n_training, np.float32),
+        np.zeros(n_training, np.float32),
+        np.zeros(n_all, np.uint16),
+        chunks,
+        np.zeros((len(chunks), 2)),
+        np.zeros((n_training_chunks, max_nodes * COPIES, 2)),
+        np.zeros((n_training_chunks, BLOCK), np.float32),
+        np.zeros((n_training_chunks, BLOCK + 1), np.uint16),
+        n_training_chunks,
+    )
+    drawn_words = _aligned((n_groups, capacity)).view(np.uint64)
+    drawn = Drawn(
+        np.zeros(1, np.int64),
+        np.zeros(capacity, np.uint32),
+        drawn_words,
+        drawn_words.view(np.uint8),
+        _aligned((capacity, 2)),
+        np.zeros((2, capacity), np.uint32),
+        np.zeros(capacity, np.float32),
+        np.zeros(capacity),
+        target,
+        capacity.bit_length(),
+    )
+    growth = Growth(
+        edges,
+        groups,
+        np.zeros(max_nodes, BRANCH),
+        np.zeros((n_slots, 2), np.int64),
+        np.zeros(n_slots, np.int64),
+        _aligned((n_slots, n_features * CELLS, 2)),
+        np.ones((n_slots, n_features), bool),
+        np.zeros((n_slots, n_groups), SPLIT),
+    )
+    return events, drawn, growth
+
+
+def search_size(n: float) -> float:
+    """How many of n events a search for splits looks at: √(32,768 n) once that is under half; else 0, for all."""
+    size = (_SMALLEST_SEARCH * n) ** 0.5
+    return size if size < n / 2 else 0.0
+
+
+def _chunks(n: int) -> IntArray:
+    rows = -(-n // LANES)
+    count = min(4 * min(1 + n // 2**16, 32), rows)
+    return np.arange(count + 1) * rows // count * LANES
+
+
+def _aligned(shape: tuple[int, ...]) -> IntArray:
+    """Zeros in int64, starting on a cache line."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + 8, np.int64)
+    skip = -memory.ctypes.data % 64 // 8
+    return memory[skip : skip + size].reshape(shape)
+
+
+@outer
+def _pack(columns: IntArray, groups: IntArray, as_bytes: IntArray, first: int, stop: int) -> None:
+    for start in range(first, stop, LANES):
+        rows = as_bytes[start:]
+        for group in range(len(groups) - 1):
+            for f in range(groups[group], groups[group + 1]):
+                bins, place = columns[f, start:], np.uint64(8 * group + f - groups[group])
+                for i in range(LANES):
+                    rows[i, place] = bins[i]
