@@ -16,7 +16,9 @@ _MODEL = "sqrt(a^2*u + b^2*v + c^2)"
 _FEWEST_BINS = 4
 
 
-def fit_resolution(energy: FloatArray, bins: Sequence[Bin], profile: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def fit_resolution(
+    energy: FloatArray, bins: Sequence[Bin], profile: Sequence[Mapping[str, Any]]
+) -> dict[str, Any]:
     """The fit to resolution/(1 + bias), with its curve; or under "failure", why there is none.
 
     Bins that hold the lowest or the highest 2% of the energies are left out: there a trained regressor
@@ -38,10 +40,14 @@ def fit_resolution(energy: FloatArray, bins: Sequence[Bin], profile: Sequence[Ma
     third = float(np.median(value)) / np.sqrt(3)
     start = {"a": third / np.sqrt(np.median(u)), "b": third / np.sqrt(np.median(v)), "c": third}
     try:
-        fit = fit_curve(_MODEL, {"u": u, "v": v}, value, sigma=error, start=start, bounds=dict.fromkeys(start, (0, None)))
+        fit = fit_curve(
+            _MODEL, {"u": u, "v": v}, value, sigma=error, start=start, bounds=dict.fromkeys(start, (0, None))
+        )
     except InputError as failure:
         return {"failure": str(failure).rstrip(".")}
     grid = np.geomspace(used[0][0].low, used[-1][0].high, 40)
     summary = fit.summary()
     curve = {"energy": grid, "resolution": fit.predict({"u": 1 / grid, "v": 1 / grid**2})[0]}
-    return {key: summary[key] for key in ("parameters", "covariance", "chi2", "ndf", "p_value")} | {"curve": curve}
+    return {key: summary[key] for key in ("parameters", "covariance", "chi2", "ndf", "p_value")} | {
+        "curve": curve
+    }

@@ -102,3 +102,12 @@ def plane(truth: FloatArray, estimate: FloatArray, weight: FloatArray, edges: Fl
     size = len(edges) + 1
     cells = np.searchsorted(edges, estimate) * size + np.searchsorted(edges, truth)
     return np.bincount(cells, weight / weight.sum(), size**2).reshape(size, size)[1:-1, 1:-1]
+
+
+def residual_edges(residuals: Sequence[FloatArray]) -> FloatArray:
+    """Equal bins that hold zero and nearly all residuals, but for those of a regressor that is far off."""
+    ends = np.array([np.quantile(thinned(r, _ENOUGH_FOR_EDGES), [0.003, 0.997]) for r in residuals])
+    reach = np.abs(ends).max(axis=1)
+    most = 6 * reach[reach > 0].min() if reach.any() else 1.0
+    low, high = np.clip([min(ends.min(), 0), max(ends.max(), 0)], -most, most)
+    return np.linspace(low, high, _CELLS + 1) if low < high else np.linspace(-1, 1, _CELLS + 2)

@@ -86,29 +86,32 @@ def scaled(resolution: Statistic, bias: Statistic) -> Statistic:
     return Statistic(value, (resolution.influence - value * bias.influence) / scale)
 
 
+def bias_and_resolution(r: FloatArray, weight: FloatArray, relative: bool) -> dict[str, Statistic]:
+    """The residuals' mean and standard deviation, by their names in summary.json."""
+    centre = mean(r, weight)
+    spread = root_mean_square(r - centre.value, weight)
+    if relative:
+        return {"bias": centre, "resolution": spread, "scaled_resolution": scaled(spread, centre)}
+    return {"mean_residual": centre, "residual_std": spread}
+
+
+def merit(estimate: FloatArray, truth: FloatArray, weight: FloatArray, relative: bool) -> Statistic:
+    """What regressors are ranked by: resolution/(1 + bias), or else the RMSE."""
+    r = residuals(estimate, truth, relative)
+    return (
+        bias_and_resolution(r, weight, True)["scaled_resolution"] if relative else root_mean_square(r, weight)
+    )
+
+
 def statistics(
     estimate: FloatArray, truth: FloatArray, weight: FloatArray, relative: bool
 ) -> dict[str, Statistic]:
-    """The figures of merit, by their names in summary.json."""
+    """All figures of merit, by their names in summary.json."""
     r = residuals(estimate, truth, relative)
-    centre = mean(r, weight)
-    spread = root_mean_square(r - centre.value, weight)
-    width = half_width(r, weight)
-    rmse = root_mean_square(residuals(estimate, truth, relative=False), weight)
-    if not relative:
-        return {"mean_residual": centre, "residual_std": spread, "residual_half_width": width, "rmse": rmse}
-    return {
-        "bias": centre,
-        "resolution": spread,
-        "scaled_resolution": scaled(spread, centre),
-        "half_width": width,
-        "rmse": rmse,
+    return bias_and_resolution(r, weight, relative) | {
+        "half_width" if relative else "residual_half_width": half_width(r, weight),
+        "rmse": root_mean_square(residuals(estimate, truth, relative=False), weight),
     }
-
-
-def ranking_key(relative: bool) -> str:
-    """The figure of merit by which regressors are ranked and options chosen."""
-    return "scaled_resolution" if relative else "rmse"
 
 
 def measure(

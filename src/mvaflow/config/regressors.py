@@ -1,0 +1,260 @@
+"""The regressors' options, and their registry. The method `m` is the module `mvaflow.regressors.m`."""
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from mvaflow.config.classic_classifiers import MachineOptions, NeighbourOptions
+from mvaflow.config.learning import (
+    BoostingOptions,
+    EstimatorOptions,
+    ImportPath,
+    MethodOptions,
+    NetworkOptions,
+    TransformName,
+    TreeOptions,
+    WithBasis,
+)
+from mvaflow.config.samples import FormulaText
+
+HUBER_SHARE = 0.8
+"""The share of the residuals that the Huber loss squares. For Gaussian ones it is 95% efficient."""
+_ONE_SIGMA = 0.68
+
+LossName = Literal["relative", "squared", "absolute", "huber", "quantile"]
+
+
+def _without_suffix(value: Any) -> Any:
+    """scikit-learn says squared_error and absolute_error."""
+    return value.removesuffix("_error") if isinstance(value, str) else value
+
+
+def _level(value: Any) -> Any:
+    return (_ONE_SIGMA if value else None) if isinstance(value, bool) else value
+
+
+Interval = Annotated[
+    Annotated[float, Field(gt=0, lt=1)] | None,
+    BeforeValidator(_level, json_schema_input_type=bool | float | None),
+]
+
+
+class RegressorOptions(MethodOptions):
+    """The base of every regressor's options."""
+
+    calibrate: bool | None = None
+    """Rescale the estimates so that the training events have no bias (shift them, if the target is not
+    positive). By default this follows the relative loss, in all methods but linear."""
+    interval: Interval = None
+    """Give each event an interval that holds the truth with this probability; true means 0.68. It takes
+    five more trainings."""
+
+    def formulas(self) -> Iterator[tuple[str, str]]:
+        """Each formula of the features that it may use, after the option's name."""
+        for options in map(self.choose, self.choices()):
+            for key in ("formula", "baseline", "basis"):
+                value = getattr(options, key, None)
+                texts = [value] if isinstance(value, str) else value if isinstance(value, list) else []
+                yield from ((key, text) for text in texts)
+
+
+class Learner(RegressorOptions):
+    """The base of the regressors that learn from the events."""
+
+    losses: ClassVar[tuple[LossName, ...]] = get_args(LossName)
+    """Those that it can minimise. The first two are the defaults for a positive target and for any other."""
+    aims_at_relative: ClassVar[bool] = True
+    """If not, the second of `losses` is the default for every target."""
+    takes_logarithm: ClassVar[bool] = False
+    """It learns the logarithm of a positive target, unless the loss is squared."""
+    finds_huber_threshold: ClassVar[bool] = False
+    calibrates: ClassVar[bool] = True
+    """By default, after the relative loss."""
+
+    loss: Annotated[LossName, BeforeValidator(_without_suffix)] | None = None
+    """What training minimises. The default is relative for a positive target and squared for any other
+    (svr: absolute). linear and estimator default to squared for every target."""
+    quantile: float = Field(0.5, gt=0, lt=1)
+    """With `loss: quantile`, the quantile of the target to estimate."""
+    baseline: FormulaText | None = None
+    """A formula of the features that the method corrects: by a factor if the target is positive and the
+    loss is not squared, and otherwise by an added term."""
+
+    @model_validator(mode="after")
+    def _check_loss(self) -> Self:
+        if self.loss and self.loss not in self.losses:
+            raise ValueError(
+                f"{self.method} cannot minimise the {self.loss} loss, only {' or '.join(self.losses)}"
+            )
+        if self.quantile != 0.5 and self.loss != "quantile" and "loss" not in self.search:
+            raise ValueError("quantile goes with 'loss: quantile'")
+        if "quantile" in self.search:
+            raise ValueError("search cannot compare quantiles: each estimates another quantity")
+        return self
+
+    def loss_for(self, positive: bool) -> LossName:
+        return self.loss or self.losses[0 if positive and self.aims_at_relative else 1]
+
+
+class FormulaRegression(RegressorOptions):
+    """A fixed formula of the features."""
+
+    routes_missing: ClassVar[bool] = True
+    signed_weights: ClassVar[bool] = True
+    raw_features: ClassVar[bool] = True
+
+    method: Literal["formula"] = "formula"
+    formula: FormulaText
+    """The estimate, such as s1 + s2 + s3."""
+
+
+class LinearRegression(WithBasis, Learner):
+    """Linear regression. With no options, it is ordinary least squares."""
+
+    signed_weights: ClassVar[bool] = True
+    aims_at_relative: ClassVar[bool] = False
+    calibrates: ClassVar[bool] = False
+
+    method: Literal["linear"] = "linear"
+
+
+class _Penalised(WithBasis, Learner):
+    signed_weights: ClassVar[bool] = True
+    threads: ClassVar[int] = 5
+    effort: ClassVar[float] = 5.0
+
+    transform: TransformName = "standardise"
+    """A transformation of the features, fitted on the training events and stored with the model."""
+    alpha: float | None = Field(None, gt=0)
+    """The strength of the penalty, as in scikit-learn. By default, cross-validation chooses it."""
+
+
+class Ridge(_Penalised):
+    """Linear regression with a penalty on the squares of the coefficients."""
+
+    method: Literal["ridge"] = "ridge"
+
+
+class Lasso(_Penalised):
+    """Linear regression with a penalty on the sizes of the coefficients, which sets some to zero."""
+
+    method: Literal["lasso"] = "lasso"
+
+
+class KnnRegression(NeighbourOptions, Learner):
+    """The mean target of the k nearest training events."""
+
+    losses: ClassVar[tuple[LossName, ...]] = ("relative", "squared")
+    threads: ClassVar[int] = 4
+    effort: ClassVar[float] = 40.0
+
+    method: Literal["knn"] = "knn"
+
+
+class TreeRegression(TreeOptions, Learner):
+    """A single decision tree, pruned."""
+
+    losses: ClassVar[tuple[LossName, ...]] = ("relative", "squared")
+    routes_missing: ClassVar[bool] = True
+    threads: ClassVar[int] = 5
+    effort: ClassVar[float] = 50.0
+
+    method: Literal["tree"] = "tree"
+
+
+class GradientBoostingRegression(BoostingOptions, Learner):
+    """Gradient-boosted decision trees."""
+
+    takes_logarithm: ClassVar[bool] = True
+    finds_huber_threshold: ClassVar[bool] = True
+    routes_missing: ClassVar[bool] = True
+    threads: ClassVar[int] = 8
+    effort: ClassVar[float] = 40.0
+
+    method: Literal["gradient_boosting"] = "gradient_boosting"
+
+
+class _Scaled(Learner):
+    takes_logarithm: ClassVar[bool] = True
+
+    scale_target: bool = True
+    """Train on the target at a mean of 0 and a standard deviation of 1."""
+
+
+class Svr(MachineOptions, _Scaled):
+    """Support vector regression with a Gaussian kernel."""
+
+    losses: ClassVar[tuple[LossName, ...]] = ("relative", "absolute")
+    threads: ClassVar[int] = 4
+    effort: ClassVar[float] = 60.0
+
+    method: Literal["svr"] = "svr"
+    epsilon: float = Field(0.05, ge=0)
+    """Residuals of the scaled target that are smaller than this cost nothing."""
+
+
+class MlpRegression(NetworkOptions, _Scaled):
+    """A multilayer perceptron with a linear output."""
+
+    effort: ClassVar[float] = 30.0
+
+    method: Literal["mlp"] = "mlp"
+    transform: TransformName | Literal["compress"] = "compress"  # type: ignore[assignment]
+    """A transformation of the features, fitted on the training events and stored with the model. `compress`
+    pulls in each feature's tails with an inverse hyperbolic sine, and then standardises."""
+    activation: Literal["relu", "tanh", "logistic", "identity", "silu"] = "silu"
+    """The hidden nodes' activation function; silu is z / (1 + exp(−z))."""
+
+
+class AutoRegression(_Scaled):
+    """Bagged networks and boosted trees, blended on their out-of-fold estimates. It needs no tuning."""
+
+    routes_missing: ClassVar[bool] = True
+    threads: ClassVar[int] = 10
+    effort: ClassVar[float] = 400.0
+
+    method: Literal["auto"] = "auto"
+    interval: Interval = _ONE_SIGMA
+    """Give each event an interval that holds the truth with this probability, or none if false."""
+
+
+class EstimatorRegression(EstimatorOptions, Learner):
+    """Any regressor that follows scikit-learn's interface. Training imports it and runs its code.
+
+    It minimises its own loss. With `loss: relative`, it is given the logarithm of the target.
+    """
+
+    losses: ClassVar[tuple[LossName, ...]] = ("relative", "squared")
+    aims_at_relative: ClassVar[bool] = False
+    takes_logarithm: ClassVar[bool] = True
+
+    method: Literal["estimator"] = "estimator"
+    estimator: ImportPath = "sklearn.ensemble.HistGradientBoostingRegressor"
+    """The class's import path."""
+
+
+REGRESSORS: dict[str, type[RegressorOptions]] = {
+    "formula": FormulaRegression,
+    "linear": LinearRegression,
+    "ridge": Ridge,
+    "lasso": Lasso,
+    "knn": KnnRegression,
+    "tree": TreeRegression,
+    "gradient_boosting": GradientBoostingRegression,
+    "svr": Svr,
+    "mlp": MlpRegression,
+    "auto": AutoRegression,
+    "estimator": EstimatorRegression,
+}
+
+if TYPE_CHECKING:
+    Regressor = RegressorOptions
+else:
+    Regressor = Annotated[reduce(or_, REGRESSORS.values()), Field(discriminator="method")]
+
+
+def regressor_options(options: dict[str, Any]) -> RegressorOptions:
+    return REGRESSORS[options["method"]].model_validate(options)

@@ -1,0 +1,14 @@
+"""The mean target of an event's k nearest training events."""
+
+from mvaflow.config.regressors import KnnRegression
+from mvaflow.events.sample import TrainingSet
+from mvaflow.learning.fitted import Fitted
+from mvaflow.learning.losses import Loss
+from mvaflow.proximity.neighbours import fit_neighbours
+from mvaflow.proximity.tuning import Goal
+
+
+def fit(data: TrainingSet, options: KnnRegression, seed: int, threads: int, loss: Loss) -> Fitted:
+    goal = Goal(has_classes=False, loss=lambda y, output, weight: loss.mean(output, y, weight))
+    model, info = fit_neighbours(data, options, goal, seed, threads)
+    return Fitted(model, info=info)

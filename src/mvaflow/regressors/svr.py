@@ -1,0 +1,15 @@
+"""Support vector regression with a Gaussian kernel."""
+
+from mvaflow.config.regressors import Svr
+from mvaflow.events.sample import TrainingSet
+from mvaflow.learning.fitted import Fitted
+from mvaflow.learning.losses import Loss
+from mvaflow.proximity.machines import fit_machine
+from mvaflow.proximity.tuning import Goal
+
+
+def fit(data: TrainingSet, options: Svr, seed: int, threads: int, loss: Loss) -> Fitted:
+    """The machine minimises C Σ w max(|residual| − ε, 0) + ‖f‖²/2. `loss` chooses C and γ."""
+    goal = Goal(has_classes=False, loss=lambda y, output, weight: loss.mean(output, y, weight))
+    machine = fit_machine(data, options, goal, seed, threads, options.epsilon)
+    return Fitted(machine.model, info=machine.info)

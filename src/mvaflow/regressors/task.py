@@ -1,0 +1,160 @@
+"""Regression as a task for `train`: the loss, the target's form, the calibration and the interval."""
+
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.config.regressors import HUBER_SHARE, Learner, LossName, RegressorOptions
+from mvaflow.errors import InputError
+from mvaflow.events.sample import TrainingSet
+from mvaflow.learning.fitted import Fitted
+from mvaflow.learning.losses import Loss
+from mvaflow.learning.training import Task, fit_prepared, out_of_fold, train
+from mvaflow.metrics.distributions import thinned
+from mvaflow.metrics.resolution import mean, merit, quantiles, residuals
+from mvaflow.models.base import Model, predict
+from mvaflow.models.composite import Blend
+from mvaflow.regressors.target import Target
+
+_ENOUGH_EVENTS = 200_000
+"""To find a scale or a threshold."""
+
+
+def train_regressor(data: TrainingSet, options: RegressorOptions, seed: int = 0, threads: int = 1) -> Fitted:
+    return train(data, options, seed, threads, regression_task(data.y, options))
+
+
+def regression_task(y: FloatArray, options: RegressorOptions) -> Task:
+    """Whether the target is positive is settled once, from the training targets `y`, for all inner folds."""
+    positive = bool((y > 0).all())
+    judged = _judged_loss(options, positive)
+    names = {"relative": "resolution/(1 + bias)", "squared": "RMSE", "quantile": "quantile loss"}
+    task = Task(
+        "regression",
+        fit=partial(_fit, positive),
+        loss=partial(_held_out_loss, judged, positive),
+        loss_name=names.get(judged, "mean |r|" if positive else "mean |estimate − truth|"),
+    )
+    return replace(task, finish=partial(_add_interval, task, positive))
+
+
+def _judged_loss(options: RegressorOptions, positive: bool) -> str:
+    """A search goes by the loss that the user asked for, and otherwise by what the study ranks by."""
+    if isinstance(options, Learner) and options.loss and "loss" not in options.search:
+        return options.loss
+    return "relative" if positive else "squared"
+
+
+def _held_out_loss(
+    name: str, positive: bool, data: TrainingSet, estimate: FloatArray, options: RegressorOptions
+) -> float:
+    if name in ("relative", "squared"):
+        return merit(estimate, data.y, data.weight, relative=name == "relative").value
+    loss = Loss("quantile", getattr(options, "quantile", 0.5)) if name == "quantile" else Loss("absolute")
+    r = residuals(estimate, data.y, relative=positive and name != "quantile")
+    return loss.mean(r, np.zeros(len(r)), data.weight)
+
+
+def _fit(positive: bool, data: TrainingSet, options: RegressorOptions, seed: int, threads: int) -> Fitted:
+    method = import_module(f"mvaflow.regressors.{options.method}").fit
+    data = replace(data, y=data.y.astype(np.float64, copy=False))
+    if not isinstance(options, Learner):
+        fitted = method(data, options, seed, threads)
+        return _calibrated(fitted, data, positive, threads) if options.calibrate else fitted
+
+    name = options.loss_for(positive)
+    target, loss = _target_and_loss(data, options, name, positive)
+
+    def fit(loss: Loss) -> Fitted:
+        return fit_prepared(partial(method, loss=loss), target.data, options, seed, threads)
+
+    if name == "huber" and not options.finds_huber_threshold:
+        loss = Loss("huber", _huber_threshold(fit(Loss("absolute")).model, target.data, threads))
+    fitted = target.undo(fit(loss))
+    equation = (
+        f"The estimate is {target.equation.format('(the offset plus each coefficient times its term)')}."
+    )
+    info = {"loss": name} | (
+        {"equation": equation} if options.baseline and "coefficients" in fitted.info else {}
+    )
+    fitted = replace(fitted, info={**fitted.info, **info})
+    calibrate = name == "relative" and options.calibrates if options.calibrate is None else options.calibrate
+    return _calibrated(fitted, data, positive, threads) if calibrate else fitted
+
+
+def _target_and_loss(
+    data: TrainingSet, options: Learner, name: LossName, positive: bool
+) -> tuple[Target, Loss]:
+    if name == "relative" and not positive:
+        raise InputError(
+            f"'loss: relative' needs a target above zero, and its least value is {data.y.min():.6g}. "
+            "Leave loss out, or choose another."
+        )
+    target = Target(data)
+    if options.baseline:
+        target = target.over_baseline(options.baseline, as_factor=positive and name != "squared")
+    in_logarithm = options.takes_logarithm and name != "squared" and positive and not target.is_difference
+    if in_logarithm:
+        target = target.logarithm()
+    elif name == "relative":  # Σ w ((f − y)/y)² is a weighted sum of squares.
+        target, name = target.weighted(1 / (data.y if target.is_difference else target.data.y)), "squared"
+    if getattr(options, "scale_target", False):
+        target = target.standardised()
+    return target, Loss(name, options.quantile if name == "quantile" else target.spread)
+
+
+def _huber_threshold(median: Model, data: TrainingSet, threads: int) -> float:
+    rows = thinned(np.arange(len(data.y)), _ENOUGH_EVENTS)
+    sizes = np.abs(predict(median, data.x, rows, threads) - data.y[rows])
+    return float(quantiles(sizes, data.weight[rows], np.array(HUBER_SHARE))) or 1.0
+
+
+def _calibrated(fitted: Fitted, data: TrainingSet, positive: bool, threads: int) -> Fitted:
+    """Times the factor, or plus the constant, that leaves the training events without bias.
+
+    The relative loss alone would give a bias of about −resolution², since a low scale shrinks the spread.
+    """
+    if fitted.out_of_fold is None:
+        rows = thinned(np.flatnonzero(data.weight), _ENOUGH_EVENTS)
+        estimate = predict(fitted.model, data.x, rows, threads)
+    else:
+        rows, estimate = np.arange(len(data.y)), fitted.out_of_fold
+    bias = mean(residuals(estimate, data.y[rows], positive), data.weight[rows]).value
+    if positive and not bias > -1:
+        raise InputError("calibrate: the estimates are not positive on average, so no factor can mend them.")
+    factor, shift = (1 / (1 + bias), 0.0) if positive else (1.0, -bias)
+    change = f"multiplied by {factor:.5g}" if positive else f"shifted by {shift:.5g}"
+    note = f"The estimates are then {change}, which leaves the training events without bias."
+    return replace(
+        fitted,
+        model=Blend((fitted.model,), np.array([factor]), shift),
+        out_of_fold=None if fitted.out_of_fold is None else factor * fitted.out_of_fold + shift,
+        info={
+            **fitted.info,
+            "calibration": factor if positive else shift,
+            "notes": [*fitted.info.get("notes", []), note],
+        },
+    )
+
+
+def _add_interval(
+    task: Task,
+    positive: bool,
+    data: TrainingSet,
+    options: RegressorOptions,
+    fitted: Fitted,
+    seed: int,
+    threads: int,
+) -> Fitted:
+    if options.interval is None:
+        return fitted
+    from mvaflow.regressors.intervals import fit_interval
+
+    estimate = fitted.out_of_fold
+    if estimate is None:
+        estimate = out_of_fold(data, options, seed, threads, task)
+    bounds = fit_interval(data, fitted.model, estimate, options.interval, positive, seed, threads)
+    return replace(fitted, companions=bounds, info={**fitted.info, "interval": {"level": options.interval}})
