@@ -137,9 +137,8 @@ def check_curve_parameters(
     check_size(len(in_model))
     for name in predictors:
         if name not in model.names:
-            raise InputError(
-                f"the data have {name!r}, which the model does not use. {suggest(name, in_model)}"
-            )
+            known = ["y", "sigma", *(f"sigma_{other}" for other in predictors if other != name), *in_model]
+            raise InputError(f"the data have {name!r}, which the model does not use. {suggest(name, known)}")
     for key, names in {"start": start, "fixed": fixed, "bounds": bounds, "constraints": constraints}.items():
         check_known(key, names, in_model, "a parameter of the model")
     for key, numbers in ("start", start), ("fixed", fixed):
@@ -149,8 +148,6 @@ def check_curve_parameters(
     for name, pair in bounds.items():
         _check_bounds(name, pair, fixed.get(name, start.get(name)))
     free = [name for name in in_model if name not in fixed]
-    if not free:
-        raise InputError("the model has no free parameter")
     unstarted = [name for name in free if name not in start and name not in constraints]
     linear = linear_parameters(model, unstarted)
     if missing := [name for name in unstarted if name not in linear]:

@@ -1,7 +1,7 @@
 """Least squares: averages, curve fits and constrained fits, with pseudo-experiments for each."""
 
 from mvaflow.fitting.averages import AverageResult, Source, average
-from mvaflow.fitting.constrained import ConstrainedFitResult, fit_constrained
+from mvaflow.fitting.constrained import ConstrainedFitResult, fit_constrained, split_covariance
 from mvaflow.fitting.curve_result import CurveFitResult, Parameter
 from mvaflow.fitting.curves import fit_curve
 from mvaflow.fitting.event_fits import EventFits, fit_events
@@ -21,4 +21,5 @@ __all__ = [
     "fit_constrained",
     "fit_curve",
     "fit_events",
+    "split_covariance",
 ]

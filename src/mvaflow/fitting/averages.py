@@ -47,7 +47,8 @@ class AverageResult(FitResult):
     stat_syst: Mapping[str, Mapping[str, float]]
     """For each observable, the sources summed as 'stat' and 'syst'; empty if none is statistical."""
     statistical_errors: FloatArray | None
-    """The statistical part of each measurement's σ."""
+    systematic_errors: FloatArray | None
+    """The two parts of each measurement's σ."""
     scale_factor: float | None
     """The Particle Data Group's S, at least 1. It is not applied to any error."""
     used_for_scale_factor: BoolArray
@@ -118,6 +119,10 @@ def average(
         statistical = [name for name in sources if name.lower() in _STATISTICAL]
     stat = [name for name in sources if name in statistical]
     groups = {"stat": stat, "syst": [name for name in sources if name not in stat]} if stat else {}
+    split = {
+        key: np.sqrt(sum((np.square(sources[name].errors) for name in members), np.zeros(len(y))))
+        for key, members in groups.items()
+    }
     return AverageResult(
         parameters=measurements(parameters, offset + shift, result_errors),
         covariance=result_covariance,
@@ -129,7 +134,8 @@ def average(
         total_errors=inputs.errors,
         breakdown=_errors_by_group(parameters, variances, {name: [name] for name in sources}),
         stat_syst=_errors_by_group(parameters, variances, groups),
-        statistical_errors=np.linalg.norm([sources[name].errors for name in stat], axis=0) if stat else None,
+        statistical_errors=split.get("stat"),
+        systematic_errors=split.get("syst"),
         scale_factor=_scale_factor(inputs, residual, used, len(np.unique(observable[used]))),
         used_for_scale_factor=used,
         _inputs=inputs,

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mvaflow.arrays import FloatArray
-from mvaflow.config.fit_checks import check_numbers, listed
+from mvaflow.config.fit_checks import check_covariance, check_numbers, listed
 from mvaflow.errors import InputError
 from mvaflow.fitting.algebra import dependent_columns, reciprocal, row_norms
 from mvaflow.fitting.constrained_problem import ConstrainedProblem
@@ -16,6 +18,8 @@ from mvaflow.fitting.lagrange import Status
 from mvaflow.fitting.result import FitResult, measurements, p_value, pulls
 from mvaflow.fitting.toys import Toys
 from mvaflow.metrics.measurement import Measurement
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,20 @@ def fit_constrained(
         full_covariance=covariance,
         _problem=problem,
     )
+
+
+def split_covariance(
+    values: Mapping[str, Value], covariance: ArrayLike
+) -> tuple[dict[str, tuple[Value, float]], list[tuple[str, str, float]]]:
+    """`measured` and `correlations`, from values and their covariance matrix in the same order."""
+    names = list(values)
+    check_covariance("covariance", covariance, names)
+    errors = Covariance.from_matrix(covariance, "covariance", names).errors
+    correlation = np.asarray(covariance) / errors / errors[:, None]
+    measured = {name: (values[name], float(error)) for name, error in zip(names, errors, strict=True)}
+    return measured, [
+        (names[i], names[j], float(correlation[i, j])) for i, j in np.argwhere(np.triu(correlation, 1))
+    ]
 
 
 @np.errstate(all="ignore")

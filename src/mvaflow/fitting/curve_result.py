@@ -32,6 +32,8 @@ class CurveFitResult(FitResult):
     parameters: Mapping[str, Parameter]
     pulls: FloatArray
     """(y − curve)/√(σ² − σ²(curve)) of each point."""
+    sigma: FloatArray
+    """The error of each y."""
     residual_sd: float | None
     """√(RSS/ndf), if it stands in for errors that were not given. `chi2` is then the RSS."""
     restarted: bool

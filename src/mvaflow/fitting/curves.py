@@ -53,6 +53,8 @@ def fit_curve(
     check_numbers("the value in constraints", centres, list(constraints))
     check_numbers("the error in constraints", widths, list(constraints), positive=True)
     free = [name for name in names if name not in fixed]
+    if not free:
+        raise InputError("the model has no free parameter")
     if len(y) + len(constraints) < len(free):
         raise InputError(f"{len(y)} points cannot determine the {len(free)} parameters {listed(free)}")
     require_memory(100 * len(y) * (len(free) + 2), f"A fit to {len(y):,} points", "Select or bin the points.")
@@ -132,6 +134,7 @@ def _result(
         ndf=ndf,
         p_value=p_value(minimum.chi2, ndf) if errors_known else None,
         pulls=_pulls(problem, theta, root),
+        sigma=problem.y_errors.errors,
         residual_sd=None if errors_known else float(sigma),
         restarted=minimum.restarted,
         _profiler=profiler,

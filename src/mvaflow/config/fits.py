@@ -1,0 +1,27 @@
+"""What the three kinds of fit share."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from mvaflow.config.base import Study
+from mvaflow.formulas import parse
+
+Matrix = list[list[float]]
+
+
+def _check_formula(text: str) -> str:
+    parse(text)
+    return text
+
+
+NumberOrFormula = float | Annotated[str, AfterValidator(_check_formula)]
+
+
+class Fit(Study):
+    toys: Annotated[int, Field(ge=0, le=10_000_000)] = 0
+    """The number of pseudo-experiments. They show the bias, pulls and coverage, and the distribution of χ²."""
+
+    def computed(self) -> dict[str, Any]:
+        """The options that affect the numbers."""
+        return {key: value for key, value in self.dump().items() if key not in Study.model_fields}
