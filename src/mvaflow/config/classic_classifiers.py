@@ -8,6 +8,11 @@ from mvaflow.config.base import Options
 from mvaflow.config.learning import ClassifierOptions
 from mvaflow.config.samples import FormulaText
 
+NO_DENSITIES = (
+    "likelihood_ratio needs signal_density and background_density, or log_ratio. It knows the densities only "
+    "for one generated sample in each class, with no selection and with all of its columns among the features."
+)
+
 
 class MetricOptions(Options):
     """Mixed into the options of a method that measures distances between events."""
@@ -125,3 +130,8 @@ class LikelihoodRatio(ClassifierOptions):
         if self.log_ratio and self.signal_density:
             raise ValueError("give log_ratio or the two densities, not both")
         return self
+
+    def formulas(self) -> dict[str, str]:
+        """Those that are given, by their keys."""
+        keys = ("signal_density", "background_density", "log_ratio")
+        return {key: text for key in keys if (text := getattr(self, key))}

@@ -104,6 +104,10 @@ CLASSIFIERS: dict[str, type[ClassifierOptions]] = {
     "kde": classic.Kde,
     "knn": classic.Knn,
     "svm": classic.Svm,
+    "cuts": classic.Cuts,
+    "naive_bayes": classic.NaiveBayes,
+    "histogram": classic.Histogram,
+    "likelihood_ratio": classic.LikelihoodRatio,
 }
 
 if TYPE_CHECKING:

@@ -1,0 +1,91 @@
+"""Naive Bayes: t = Σⱼ ln pⱼ(xⱼ|s)/pⱼ(xⱼ|b).
+
+A ratio of densities is the same in any coordinate, so each feature is smoothed in the one that makes it a
+standard Gaussian. Peaks, edges, long tails and discrete values then need no special treatment.
+"""
+
+from hashlib import blake2b
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.classifiers.binning import FoldedCounts, Quantiles, event_weight, held_out_loss, log_ratios
+from mvaflow.config.classic_classifiers import NaiveBayes
+from mvaflow.events.sample import TrainingSet
+from mvaflow.learning.fitted import Fitted
+from mvaflow.learning.moments import moments
+from mvaflow.learning.preparation import Prepared, impute, standardise
+from mvaflow.models.base import Model
+from mvaflow.models.binned import BinnedSum, bin_numbers
+from mvaflow.models.composite import Pipeline
+from mvaflow.models.transforms import Project
+from mvaflow.proximity.tuning import RANKING, thinned
+
+_NORMAL = NormalDist()
+_LEVELS = np.array([_NORMAL.cdf(z) for z in np.linspace(-4, 4, 321)])
+_BANDWIDTHS = (np.inf, *(2 ** -np.arange(-1, 6.1, 0.5)))
+"""The widest comes first and wins a tie; it leaves a feature out."""
+_QUANTILE_EVENTS = 200_000
+
+
+def fit(data: TrainingSet, options: NaiveBayes, seed: int, threads: int) -> Fitted:
+    prepared = _decorrelate(data) if options.decorrelate else Prepared(data)
+    data = prepared.data
+    some, folded = thinned(data, RANKING, _QUANTILE_EVENTS, seed), FoldedCounts(data, seed)
+    prior = event_weight(data) / 2
+    bandwidths = _BANDWIDTHS if options.bandwidth is None else (options.bandwidth,)
+    tables: dict[int, tuple[FloatArray, FloatArray]] = {}
+    rows: list[dict[str, Any]] = []
+    seen: dict[bytes, str] = {}
+    for j, name in enumerate(data.features):
+        edges = Quantiles(some.x[:, j], some.weight).edges(_LEVELS)
+        bins = bin_numbers(edges, data.x[:, j])
+        counts = folded.fill(bins, len(edges) + 2)
+        # A copy of a feature, or a rising function of it, would only count the same evidence twice.
+        if len(edges) and (first := seen.setdefault(_digest(bins), name)) != name:
+            rows.append({"feature": name, "bandwidth": None, "separation": 0.0, "copy_of": first})
+            continue
+        gaps = _squared_gaps(np.bincount(bins, np.abs(data.weight), len(counts))[:-1])
+        smoothed = [_smooth(counts, gaps, bandwidth) for bandwidth in bandwidths]
+        best = int(np.argmin([held_out_loss(counts, each, prior) for each in smoothed]))
+        tables[j] = edges, log_ratios(smoothed[best].sum(axis=2), prior)
+        separation = np.average(np.tanh(tables[j][1] / 2) ** 2, weights=counts.sum(axis=(1, 2)).clip(0))
+        rows.append({"feature": name, "bandwidth": bandwidths[best], "separation": separation})
+    all_edges, values = zip(*tables.values(), strict=True)
+    model: Model = BinnedSum(np.array(list(tables)), all_edges, values)
+    return Fitted(
+        Pipeline(prepared.transforms, model) if prepared.transforms else model, 0.0, info={"features": rows}
+    )
+
+
+def _digest(bins: IntArray) -> bytes:
+    return blake2b(bins.astype(np.uint16)).digest()
+
+
+def _squared_gaps(mass: FloatArray) -> FloatArray:
+    """Between the bins' centres, in the coordinate in which `mass` is a standard Gaussian."""
+    below = (mass.cumsum() - mass / 2) / (mass.sum() or 1)
+    centres = np.array([_NORMAL.inv_cdf(share) for share in below.clip(1e-9, 1 - 1e-9)])
+    return np.subtract.outer(centres, centres) ** 2
+
+
+def _smooth(counts: FloatArray, squared_gaps: FloatArray, bandwidth: float) -> FloatArray:
+    """The kernel's height is 1, so the results still count events. The bin for missing values stays apart."""
+    kernel = np.exp(-np.minimum(squared_gaps / (2 * max(bandwidth, 1e-9) ** 2), 50))
+    return np.concatenate([np.tensordot(kernel, counts[:-1], 1), counts[-1:]])
+
+
+def _decorrelate(data: TrainingSet) -> Prepared:
+    """The one linear map that makes both classes' covariances diagonal: exact for Gaussian classes."""
+    prepared = standardise(impute(Prepared(data)))
+    classes = [moments(prepared.data.x, data.weight, rows) for rows in RANKING.strata(data)]
+    background, signal = (each.scatter / each.total for each in classes)
+    shift = classes[1].mean - classes[0].mean
+    variances, axes = np.linalg.eigh(signal + background + 1e-6 * np.outer(shift, shift))
+    if not (kept := variances > 1e-10).any():
+        return prepared
+    whiten = axes[:, kept] / np.sqrt(variances[kept])
+    matrix = whiten @ np.linalg.eigh(whiten.T @ signal @ whiten)[1]
+    return prepared.then(Project(matrix), [f"component {k + 1}" for k in range(matrix.shape[1])])
