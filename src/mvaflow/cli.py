@@ -6,8 +6,12 @@ from typing import Annotated
 import typer
 
 from mvaflow import __version__
+from mvaflow.commands.apply import apply
+from mvaflow.commands.export import export
 from mvaflow.commands.init import init
 from mvaflow.commands.run import run
+from mvaflow.commands.upkeep import gc, verify
+from mvaflow.commands.versions import diff, history, restore
 from mvaflow.errors import InputError, describe
 
 app = typer.Typer(
@@ -19,6 +23,10 @@ app = typer.Typer(
 )
 app.command()(init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
+app.command()(apply)
+app.command()(export)
+for command in (history, diff, restore, verify, gc):
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:

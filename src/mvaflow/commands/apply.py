@@ -1,0 +1,73 @@
+"""`mvaflow apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mvaflow.errors import InputError
+
+Folder = Annotated[Path, typer.Argument(help="A study's folder, such as results/higgs, or a model's.")]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Load models of 'method: estimator', which can run code.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an output that mvaflow did not write.")]
+
+
+def apply(
+    folder: Folder,
+    files: Annotated[list[Path], typer.Argument(help="Event files. Their rows go to one output, in order.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .parquet, .csv or .root file. [default: <file>_scores.*]"),
+    ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option("--model", "-m", help="A model's name; repeatable. [default: all]")
+    ] = None,
+    tree: Annotated[str | None, typer.Option(help="The tree or table to read, if there are several.")] = None,
+    columns: Annotated[
+        str | None, typer.Option(help="Names for the columns of a file without a header: a,b,c.")
+    ] = None,
+    selection: Annotated[
+        list[str] | None, typer.Option(help="Events that fail keep their rows and get NaN; repeatable.")
+    ] = None,
+    keep: Annotated[list[str] | None, typer.Option(help="A column or formula to copy; repeatable.")] = None,
+    cores: Annotated[
+        int | None, typer.Option("--cores", "-c", min=1, help="How many cores to use. [default: all]")
+    ] = None,
+    trust: Trust = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score new events with stored classifiers or regressors.
+
+    The output has one row for each input row. In a ROOT file it is the TTree 'scores', for use as a friend.
+    """
+    from threadpoolctl import threadpool_limits
+
+    from mvaflow.parallel import available_cores
+    from mvaflow.predictor import load_all
+    from mvaflow.scoring.destination import destination
+    from mvaflow.scoring.files import Scorer
+    from mvaflow.scoring.names import output_names
+    from mvaflow.scoring.writers import WRITERS
+
+    if output is None:
+        if len(files) > 1:
+            raise InputError("Several files go to one output. Name it with --output.")
+        (name,) = output_names([str(files[0])], None).values()
+        output = Path(name).with_stem(Path(name).stem + "_scores")
+    if (write := WRITERS.get(output.suffix.lower()[1:])) is None:
+        raise InputError(f"{output} must end in .parquet, .csv or .root, which sets its format.")
+    for file in files:
+        if not file.is_file():
+            raise InputError(f"{file} {'is not a file' if file.exists() else 'does not exist'}.")
+    scorer = Scorer(load_all(folder, model, trust), selection or (), keep or (), cores or available_cores())
+    names = None if columns is None else [name.strip() for name in columns.split(",")]
+    # As in a job, BLAS has one thread, so that the number of cores cannot change a digit.
+    with destination(output, files, overwrite) as temporary, threadpool_limits(1):
+        write(temporary, (chunk for file in files for chunk in scorer.chunks(file, tree, names)))
+    scored = min(scorer.n_scored.values())
+    selected = f", of which {scored:,} pass the selection" if selection else ""
+    print(
+        f"{output}: {', '.join(name for name, *_ in scorer.outputs)} for {scorer.n_events:,} events{selected}"
+    )

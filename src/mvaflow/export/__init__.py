@@ -1,0 +1,1 @@
+"""Stored models as ONNX graphs and as C++ headers."""

@@ -1,0 +1,1 @@
+"""Stored models, applied to new events in files and data frames."""
