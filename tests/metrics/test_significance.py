@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
+from scipy.stats import poisson
 
-from mvaflow.metrics.significance import significance
+from mvaflow.metrics.measurement import Measurement
+from mvaflow.metrics.significance import FORMULAS, significance, unbiased_significance
 
 
 def profile_likelihood(s, b, relative):
@@ -39,3 +41,16 @@ def test_closed_forms_and_limits():
 @pytest.mark.parametrize("formula", ["asimov", "s/sqrt(b)"])
 def test_no_background_gives_no_number(formula):
     assert np.isnan(significance(formula, np.array([5.0, 5.0]), np.array([0.0, -1.0]), 2.0)).all()
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_the_bias_from_a_background_of_50_simulated_events_is_removed(formula):
+    counts = np.arange(5, 150)
+    s, b = np.float64(3), 0.4 * counts
+    corrected = [
+        unbiased_significance(formula, Measurement(s, 0), Measurement(0.4 * n, 0.4 * n**0.5), 0)
+        for n in counts
+    ]
+    truth = significance(formula, s, np.float64(20))
+    assert poisson.pmf(counts, 50) @ significance(formula, s, b) > 1.005 * truth
+    assert poisson.pmf(counts, 50) @ corrected == pytest.approx(truth, rel=3e-4)

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from mvaflow.config.working_points import WorkingPoint
+from mvaflow.metrics.sampling import Sampling
 from mvaflow.metrics.selection import Expectation, measure_selection
-from mvaflow.metrics.significance import FORMULAS, significance
+from mvaflow.metrics.significance import FORMULAS, significance, unbiased_significance
 from mvaflow.metrics.working_points import candidates, choose_cut
 from tests.metrics.toys import KINDS, draw
 
@@ -77,18 +78,19 @@ def test_candidates_equal_their_definition(kind):
     )
 
 
-def relative_errors(formula, kind, n_experiments):
+def relative_errors(formula, kind, n_experiments, seed=0):
     """Quoted/true − 1 at the chosen cut: measured on new events, and on those that chose it."""
-    rng = np.random.default_rng(3)
+    rng = np.random.default_rng(seed)
     found = []
     for _ in range(n_experiments):
-        training, test = (draw(rng, 2000, 2000, 2.0, kind) for _ in range(2))
+        samples = (draw(rng, 2000, 2000, 2.0, kind) for _ in range(2))
+        training, test = ((y, t, Sampling(sampling.weight, stratum=y + 1)) for y, t, sampling in samples)
         cut = choose_cut(WorkingPoint(maximise=formula), candidates(*training), EXPECTED).cut
+        measured = [measure_selection(t > cut, y, sampling, EXPECTED) for y, t, sampling in (test, training)]
         quoted = [
-            measure_selection(t > cut, y, s, EXPECTED)["significance"][formula]
-            for y, t, s in (test, training)
+            unbiased_significance(formula, m["signal_yield"], m["background_yield"], 0) for m in measured
         ]
-        found.append([z.value / true_significance(formula, cut, 2) - 1 for z in quoted])
+        found.append([z / true_significance(formula, cut, 2) - 1 for z in quoted])
     return np.array(found).T
 
 
@@ -96,18 +98,20 @@ def relative_errors(formula, kind, n_experiments):
 def test_the_quoted_significance_is_unbiased(formula, kind):
     independent, reused = relative_errors(formula, kind, 400)
     error = independent.std() / len(independent) ** 0.5
-    assert abs(independent.mean()) < 3 * error < reused.mean()
+    assert abs(independent.mean()) < 3 * error
+    if kind == "weighted":  # The experiments are enough to see a bias where there is one.
+        assert reused.mean() > 6 * error
 
 
 if __name__ == "__main__":
     for formula in FORMULAS:
         for kind in KINDS[:3]:
-            independent, reused = relative_errors(formula, kind, 2000)
+            independent, reused = relative_errors(formula, kind, 4000, seed=1)
             print(
                 formula,
                 kind,
                 independent.mean(),
-                independent.std() / 2000**0.5,
+                independent.std() / 4000**0.5,
                 independent.std(),
                 reused.mean(),
             )

@@ -5,10 +5,13 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from mvaflow.config.base import Name, Options, Study
+from mvaflow.config.classic_classifiers import LikelihoodRatio
 from mvaflow.config.classifiers import Classifier
+from mvaflow.config.learning import ClassifierOptions, WithBasis
 from mvaflow.config.samples import LabelledEvents, may_be_pattern
 from mvaflow.config.working_points import WorkingPoint
-from mvaflow.errors import suggest
+from mvaflow.errors import InputError, suggest
+from mvaflow.learning.feature_formulas import of_features
 
 _DEFAULT_METHODS = ("fisher", "gradient_boosting", "auto")
 
@@ -64,8 +67,39 @@ class Classification(Study, LabelledEvents):
             )
         if self.boundary and self.boundary[0] == self.boundary[1]:
             raise ValueError("boundary needs two different features")
-        if not any(map(may_be_pattern, self.features)):
-            for name in self.boundary or []:
-                if name not in self.features:
-                    raise ValueError(f"boundary: {name!r} is no feature. {suggest(name, self.features)}")
         return self
+
+    @model_validator(mode="after")
+    def _check_feature_names(self) -> Self:
+        if any(map(may_be_pattern, self.features)):
+            return self  # The files decide the names, so the steps check them.
+        for name in self.boundary or []:
+            if name not in self.features:
+                raise ValueError(f"boundary: {name!r} is no feature. {suggest(name, self.features)}")
+        for name, options in self.classifiers.items():
+            for key, text in _formulas(options):
+                try:
+                    of_features(text, self.features)
+                except InputError as error:
+                    raise ValueError(f"classifiers.{name}.{key}: {error}") from None
+        return self
+
+    @model_validator(mode="after")
+    def _check_densities(self) -> Self:
+        generated = all(sample.generate for *_, sample in self.samples())
+        for name, options in self.classifiers.items():
+            if isinstance(options, LikelihoodRatio) and not (generated or options.formulas()):
+                raise ValueError(
+                    f"classifiers.{name}: events from files have no known densities, so likelihood_ratio "
+                    "needs signal_density and background_density, or log_ratio"
+                )
+        return self
+
+
+def _formulas(options: ClassifierOptions) -> list[tuple[str, str]]:
+    """A classifier's formulas of the features, each with its key."""
+    if isinstance(options, LikelihoodRatio):
+        return list(options.formulas().items())
+    if isinstance(options, WithBasis) and isinstance(options.basis, list):
+        return [("basis", text) for text in options.basis]
+    return []

@@ -11,6 +11,7 @@ from mvaflow.config.working_points import WorkingPoint
 from mvaflow.evaluation.rows import Rows
 from mvaflow.metrics.efficiency import efficiency
 from mvaflow.metrics.selection import Expectation, measure_selection
+from mvaflow.metrics.significance import unbiased_significance
 from mvaflow.metrics.working_points import Choice, candidates, choose_cut
 
 
@@ -68,4 +69,18 @@ def measure_cuts(scores: Scores, cuts: Sequence[float], test: Rows, expected: Ex
             figures["sample_efficiency"][name] = (
                 efficiency(passed[rows], part) if part.weight.sum() > 0 else None
             )
+    return figures
+
+
+def measure_working_point(
+    point: WorkingPoint, scores: Scores, choices: Sequence[Choice], test: Rows, expected: Expectation
+) -> dict[str, Any]:
+    """As `measure_cuts`, for one choice in each fold. A maximum gets the significance to quote."""
+    figures = measure_cuts(scores, [choice.cut for choice in choices], test, expected)
+    figures["limited"] = any(choice.limited for choice in choices)
+    if formula := point.maximise:
+        s, b = figures["signal_yield"], figures["background_yield"]
+        value = unbiased_significance(formula, s, b, expected.background_uncertainty)
+        error = figures["significance"][formula].error
+        figures["quoted_significance"] = {"value": value, "error": error, "formula": formula}
     return figures

@@ -25,8 +25,9 @@ def thinned(values: FloatArray, most: int) -> FloatArray:
     return values[:: max(-(-len(values) // most), 1)]
 
 
-def bin_edges(values: FloatArray, n_bins: int = 40, tail: float = 0.002) -> FloatArray:
-    """Equal bins over all but the far tails. A few whole numbers get a bin each."""
+def bin_edges(values: FloatArray, n_bins: int | None = None, tail: float = 0.002) -> FloatArray:
+    """Equal bins over all but the far tails, by default 10 to 40. A few whole numbers get a bin each."""
+    n_bins = n_bins or int(np.clip(0.75 * len(values) ** 0.5, 10, 40))
     values = thinned(values, _ENOUGH_FOR_A_RANGE).astype(np.float64)
     values = values[np.abs(values) < 1e300]
     if not len(values):

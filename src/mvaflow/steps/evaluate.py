@@ -12,7 +12,7 @@ from mvaflow.arrays import BoolArray
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.evaluation import curves, systematics
 from mvaflow.evaluation.comparison import compare_with_training, exact_scores, ranking
-from mvaflow.evaluation.cuts import Scores, choose_cuts, measure_cuts
+from mvaflow.evaluation.cuts import Scores, choose_cuts, measure_cuts, measure_working_point
 from mvaflow.evaluation.features import describe_features
 from mvaflow.evaluation.rows import CLASSES, Rows, fixed_yields
 from mvaflow.evaluation.score_table import write_score_table
@@ -23,6 +23,7 @@ from mvaflow.metrics.distributions import calibration
 from mvaflow.metrics.efficiency import efficiency
 from mvaflow.metrics.roc import Area, measure_auc
 from mvaflow.metrics.selection import Expectation
+from mvaflow.metrics.working_points import Choice
 from mvaflow.steps.job import Job
 
 
@@ -114,7 +115,8 @@ def _classifier(study: _Study, name: str, method: str, cut: float | str | None) 
     infos = [read_json(folder / "info.json") for folder in trained]
     assessment = read_json(study.job.inputs[f"assess/{name}"] / "assessment.json")
     scores = study.scores(np.concatenate([np.load(folder / "test.npy") for folder in trained]))
-    chosen, limited = _working_points(study, name)
+    choices = _choices(study, name)
+    chosen = {point: [choice.cut for choice in by_fold] for point, by_fold in choices.items()}
     cuts = chosen[cut] if isinstance(cut, str) else [info["cut"] if cut is None else cut for info in infos]
     parts = {
         "train": (study.first["train"], np.load(trained[0] / "train.npy")),
@@ -126,8 +128,7 @@ def _classifier(study: _Study, name: str, method: str, cut: float | str | None) 
         "auc": area.auc,
         "working_point": cut if isinstance(cut, str) else None,
         "working_points": {
-            point: measure_cuts(scores, chosen[point], test, expected)
-            | {"maximise": goal.maximise, "limited": limited[point]}
+            point: measure_working_point(goal, scores, choices[point], test, expected)
             for point, goal in study.points.items()
         },
         "overtraining": compare_with_training(parts),
@@ -164,8 +165,8 @@ def _classifier(study: _Study, name: str, method: str, cut: float | str | None) 
     )
 
 
-def _working_points(study: _Study, name: str) -> tuple[dict[str, list[float]], dict[str, bool]]:
-    """Each working point's cut in each fold, and whether any of them fell short of the goal."""
+def _choices(study: _Study, name: str) -> dict[str, list[Choice]]:
+    """Each working point's cut in each fold."""
     by_fold = [
         choose_cuts(
             study.points,
@@ -176,8 +177,7 @@ def _working_points(study: _Study, name: str) -> tuple[dict[str, list[float]], d
         )
         for index, fold in enumerate(study.folds if study.points else [])
     ]
-    cuts = {point: [choices[point].cut for choices in by_fold] for point in study.points}
-    return cuts, {point: any(choices[point].limited for choices in by_fold) for point in study.points}
+    return {point: [choices[point] for choices in by_fold] for point in study.points}
 
 
 def _varied_scores(study: _Study, name: str, nominal: Scores) -> dict[str, Scores]:

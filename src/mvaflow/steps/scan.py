@@ -3,6 +3,7 @@
 scan.csv holds every iteration, and scan.json the few that the summary lists.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from mvaflow.events.storage import load_events, load_folds
 from mvaflow.events.weights import training_set
 from mvaflow.jsonfiles import write_json
 from mvaflow.learning.folds import cross_validation_folds
+from mvaflow.learning.reweighting import positive_weights
 from mvaflow.metrics.efficiency import fraction
 from mvaflow.metrics.measurement import proportion
 from mvaflow.parallel import thread_map
@@ -24,19 +26,24 @@ from mvaflow.steps.job import Job
 
 def scan(job: Job) -> None:
     events, fold = load_events(job.inputs["events"]), load_folds(job.inputs["events"])[0]
-    training, test = training_set(events, fold), Rows(events, fold.test)
+    training = signed = training_set(events, fold)
+    test = Rows(events, fold.test)
+    if (signed.weight < 0).any():  # As for the adaboost classifier. Errors are counted with the signs.
+        training = replace(signed, weight=positive_weights(signed, True, job.seed, job.threads))
     inner = cross_validation_folds(training, job.seed, has_classes=True)
     spare_threads = max(job.threads // (len(inner) + 1), 1)
 
     def run(part: Fold | None) -> list[StagedErrors]:
         if part is None:
-            fitted, watched = _arrays(training), (test.features(), test.is_signal, test.balanced.weight)
+            fitted, watched = training, [(test.features(), test.is_signal, test.balanced.weight)]
+            watched += [_arrays(signed)] * (signed is not training)
         else:
-            fitted, watched = _arrays(training.take(part.train)), _arrays(training.take(part.test))
-        return scan_adaboost(training=fitted, monitored=[watched], threads=spare_threads, **job.options)
+            fitted, watched = training.take(part.train), [_arrays(signed.take(part.test))]
+        return scan_adaboost(_arrays(fitted), watched, threads=spare_threads, **job.options)
 
-    (on_training, on_test), *validation = thread_map(run, [None, *inner], job.threads)
-    cross_validated = sum(held_out.wrong for _, held_out in validation) / sum(v.total for _, v in validation)
+    whole, *validation = thread_map(run, [None, *inner], job.threads)
+    on_training, on_test = whole[0 if signed is training else 2], whole[1]
+    cross_validated = sum(held_out.wrong for _, held_out in validation) / signed.weight.sum()
     best, lowest = (int(np.argmin(errors)) + 1 for errors in (cross_validated, on_test.rate))
     variance = np.maximum(on_test.variance, 0) * _collision_factor(job, training, test, best)
     columns = {

@@ -27,7 +27,10 @@ def figures(results: StudyResults, curves: Mapping[str, Any]) -> Iterator[Plot]:
     yield from _boundaries(results, [(name, entry) for name, entry in drawn if entry["boundary"]])
     for name, entry in results.summary["classifiers"].items():
         if tree := entry["info"].get("tree"):
-            caption = f"The tree {name}. An event's answers lead from the root to the leaf that scores it."
+            caption = (
+                f"The tree {name}. An event's answers lead from the root to the leaf that scores it. Each "
+                "box gives its purity and its share of the training weight; a dashed one hides deeper levels."
+            )
             yield Plot(f"tree-{name}", caption, tree_figure(tree, results.label))
 
 
