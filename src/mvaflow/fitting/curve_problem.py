@@ -1,7 +1,7 @@
 """The χ² of a curve fit, and its derivatives, for many sets of parameters or data at once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,8 @@ class CurveProblem:
     widths: FloatArray
     lower: FloatArray
     upper: FloatArray
+    secants: Mapping[str, float] = field(default_factory=dict)
+    """Steps over which a difference replaces a derivative, which can vanish or diverge on a bound."""
 
     @property
     def n_points(self) -> int:
@@ -59,7 +61,7 @@ class CurveProblem:
         return not self.x_errors and self.model.is_linear_in(self.names)
 
     @cached_property
-    def with_gradient(self) -> list[Formula]:
+    def _with_gradient(self) -> list[Formula]:
         return [self.model, *(self.model.derivative(name) for name in self.names)]
 
     @cached_property
@@ -78,6 +80,14 @@ class CurveProblem:
     def values(self, theta: FloatArray) -> dict[str, FloatArray]:
         return {**self.constants, **dict(zip(self.names, theta, strict=True))}
 
+    def curve_and_gradient(self, values: Mapping[str, FloatArray]) -> list[FloatArray]:
+        """f, and then ∂f/∂θ for each free parameter."""
+        results = evaluate_all(self._with_gradient, values)
+        for name, step in self.secants.items():
+            moved = self.model.evaluate({**values, name: values[name] + step})
+            results[1 + self.names.index(name)] = (moved - results[0]) / step
+        return results
+
     def linearise(self, theta: FloatArray, observed: FloatArray | None = None) -> FloatArray:
         """Whitened columns: ∂f/∂θ for each parameter, and then the residual (columns × rows × problems)."""
         observed = self.observed if observed is None else observed
@@ -86,12 +96,12 @@ class CurveProblem:
         columns = np.empty((len(theta) + 1, n + n_constrained, batch), theta.dtype)
         if self.x_errors:
             values, residual, added_variance = self.nearest_points(theta, observed)
-            _, *gradient = evaluate_all(self.with_gradient, values)
+            _, *gradient = self.curve_and_gradient(values)
             columns[:, :n] = self._whiten_with(
                 added_variance, np.array(np.broadcast_arrays(*gradient, residual))
             )
         else:
-            curve, *gradient = evaluate_all(self.with_gradient, self.values(theta))
+            curve, *gradient = self.curve_and_gradient(self.values(theta))
             for column, raw in zip(columns, [*gradient, observed[:n] - curve], strict=True):
                 self.y_errors.whiten(raw, out=column[:n])
         if n_constrained:

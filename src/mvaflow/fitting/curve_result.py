@@ -1,7 +1,7 @@
 """The result of a curve fit, and what follows from it: the band, contours and toys."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -15,7 +15,6 @@ from mvaflow.fitting.descent import descend
 from mvaflow.fitting.profiles import Profiler
 from mvaflow.fitting.result import FitResult
 from mvaflow.fitting.toys import ToyFits, Toys, block_size, run_toys
-from mvaflow.formulas import evaluate_all
 from mvaflow.metrics.measurement import Bounded
 
 
@@ -39,6 +38,7 @@ class CurveFitResult(FitResult):
     restarted: bool
     """Whether the minimum was found from another start than the given one."""
     _profiler: Profiler = field(repr=False)
+    _secants: Mapping[str, float] = field(repr=False)
 
     @np.errstate(all="ignore")
     def predict(self, predictors: Mapping[str, ArrayLike] | ArrayLike) -> tuple[FloatArray, FloatArray]:
@@ -47,7 +47,7 @@ class CurveFitResult(FitResult):
         given = predictors if isinstance(predictors, Mapping) else {"x": predictors}
         arrays = {name: np.asarray(column, dtype=float) for name, column in given.items()}
         values = {**arrays, **{name: np.float64(p.value) for name, p in self.parameters.items()}}
-        curve, *gradient = evaluate_all(profiler.problem.with_gradient, values)
+        curve, *gradient = replace(profiler.problem, secants=self._secants).curve_and_gradient(values)
         curve, *gradient = np.broadcast_arrays(curve, *gradient, *arrays.values())[: len(gradient) + 1]
         return curve.copy(), band(np.array(gradient), profiler.root)
 

@@ -14,10 +14,10 @@ from mvaflow.fitting.algebra import dependent_columns, inverse, row_norms, trian
 from mvaflow.fitting.covariance import Covariance
 from mvaflow.fitting.curve_problem import CurveProblem
 from mvaflow.fitting.curve_result import CurveFitResult, Parameter, band
-from mvaflow.fitting.minimum import Minimum, find_minimum, jacobian, not_finite, undetermined
+from mvaflow.fitting.minimum import Minimum, find_minimum, not_finite, secant_steps, undetermined
 from mvaflow.fitting.profiles import Profiler
 from mvaflow.fitting.result import p_value, pulls
-from mvaflow.formulas import evaluate_all, parse
+from mvaflow.formulas import parse
 from mvaflow.memory import require_memory
 
 
@@ -102,7 +102,8 @@ def _result(
         raise InputError(not_finite(problem, minimum.theta))
     ndf, theta = problem.ndf, minimum.theta.astype(float)
     sigma = 1.0 if errors_known else np.sqrt(minimum.chi2 / ndf) if ndf else np.nan
-    columns = jacobian(problem, minimum, sigma)
+    secants = secant_steps(problem, minimum, sigma)
+    columns = replace(problem, secants=secants).linearise(minimum.theta)[:-1]
     upper = triangle(columns)
     if dependent := dependent_columns(upper):
         raise InputError(undetermined([problem.names[j] for j in dependent]))
@@ -133,17 +134,18 @@ def _result(
         chi2=minimum.chi2,
         ndf=ndf,
         p_value=p_value(minimum.chi2, ndf) if errors_known else None,
-        pulls=_pulls(problem, theta, root),
+        pulls=_pulls(replace(problem, secants=secants), theta, root),
         sigma=problem.y_errors.errors,
         residual_sd=None if errors_known else float(sigma),
         restarted=minimum.restarted,
         _profiler=profiler,
+        _secants=secants,
     )
 
 
 def _pulls(problem: CurveProblem, theta: FloatArray, root: FloatArray) -> FloatArray:
     values, residual, added_variance = problem.nearest_points(theta, problem.observed)
-    gradient = [np.broadcast_to(g, residual.shape) for g in evaluate_all(problem.with_gradient[1:], values)]
+    gradient = [np.broadcast_to(g, residual.shape) for g in problem.curve_and_gradient(values)[1:]]
     variance = problem.y_errors.errors[:, None] ** 2 + added_variance
     if not problem.ndf:
         return np.full(problem.n_points, np.nan)

@@ -225,13 +225,9 @@ def _reach(problem: CurveProblem, theta: FloatArray, change: float) -> FloatArra
     return np.where(low < 299, 2**low, np.nan)
 
 
-def jacobian(problem: CurveProblem, minimum: Minimum, sigma: float) -> FloatArray:
-    """The whitened Jacobian's columns, with a secant over one `sigma` for a parameter on a bound."""
-    columns = problem.linearise(minimum.theta)
-    if minimum.at_bound.any() and not problem.is_linear:
-        steps = _inward(problem, minimum.theta)[:, 0] * _reach(problem, minimum.theta, sigma)
-        for j in np.flatnonzero(minimum.at_bound & np.isfinite(steps)):
-            moved = minimum.theta.copy()
-            moved[j] += steps[j]
-            columns[j] = (columns[-1] - problem.residual(moved)) / steps[j]
-    return columns[:-1]
+def secant_steps(problem: CurveProblem, minimum: Minimum, sigma: float) -> dict[str, float]:
+    """For each parameter on a bound, the step inward that moves the curve by one `sigma`."""
+    if problem.is_linear or not minimum.at_bound.any():
+        return {}
+    steps = _inward(problem, minimum.theta)[:, 0] * _reach(problem, minimum.theta, sigma)
+    return {problem.names[j]: steps[j] for j in np.flatnonzero(minimum.at_bound & np.isfinite(steps))}

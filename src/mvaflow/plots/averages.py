@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from mvaflow.plots import fits
 from mvaflow.plots.style import NEUTRAL, Plot, legend, new_figure, panels, wrap
 from mvaflow.report.averages import measurement_names, observables
-from mvaflow.report.fits import name_and_unit
+from mvaflow.report.fits import in_scale_of, name_and_unit
 from mvaflow.report.rounding import format_measurement
+from mvaflow.report.tables import cell_text
 from mvaflow.results import StudyResults
 
 _MOST_SOURCES = 40
@@ -110,7 +111,9 @@ def _breakdown(results: StudyResults, shown: list[str], more: str) -> Plot:
         axes = figure.add_subplot(rows, columns, index + 1)
         errors = [parameters[name]["error"], *(breakdown[name][source] for source in sources)]
         bars = axes.barh(range(len(errors)), errors, 0.7, color=[NEUTRAL] + [fits.FIT] * len(sources))
-        axes.bar_label(bars, [f"{error:.2g}" for error in errors], padding=3, fontsize=8)
+        axes.bar_label(
+            bars, [cell_text(in_scale_of(error, errors[0])) for error in errors], padding=3, fontsize=8
+        )
         fits.name_rows(axes, ["Total", *(name_and_unit(results, source)[0] for source in sources)])
         axes.tick_params(labelleft=index % columns == 0)
         axes.set_xlabel(wrap(f"Error on {results.label(name)}", 50 if columns == 1 else 22))

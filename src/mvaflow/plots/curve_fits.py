@@ -64,7 +64,9 @@ def _fit(results: StudyResults) -> Plot:
 
 def _draw_curve(axes: Axes, curve: Mapping[str, FloatArray]) -> None:
     low, high = curve["curve"] - curve["band"], curve["curve"] + curve["band"]
-    axes.plot(curve["grid"], curve["curve"], color=fits.FIT, label="Fit")
+    axes.plot(
+        curve["grid"], curve["curve"], color=fits.FIT, zorder=2 if len(curve["x"]) < 60 else 4, label="Fit"
+    )
     axes.fill_between(curve["grid"], low, high, color=fits.FIT, alpha=0.25, linewidth=0, label="±1σ")
     if curve["logarithmic"]:
         axes.set_xscale("log")
