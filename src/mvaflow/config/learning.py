@@ -34,7 +34,7 @@ TransformName = Annotated[
 
 
 class Range(Options):
-    """Evenly spaced values to search. They are whole numbers if both ends are."""
+    """Evenly spaced values to search. Between whole numbers they are whole, unless the option takes reals."""
 
     low: int | float
     """The first value."""
@@ -53,11 +53,11 @@ class Range(Options):
             raise ValueError("with log, low must be above zero")
         return self
 
-    def values(self) -> list[Any]:
+    def values(self, real: bool = False) -> list[Any]:
         low, high = self.low, self.high
         fractions = [step / (self.steps - 1) for step in range(self.steps)]
         spaced = [low * (high / low) ** f if self.log else low + (high - low) * f for f in fractions]
-        whole = isinstance(low, int) and isinstance(high, int)
+        whole = not real and isinstance(low, int) and isinstance(high, int)
         return list(dict.fromkeys(round(value) if whole else float(f"{value:.12g}") for value in spaced))
 
 
@@ -109,7 +109,14 @@ class MethodOptions(Options):
 
     def choices(self) -> list[dict[str, Any]]:
         """Every combination of the values in `search`."""
-        axes = [axis.values() if isinstance(axis, Range) else axis for axis in self.search.values()]
+        real = {
+            name
+            for name, field in type(self).model_fields.items()
+            if field.annotation in (float, float | None)
+        }
+        axes = [
+            axis.values(key in real) if isinstance(axis, Range) else axis for key, axis in self.search.items()
+        ]
         if (count := math.prod(map(len, axes))) > MOST_CANDIDATES:
             raise ValueError(f"search has {count:,} combinations, and the most is {MOST_CANDIDATES:,}")
         return [dict(zip(self.search, values, strict=True)) for values in itertools.product(*axes)]

@@ -35,7 +35,7 @@ def fit_boosted(
     quantile: float | None = None,
     fold: Fold | None = None,
 ) -> TrainedForest:
-    """`loss` and `quantile` are the engine's. With a `fold`, it stops on its test part and never trains on it."""
+    """`loss` and `quantile` are the engine's. With a `fold`, its test part serves only to stop."""
     n = len(data.y)
     stops = options.n_estimators is None if options.early_stopping is None else options.early_stopping
     rate = options.learning_rate or (float(np.clip(0.03 * (n / 10_000) ** 0.45, 0.03, 0.2)) if stops else 0.1)
