@@ -1,0 +1,212 @@
+"""The boosting engine beside LightGBM, XGBoost, scikit-learn and TMVA.
+
+All grow full trees of the same depth, with 255 bins, 20 events to a leaf and no penalty, unless a name says
+otherwise. Times include binning.
+"""
+
+import os
+import shutil
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.boosting_samples import arc, samples
+from benchmarks.case import Case, Timed
+
+TREES, RATE = 300, 0.1
+ADABOOST_RATE = 0.5
+
+
+def ours(depth, regression, threads, **options):
+    from mvaflow.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+
+    kind = GradientBoostingRegressor if regression else GradientBoostingClassifier
+    return kind(TREES, max_depth=depth, learning_rate=RATE, n_jobs=threads, **options)
+
+
+def lightgbm(depth, regression, threads, max_bins=255, trees=TREES):
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    kind = LGBMRegressor if regression else LGBMClassifier
+    sizes = {"n_estimators": trees, "max_depth": depth, "num_leaves": 2**depth, "max_bin": max_bins}
+    return kind(**sizes, learning_rate=RATE, n_jobs=threads, verbose=-1)
+
+
+def xgboost(depth, regression, threads, max_bins=255):
+    from xgboost import XGBClassifier, XGBRegressor
+
+    kind = XGBRegressor if regression else XGBClassifier
+    # XGBoost limits a leaf's hessian, not its events: 1 for each in regression, and up to 1/4 otherwise.
+    leaves = {"reg_lambda": 0, "min_child_weight": 20 if regression else 4, "max_bin": max_bins}
+    return kind(n_estimators=TREES, max_depth=depth, learning_rate=RATE, n_jobs=threads, **leaves)
+
+
+def scikit_learn(depth, regression, threads, max_bins=255):
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    kind = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
+    sizes = {"max_iter": TREES, "max_depth": depth, "max_leaf_nodes": None, "max_bins": max_bins}
+    return kind(**sizes, learning_rate=RATE, early_stopping=False)
+
+
+PEERS = {"LightGBM": lightgbm, "XGBoost": xgboost, "scikit-learn": scikit_learn}
+ALL_EVENTS = {"mvaflow, sample_splits=False": partial(ours, sample_splits=False)}
+
+
+def scores(model, x):
+    return model.predict_proba(x)[:, 1] if hasattr(model, "predict_proba") else model.predict(x)
+
+
+def auc(data, result):
+    from sklearn.metrics import roc_auc_score
+
+    score = result if isinstance(result, np.ndarray) else scores(result, data.x_test)
+    return roc_auc_score(data.y_test, score, sample_weight=data.weight_test)
+
+
+def r_squared(data, model):
+    return model.score(data.x_test, data.y_test, sample_weight=data.weight_test)
+
+
+def training(name, title, n, depth=3, *, target="2×", slow=False, also=None, max_bins=255, **kind):
+    regression = kind.get("regression", False)
+
+    def train(make, data, threads):
+        model = make(depth, regression, threads, max_bins=max_bins)
+        return model.fit(data.x, data.y, sample_weight=data.weight)
+
+    makers = {"mvaflow": ours, **(also or {}), **PEERS}
+    return Case(
+        f"boosting-{name}",
+        f"Train 300 trees of depth {depth}, {n:,} × {kind.get('n_features', 28)}{title}",
+        partial(samples, n, **kind),
+        {contender: partial(train, make) for contender, make in makers.items()},
+        *((r_squared, "R²") if regression else (auc, "AUC")),
+        target=target,
+        warm_up=partial(samples, 200, n_test=1, **kind),
+        slow=slow,
+    )
+
+
+def scoring(depth, target):
+    models = {}
+
+    def score(make, data, threads):
+        if (make, len(data.x)) not in models:
+            models[make, len(data.x)] = make(depth, False, threads).fit(data.x, data.y)
+        start = time.perf_counter()
+        result = scores(models[make, len(data.x)], data.x_test)
+        return Timed(result, time.perf_counter() - start)
+
+    return Case(
+        f"boosting-score-depth{depth}",
+        f"Score 500,000 × 28 with 300 trees of depth {depth}",
+        # The time to score a tree does not depend on how many events grew it.
+        partial(samples, 50_000, n_test=500_000),
+        {name: partial(score, make) for name, make in {"mvaflow": ours, **PEERS}.items()},
+        auc,
+        "AUC",
+        target=target,
+        warm_up=partial(samples, 200, n_test=200),
+    )
+
+
+def our_adaboost(data, threads):
+    from mvaflow.boosting import AdaBoostClassifier
+
+    model = AdaBoostClassifier(TREES, max_depth=3, learning_rate=ADABOOST_RATE, n_jobs=threads)
+    return model.fit(data.x, data.y)
+
+
+def tmva_adaboost(data, threads):
+    """With TMVA's defaults of 20 cuts and 2.5% of the events to a leaf. The time is what TMVA reports."""
+    root = shutil.which("root", path=Path(os.environ.get("ROOTSYS", ""), "bin")) or shutil.which("root")
+    if not root:
+        raise ImportError("ROOT")
+    np.savez("events.npz", x=data.x, y=data.y, x_test=data.x_test, threads=threads)
+    python = shutil.which("python3", path=Path(root).parent) or "python3"
+    script = Path(__file__).parents[1] / "peers" / "tmva_adaboost.py"
+    subprocess.run([python, script, str(TREES), "3", str(ADABOOST_RATE)], check=True)
+    with np.load("scores.npz") as stored:
+        return Timed(stored["scores"], float(stored["seconds"]))
+
+
+def our_scan(trees, data, threads):
+    from mvaflow.boosting.scan import scan_adaboost
+
+    test = (data.x_test, data.y_test, None)
+    return scan_adaboost((data.x, data.y, None), [test], n_estimators=trees(data), threads=threads)[1].rate
+
+
+def lightgbm_stumps(trees, data, threads):
+    return lightgbm(1, False, threads, trees=trees(data)).fit(data.x, data.y)
+
+
+def scikit_learn_scan(trees, data, threads):
+    from sklearn.ensemble import AdaBoostClassifier
+
+    model = AdaBoostClassifier(n_estimators=trees(data)).fit(data.x, data.y)
+    list(model.staged_score(data.x, data.y))
+    return 1 - np.array(list(model.staged_score(data.x_test, data.y_test)))
+
+
+def last_error(data, result):
+    return result[-1] if isinstance(result, np.ndarray) else 1 - result.score(data.x_test, data.y_test)
+
+
+def scan(name, title, prepare, peers, target, slow=False):
+    def trees(data):
+        return 50_000 if len(data.x) >= 1000 else 10  # Fewer for the warm-up.
+
+    return Case(
+        f"boosting-{name}",
+        f"50,000 stumps on {title}, with both error curves",
+        prepare,
+        {contender: partial(work, trees) for contender, work in {"mvaflow": our_scan, **peers}.items()},
+        last_error,
+        "last test error",
+        target=target,
+        warm_up=partial(arc, 200) if prepare.func is arc else partial(samples, 200, n_test=200),
+        slow=slow,
+    )
+
+
+STUMPS = {"LightGBM, training only": lightgbm_stumps}
+CASES = [
+    training("500k", "", 500_000, target="3×", also=ALL_EVENTS),
+    training("500k-depth6", "", 500_000, 6, also=ALL_EVENTS),
+    training("10k", "", 10_000),
+    training("10k-depth6", "", 10_000, 6),
+    training("100k", "", 100_000),
+    training("5m", "", 5_000_000, slow=True),
+    training("63-bins", ", 63 bins", 500_000, max_bins=63, slow=True),
+    training("regression-500k", ", regression", 500_000, target="3×", regression=True),
+    training("regression-500k-depth6", ", regression", 500_000, 6, regression=True, slow=True),
+    training("regression-10k", ", regression", 10_000, regression=True),
+    training("regression-5m", ", regression", 5_000_000, regression=True, slow=True),
+    training("few-features", "", 500_000, n_features=3),
+    training("many-features", "", 20_000, n_features=300),
+    training("discrete", ", 5 values to a feature", 200_000, levels=4),
+    training("weights", ", weighted", 200_000, weighted=True),
+    training("missing", ", 20% missing", 200_000, missing=True),
+    scoring(3, "10×"),
+    scoring(6, "3×"),
+    Case(
+        "boosting-adaboost",
+        "Train AdaBoost, 300 trees of depth 3, 50,000 × 28",
+        partial(samples, 50_000, n_test=50_000),
+        {"mvaflow": our_adaboost, "TMVA": tmva_adaboost},
+        auc,
+        "AUC",
+        target="30×",
+        warm_up=partial(samples, 4000, n_test=1),
+    ),
+    scan("scan-1k", "1,000 × 3", partial(arc, 1000), STUMPS, "10×"),
+    scan(
+        "scan-1k-sklearn", "1,000 × 3", partial(arc, 1000), {"scikit-learn": scikit_learn_scan}, "500×", True
+    ),
+    scan("scan-100k", "100,000 × 28", partial(samples, 100_000, n_test=100_000), STUMPS, "3×"),
+]
