@@ -1,18 +1,18 @@
-"""mvaflow: `snakemake --cores all [--configfile my.yaml]`.
-
-There is no `configfile:` here, because Snakemake would merge the default studies into the user's config.
-"""
+# mvaflow: snakemake --cores all [--configfile my.yaml]
+# There is no `configfile:` here, because Snakemake would merge the default studies into the user's config.
 
 from pathlib import Path
 
 from snakemake.utils import min_version
 
+from mvaflow.runner.ending import Ending
 from mvaflow.runner.wiring import Wiring
 
 min_version("9.27")
 
 HOME = Path(workflow.current_basedir.get_path_or_uri(secret_free=True))
 wiring = Wiring(workflow, config, default_config=HOME / "config.yaml")
+ending = Ending(wiring.state)
 
 
 rule all:
@@ -27,9 +27,13 @@ include: "workflow/rules/steps.smk"
 include: "workflow/rules/publishing.smk"
 
 
+onstart:
+    ending.watch_signals()
+
+
 onsuccess:
-    wiring.finish(all_jobs_ended=True)
+    ending.finish(all_jobs_ended=True)
 
 
 onerror:
-    wiring.finish(all_jobs_ended=False)
+    ending.finish(all_jobs_ended=False)

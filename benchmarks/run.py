@@ -72,7 +72,8 @@ def rows(case, measured):
         quality = "" if m["quality"] is None else f"{case.quality_name} {m['quality']:.5g}"
         gain = f"**{min(peers) / m['seconds']:,.1f}×**" if peers and name.startswith("mvaflow") else ""
         target = "" if index else case.target
-        yield f"| {title} | {name} | {m['seconds']:.3g} s | {m['megabytes']:,.0f} MB | {quality} | {gain} | {target} |"
+        cells = [title, name, f"{m['seconds']:.3g} s", f"{m['megabytes']:,.0f} MB", quality, gain, target]
+        yield f"| {' | '.join(cells)} |"
 
 
 def main():

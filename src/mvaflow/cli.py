@@ -1,6 +1,5 @@
 """The `mvaflow` command."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -12,7 +11,7 @@ from mvaflow.commands.init import init
 from mvaflow.commands.run import run
 from mvaflow.commands.upkeep import gc, verify
 from mvaflow.commands.versions import diff, history, restore
-from mvaflow.errors import InputError, describe
+from mvaflow.errors import one_message
 
 app = typer.Typer(
     add_completion=False,
@@ -45,7 +44,5 @@ def _options(
 
 
 def main() -> None:
-    try:
+    with one_message():
         app()
-    except (InputError, OSError, MemoryError) as error:
-        sys.exit(f"mvaflow: {describe(error)}")

@@ -1,12 +1,18 @@
 """The one exception that users are meant to see."""
 
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """Bad input. The message names the file, the line or key, and the cause; no traceback is shown."""
+
+
+EXPECTED = (InputError, OSError, MemoryError)
+"""Failures that are no fault in the code."""
 
 
 def suggest(name: str, known: Iterable[str], most: int = 12) -> str:
@@ -30,3 +36,12 @@ def describe(error: BaseException) -> str:
         where = f"{error.filename}: " if error.filename else ""
         return f"{where}{os.strerror(error.errno)}."
     return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def one_message() -> Iterator[None]:
+    """Ends the program on an expected failure, with its message and no traceback."""
+    try:
+        yield
+    except EXPECTED as error:
+        sys.exit(f"mvaflow: {describe(error)}")

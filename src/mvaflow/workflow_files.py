@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def snakefile() -> Path:
-    """The Snakefile of this installation: a wheel carries one, and an editable install uses the checkout's."""
+    """This installation's Snakefile: the one in the wheel or, if it is editable, the checkout's."""
     package = Path(__file__).resolve().parent
     packaged = package / "pipeline" / "Snakefile"
     return packaged if packaged.exists() else package.parents[1] / "Snakefile"

@@ -5,12 +5,13 @@ import sys
 # `script:` would not do: it cannot start an interpreter whose path holds a space.
 COMMAND = shlex.join([sys.executable, str(HOME / "scripts" / "run_task.py"), str(wiring.run.store.results)])
 COMMAND = COMMAND.replace("{", "{{").replace("}", "}}")
-ENVIRONMENT = sys.prefix
+ENVIRONMENT = "../envs/shell.yaml"
+# These take less time than a cluster needs to start a job.
+LOCAL_STEPS = ("average", "present")
 
 
 def step_inputs(name):
-    """Ancient, because a key already says whether its artifact is current."""
-    return lambda wildcards: ancient(wiring.step_inputs(f"{name}/{wildcards.key}"))
+    return lambda wildcards: wiring.step_inputs(f"{name}/{wildcards.key}")
 
 
 def step_threads(name):
@@ -33,4 +34,4 @@ def study_inputs(wildcards):
     digested = []
     if wildcards.study in wiring.deferred:
         digested = checkpoints.digest.get(study=wildcards.study).output
-    return [*digested, *ancient(wiring.study_inputs(wildcards.study))]
+    return [*digested, *wiring.study_inputs(wildcards.study)]

@@ -6,6 +6,7 @@ rule publish:
         wiring.receipt("publish/{study}"),
     log:
         wiring.log("publish/{study}"),
+    localrule: True
     conda:
         ENVIRONMENT
     shell:
@@ -20,6 +21,7 @@ rule report:
         report(wiring.receipt("report.html"), category="mvaflow"),
     log:
         wiring.log("report.html"),
+    localrule: True
     conda:
         ENVIRONMENT
     shell:

@@ -28,6 +28,7 @@ for name in wiring.rules:
             wiring.receipt(name + "/{key,[0-9a-f]+}"),
         log:
             wiring.log(name + "/{key}"),
+        localrule: name in LOCAL_STEPS
         conda:
             ENVIRONMENT
         threads: step_threads(name)
@@ -35,16 +36,9 @@ for name in wiring.rules:
             mem_mb=step_memory(name),
             runtime=step_minutes(name),
         params:
+            task=name + "/{key}",
             label=step_label(name),
         message:
             "{rule}: {params.label}"
         shell:
-            COMMAND + " " + name + "/{wildcards.key} {threads}"
-
-
-# These take less time than a cluster needs to start a job.
-localrules:
-    average,
-    present,
-    publish,
-    report,
+            COMMAND + " {params.task} {threads}"

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from mvaflow.config.writing import config_text
 from mvaflow.report.stored import read_section
 from mvaflow.store.artifacts import Store
-from mvaflow.store.versions import Version
+from mvaflow.store.versions import Version, provenance
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _KIND_NAMES = {
@@ -52,8 +52,6 @@ def _study(store: Store, version: Version) -> dict[str, Any]:
         source = store.root / version.files[f"plots/{name}.png"]["source"]
         return "data:image/png;base64," + base64.b64encode(source.read_bytes()).decode()
 
-    recipes = [store.manifest(address)["recipe"] for address in version.artifacts]
-    libraries = {name: number for recipe in recipes for name, number in recipe["libraries"].items()}
     return {
         "name": version.study,
         "title": version.options.get("title") or version.study,
@@ -63,7 +61,7 @@ def _study(store: Store, version: Version) -> dict[str, Any]:
         "image": image,
         "version": version.id,
         "settings": version.settings,
-        "inputs": {name: digest for recipe in recipes for name, digest in recipe["files"].items()},
-        "libraries": dict(sorted(libraries.items())),
+        "inputs": provenance(store, version, "files"),
+        "libraries": provenance(store, version, "libraries"),
         "config": config_text(version.settings, version.kind, version.study, version.options),
     }

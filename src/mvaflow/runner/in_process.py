@@ -6,12 +6,12 @@ import scipy.linalg  # noqa: F401  # Its BLAS must be loaded before it can be li
 from threadpoolctl import threadpool_limits
 
 from mvaflow.config.load import load_project
-from mvaflow.errors import InputError
+from mvaflow.errors import EXPECTED, InputError
 from mvaflow.parallel import available_cores
 from mvaflow.runner.publishing import outcomes
 from mvaflow.runner.run import Run
 from mvaflow.runner.state import REPORT
-from mvaflow.runner.tasks import EXPECTED, perform
+from mvaflow.runner.tasks import perform
 
 
 def run(config: str | Path, threads: int | None = None, present: bool = True) -> Path:

@@ -1,12 +1,15 @@
 """Starts Snakemake on the workflow that came with this package."""
 
+import io
 import sys
+from contextlib import redirect_stderr
 from importlib.util import find_spec
 from pathlib import Path
 
 from mvaflow.config.load import load_project
 from mvaflow.errors import InputError
 from mvaflow.runner.closing import print_closing
+from mvaflow.runner.ending import ExplainedExit
 from mvaflow.runner.run import Run
 from mvaflow.workflow_files import snakefile
 
@@ -28,12 +31,20 @@ def launch(config: Path, cores: str | None, profile: str | None, arguments: list
         command += ["--cores", cores or "all"]
     if profile:
         command += ["--profile", _find_profile(profile, profiles)]
-    elif not arguments:
-        command += ["--quiet", "all"]  # Each job says when it is done.
 
     from snakemake.cli import main
 
-    main(command)
+    if profile or arguments:
+        main(command)
+    # Each job says when it is done, so Snakemake's log is shown only if Snakemake itself goes wrong.
+    log = io.StringIO()
+    try:
+        with redirect_stderr(log):
+            main(command)
+    except SystemExit as exit:
+        if exit.code == 1 and not isinstance(exit, ExplainedExit):
+            print(*log.getvalue().splitlines()[-12:], sep="\n", file=sys.stderr)
+        raise
 
 
 def _is_up_to_date(run: Run) -> bool:

@@ -45,8 +45,8 @@ def _outcome(state: State, study: str) -> Version | str:
             return failure
         if not state.receipt(step).exists():
             return (
-                f"The job for {state.read_order(step)['label']} was stopped before it ended: it was killed or "
-                f"cancelled, or ran out of memory or time. Its log is {state.log(step)}."
+                f"The job for {state.read_order(step)['label']} was stopped before it ended: it was "
+                f"killed or cancelled, or ran out of memory or time. Its log is {state.log(step)}."
             )
     return "Its results were not published: a job was stopped, or a file that it reads was not made."
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from mvaflow.errors import InputError, describe
+from mvaflow.errors import EXPECTED, InputError, describe
 from mvaflow.parallel import thread_map
 from mvaflow.runner.publishing import publish_study, write_report
 from mvaflow.runner.state import REPORT, State
@@ -15,9 +15,6 @@ from mvaflow.steps.job import Job
 from mvaflow.store.artifacts import Recipe
 from mvaflow.store.atomic import scratch_folder, write_atomically
 from mvaflow.store.code import fingerprint
-
-EXPECTED = (InputError, OSError, MemoryError)
-"""Failures that are no fault in the code."""
 
 
 def perform(state: State, task: str, threads: int, caught: Any = Exception) -> None:

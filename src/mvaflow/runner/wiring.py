@@ -1,30 +1,17 @@
-"""What the Snakefile needs to know: inputs, resources, and how a run ends."""
+"""What the Snakefile needs to know: each job's inputs and resources."""
 
-import atexit
-import contextlib
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from mvaflow.config.document import Document
 from mvaflow.config.load import Project, check_project, load_project
-from mvaflow.errors import InputError, describe
+from mvaflow.errors import InputError, one_message
 from mvaflow.plan.studies import in_order
 from mvaflow.runner.resources import Request
 from mvaflow.runner.run import Run
-from mvaflow.runner.state import REPORT
-from mvaflow.runner.tasks import perform
-
-
-@contextlib.contextmanager
-def one_message() -> Iterator[None]:
-    """Snakemake would wrap an exception in a traceback."""
-    try:
-        yield
-    except (InputError, OSError) as error:
-        sys.exit(f"mvaflow: {describe(error)}")
 
 
 class Wiring:
@@ -106,16 +93,3 @@ class Wiring:
     def digest_request(self, study: str) -> Request:
         size = sum(path.stat().st_size for path in self.run.paths(study) if path.exists())
         return Request(0) if size == 0 else Request(100, effort=size / 1e9, most_threads=4)
-
-    def finish(self, all_jobs_ended: bool) -> None:
-        """Print the headline tables last of all, and exit with 1 if a study failed."""
-        from mvaflow.runner.closing import print_closing, succeeded
-
-        with one_message():
-            if not all_jobs_ended:
-                perform(self.state, REPORT, threads=1)
-            elif not self.state.receipt(REPORT).exists():
-                return  # The user named another target.
-        atexit.register(print_closing, self.state)
-        if not succeeded(self.state):
-            sys.exit(1)

@@ -48,9 +48,7 @@ def publish(store: Store, version: Version) -> None:
         return
     folder = store.results / version.study
     if folder.is_symlink() or folder.is_file():
-        raise InputError(
-            f"{folder} is in the way, and mvaflow did not write it. Move it, or rename the study."
-        )
+        raise _in_the_way(folder)
     foreign = set(files_in(folder)) - _our_files(store, version.study)
     needed = {
         RECORD,
@@ -58,9 +56,7 @@ def publish(store: Store, version: Version) -> None:
         *(str(parent) for name in version.files for parent in Path(name).parents),
     }
     if in_the_way := foreign & needed:
-        raise InputError(
-            f"{folder / min(in_the_way)} is in the way, and mvaflow did not write it. Move it, or rename the study."
-        )
+        raise _in_the_way(folder / min(in_the_way))
     with scratch_folder(store.scratch) as new:
         copy_version(store, version, new)
         History(store, version.study).record(version)
@@ -70,6 +66,10 @@ def publish(store: Store, version: Version) -> None:
             folder.rename(retired / "folder")
         new.rename(folder)
     recover(store)
+
+
+def _in_the_way(path: Path) -> InputError:
+    return InputError(f"{path} is in the way, and mvaflow did not write it. Move it, or rename the study.")
 
 
 def recover(store: Store) -> None:

@@ -46,6 +46,12 @@ def expand_names(store: Store, published: Mapping[str, str]) -> dict[str, dict[s
     return dict(sorted(files.items()))
 
 
+def provenance(store: Store, version: Version, part: str) -> dict[str, str]:
+    """The `files`, `code` or `libraries` of all the version's recipes."""
+    recipes = (store.manifest(address)["recipe"] for address in version.artifacts)
+    return dict(sorted(item for recipe in recipes for item in recipe[part].items()))
+
+
 def read_version(path: Path) -> Version:
     try:
         record = read_json(path)
