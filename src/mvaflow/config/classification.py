@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from mvaflow.config.base import Name, Options, Study
-from mvaflow.config.classic_classifiers import LikelihoodRatio
+from mvaflow.config.classic_classifiers import NO_DENSITIES, LikelihoodRatio
 from mvaflow.config.classifiers import Classifier
 from mvaflow.config.learning import ClassifierOptions, WithBasis
 from mvaflow.config.samples import LabelledEvents, may_be_pattern
@@ -86,13 +86,13 @@ class Classification(Study, LabelledEvents):
 
     @model_validator(mode="after")
     def _check_densities(self) -> Self:
-        generated = all(sample.generate for *_, sample in self.samples())
+        samples = [sample for *_, sample in self.samples()]
+        generated = (
+            len(samples) == 2 and not self.selection and all(s.generate and not s.selection for s in samples)
+        )
         for name, options in self.classifiers.items():
             if isinstance(options, LikelihoodRatio) and not (generated or options.formulas()):
-                raise ValueError(
-                    f"classifiers.{name}: events from files have no known densities, so likelihood_ratio "
-                    "needs signal_density and background_density, or log_ratio"
-                )
+                raise ValueError(f"classifiers.{name}: {NO_DENSITIES}")
         return self
 
 

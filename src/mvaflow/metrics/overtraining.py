@@ -13,41 +13,57 @@ from mvaflow.metrics.sampling import Sampling
 @dataclass(frozen=True)
 class Overtraining:
     p_value: float
-    """One-sided, of both classes together: small if training events are better separated."""
+    """One-sided: small if the AUC is higher on training events."""
     signal_p_value: float
-    """Two-sided."""
+    """Two-sided: small if training signal scores higher or lower than test signal."""
     background_p_value: float
 
 
 def overtraining(
     score: FloatArray, is_signal: BoolArray, is_training: BoolArray, sampling: Sampling
 ) -> Overtraining:
-    """A weighted Mann-Whitney test in each class, on the training and test rows together.
+    """Weighted rank tests, on the training and the test rows together.
 
-    Overtraining moves training signal up and training background down, which is the alternative that a
-    rank test is built for. It needs no bins, and unlike the Kolmogorov-Smirnov test's its distribution holds
-    for weights of either sign, tied scores and correlated rows.
+    Each compares the mean rank of the training rows with that of the test rows. Ranked within their own
+    class, that is the Mann-Whitney test. Ranked among the other class, it is the difference in AUC, which
+    looks where overtraining acts: in the overlap. Unlike that of the Kolmogorov-Smirnov test, their
+    distribution holds for weights of either sign, tied scores and correlated rows.
     """
-    shifts, influences = [], []
-    for among in (is_signal, ~is_signal):
-        influence = np.zeros(len(score))
-        shift, influence[among] = _rank_shift(score[among], is_training[among], sampling.weight[among])
-        error = math.sqrt(sampling.variance(influence))
-        scale = 1 / error if error > 1e-12 else 0.0  # A class with one score for all says nothing.
-        shifts.append(shift * scale)
-        influences.append(influence * scale)
-    error = math.sqrt(sampling.variance(influences[0] - influences[1]))
-    combined = math.erfc((shifts[0] - shifts[1]) / error / math.sqrt(2)) / 2 if error else 1.0
-    return Overtraining(combined, *(math.erfc(abs(z) / math.sqrt(2)) for z in shifts))
-
-
-def _rank_shift(score: FloatArray, is_training: BoolArray, weight: FloatArray) -> tuple[float, FloatArray]:
-    """P(t_train > t_test) − ½, as the difference of the mean ranks, and its influence if that is zero."""
-    training, test = weight * is_training, weight * ~is_training
-    training /= training.sum()
-    test /= test.sum()
-    # Pooling by precision keeps a small sample from being measured against its own fluctuation.
-    pooled = training / np.square(training).sum() + test / np.square(test).sum()
     ranking = rank(score)
-    influence = (training - test) * (ranking.unsort(ranking.share_below(pooled[ranking.order])) - 0.5)
-    return float(influence.sum()), influence
+    is_signal, is_training, sampling = (
+        is_signal[ranking.order],
+        is_training[ranking.order],
+        sampling.take(ranking.order),
+    )
+    in_auc, alone = np.zeros(len(score)), []
+    for among, sign in ((is_signal, 1), (~is_signal, -1)):
+        ranks = ranking.share_below(_pooled(sampling.weight * among, is_training))
+        alone.append(_deviations(_contrast(ranks, sampling.weight * among, is_training), sampling))
+        in_auc -= sign * _contrast(ranks, sampling.weight * ~among, is_training)
+    z = _deviations(in_auc, sampling)
+    two_sided = (1.0 if z is None else math.erfc(abs(z) / math.sqrt(2)) for z in alone)
+    return Overtraining(1.0 if z is None else math.erfc(z / math.sqrt(2)) / 2, *two_sided)
+
+
+def _pooled(weight: FloatArray, is_training: BoolArray) -> FloatArray:
+    """Weights by which each part counts as its effective number of events, whatever its scale."""
+    weight = weight / np.abs(weight).max()
+    training, test = (
+        weight[rows].sum() / np.square(weight[rows]).sum() for rows in (is_training, ~is_training)
+    )
+    weight *= np.where(is_training, training, test)
+    return weight
+
+
+def _contrast(ranks: FloatArray, weight: FloatArray, is_training: BoolArray) -> FloatArray:
+    """Terms that sum to the mean rank in training minus that in the test; its influence, if that is 0."""
+    terms = ranks - np.average(ranks, weights=_pooled(weight, is_training))
+    terms *= weight
+    terms /= np.where(is_training, weight[is_training].sum(), -weight[~is_training].sum())
+    return terms
+
+
+def _deviations(terms: FloatArray, sampling: Sampling) -> float | None:
+    """The sum in units of its error; None if all ranks are the same."""
+    error = math.sqrt(sampling.variance(terms))
+    return float(terms.sum()) / error if error > 1e-12 else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from mvaflow.report import classic
 from mvaflow.report.blocks import Figures, Part, Table
 from mvaflow.report.rounding import format_number
 from mvaflow.results import StudyResults
@@ -15,7 +16,10 @@ _NEGATIVE_WEIGHTS = {
 
 def parts(results: StudyResults, section: str) -> Iterator[Part]:
     for name, figures in results.summary[section].items():
-        if blocks := list(_blocks(results, name, figures["info"])):
+        blocks = list(_blocks(results, name, figures["info"]))
+        if section == "classifiers":
+            blocks += classic.blocks(results, name, figures["method"], figures["info"])
+        if blocks:
             which = ", in the first fold" * (bool(results.options["split"]["folds"]))
             yield Part(f"Inside {name}{which}", blocks, folded=True)
 

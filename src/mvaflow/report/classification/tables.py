@@ -159,9 +159,10 @@ def _overtraining(summary: Mapping[str, Any]) -> Table:
     keys = ("train_auc", "test_auc", "p_value", "signal_p_value", "background_p_value")
     return Table(
         "overtraining",
-        "A weighted rank test of the training against the test scores"
+        "Weighted rank tests of the training against the test scores"
         + ", in the first fold" * (summary["n_folds"] > 1)
-        + ". A small p-value shows that the classifier does better on the events that it has seen.",
+        + ". A small p-value shows that the AUC is higher on the events that the classifier has seen. "
+        "The last two columns are p-values for a shift of one class's scores.",
         ["Classifier", "Training AUC", "Test AUC", "p-value", "Signal alone", "Background alone"],
         [[name, *(figures["overtraining"][key] for key in keys)] for name, figures in _ranked(summary)],
     )

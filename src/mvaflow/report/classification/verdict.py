@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from mvaflow.report import classic
 from mvaflow.report.rounding import format_measurement
 from mvaflow.results import StudyResults
 
@@ -28,8 +29,9 @@ def answer(summary: Mapping[str, Any]) -> str:
     if level:
         text += f", with {listed(level)} within two standard deviations"
     text += "."
-    if summary["limit"] and summary["limit"]["classifier"] != name:
-        text += f" The Neyman-Pearson limit is {format_measurement(summary['limit']['auc'])}."
+    if (limit := summary["limit"]) and limit["classifier"] != name:
+        source = f", if the formulas of {limit['classifier']} are right" * bool(limit["classifier"])
+        text += f" The Neyman-Pearson limit is {format_measurement(limit['auc'])}{source}."
     signal, background = (
         format_measurement(figures[f"{k}_efficiency"], percent=True) for k in ("signal", "background")
     )
@@ -72,6 +74,8 @@ def attention(results: StudyResults) -> Iterator[str]:
             "densities behind the limit cannot be those of these events."
         )
     yield from _thin_selections(classifiers)
+    for name, figures in classifiers.items():
+        yield from classic.attention(name, figures["method"], figures["info"])
     for point in results.options["working_points"]:
         if short := [name for name, f in classifiers.items() if f["working_points"][point]["limited"]]:
             yield (
