@@ -11,7 +11,6 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.errors import InputError, suggest
-from mvaflow.events.columns import mask_sentinels
 from mvaflow.events.rows import Rows, fold_numbers
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.models.base import Model, predict
@@ -26,7 +25,7 @@ class Inputs:
 
     formulas: tuple[Formula, ...]
     missing: tuple[float, ...]
-    """The sentinels: values that stand for a missing one."""
+    """Values that stand for a missing one."""
     fold_by: Formula | None
     n_folds: int
 
@@ -38,6 +37,12 @@ class Inputs:
     def raw(self) -> list[bool]:
         """Per feature, whether it is a value as a file has it, and so may be a sentinel."""
         return [formula.root.op in ("name", "index") for formula in self.formulas]
+
+    @property
+    def sentinels(self) -> list[float]:
+        """`missing` as it can appear in a ready feature matrix: also rounded to float32 on its way there."""
+        with np.errstate(over="ignore"):
+            return list(dict.fromkeys([*self.missing, *np.array(self.missing, np.float32).tolist()]))
 
     def evaluate(self, rows: Rows) -> tuple[FloatArray, IntArray | None]:
         """The feature matrix, and each row's fold."""
@@ -85,7 +90,7 @@ class Predictor:
         return self.score(next(iter(self.models)), *self._prepare(data, fold_by), threads)
 
     def outputs(self, data: Any, *, fold_by: Any = None, threads: int = 1) -> dict[str, FloatArray]:
-        """As `predict`, by name: `score`; or `estimate`, with `low` and `high` for its 68% interval."""
+        """As `predict`, by name: `score`; or `estimate`, with `low` and `high` if it has an interval."""
         x, folds = self._prepare(data, fold_by)
         return {output: self.score(output, x, folds, threads) for output in self.models}
 
@@ -139,7 +144,7 @@ class Predictor:
         if x.ndim != 2 or x.shape[1] != len(self.features):
             raise InputError(f"{expected}, for {', '.join(self.features)}; not {x.shape}.")
         if self.inputs.missing:
-            x = np.where(self.inputs.raw, mask_sentinels(x, self.inputs.missing), x)
+            x = np.where(np.isin(x, self.inputs.sentinels) & self.inputs.raw, np.nan, x)
         if (infinite := np.isinf(x)).any():
             row, column = np.argwhere(infinite)[0]
             raise InputError(f"row {row}: the feature {self.features[column]} is infinite.")

@@ -80,9 +80,8 @@ class Apply(Study):
             if (methods := getattr(study, "classifiers", None) or getattr(study, "regressors", None))
         }
         if self.study not in trained:
-            raise ValueError(
-                f"there is no classification or regression study {self.study!r}. {suggest(self.study, trained)}"
-            )
+            hint = suggest(self.study, trained)
+            raise ValueError(f"there is no classification or regression study {self.study!r}. {hint}")
         for name in choose_models(self.models, trained[self.study], self.study):
             if name in self.keep:
                 raise ValueError(f"the model {name!r} and the kept column would have the same name")

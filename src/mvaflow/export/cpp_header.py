@@ -156,10 +156,10 @@ class _Function(Program):
         return self.statement("\n".join([f"double $[{width}];", *copies]), width)
 
     def multiply(self, x: Row, matrix: FloatArray) -> Row:
-        width = matrix.shape[1]
+        width, weights = matrix.shape[1], self.array(matrix)
         return self.statement(
             f"double $[{width}] = {{0}};\nfor (int i = 0; i < {x.width}; ++i)\n"
-            f"  for (int j = 0; j < {width}; ++j) $[j] += {x.name}[i] * {self.array(matrix)}[i * {width} + j];",
+            f"  for (int j = 0; j < {width}; ++j) $[j] += {x.name}[i] * {weights}[i * {width} + j];",
             width,
         )
 

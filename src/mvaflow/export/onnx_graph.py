@@ -145,7 +145,7 @@ class _Graph(Program):
 
 
 def to_onnx(predictor: Predictor) -> bytes:
-    """Inputs: `features`, events × features, and `fold_by` if the model has one. One output for each of ours."""
+    """Its inputs are `features` and, if the model has one, `fold_by`; its outputs are the predictor's."""
     graph, inputs = _Graph(), predictor.inputs
     x = Row("features", len(predictor.features))
     arguments = [helper.make_tensor_value_info(x.name, TensorProto.DOUBLE, ["events", x.width])]

@@ -36,16 +36,13 @@ def exporting(predictor: Predictor, format_name: str) -> Iterator[None]:
         yield
     except UnsupportedError as part:
         raise InputError(
-            f"{predictor.name} (method: {predictor.folds[0].method}) cannot be written as {format_name}: {part}. "
-            "Use it through 'mvaflow apply' or mvaflow.load."
+            f"{predictor.name} (method: {predictor.folds[0].method}) cannot be written as {format_name}: "
+            f"{part}. Use it through 'mvaflow apply' or mvaflow.load."
         ) from None
 
 
 def without_sentinels(program: Program, x: Row, inputs: Inputs) -> Row:
-    """The features with NaN for each sentinel, which may have been rounded to float32 on its way."""
-    with np.errstate(over="ignore"):
-        rounded = [float(np.float32(sentinel)) for sentinel in inputs.missing]
-    for sentinel in dict.fromkeys([*inputs.missing, *rounded]):
+    for sentinel in inputs.sentinels:
         x = program.formula("x == s ? nan : x", x=x, s=np.where(inputs.raw, sentinel, np.nan), nan=np.nan)
     return x
 
@@ -127,7 +124,7 @@ def _transform(program: Program, transform: Transform, x: Row) -> Row:
 
 
 def _interpolate(program: Program, transform: Interpolate, x: Row) -> Row:
-    """A binary search without branches, in all columns at once. Each has a table whose size is a power of 2."""
+    """A binary search without branches, in all columns at once, in tables whose size is a power of 2."""
     steps = (max(map(len, transform.knots)) - 1).bit_length()
     knots, values, slopes = np.full((3, x.width, 2**steps), np.inf)
     for j, (own_knots, own_values) in enumerate(zip(transform.knots, transform.values, strict=True)):

@@ -20,8 +20,8 @@ def section(results: StudyResults) -> Section:
     )
     file_table = Table(
         "files",
-        "Each output has a row for every event of its input, in the same order. Events that fail the selection "
-        "have NaN as their scores.",
+        "Each output has a row for every event of its input, in the same order. Events that fail the "
+        "selection have NaN as their scores.",
         ["Input", "Output", "Events", "Scored"],
         [[PurePath(f["file"]).name, f["output"], f["n_events"], f["n_scored"]] for f in files],
     )

@@ -17,9 +17,9 @@ def destination(path: Path, inputs: Iterable[Path] = (), overwrite: bool = False
 
     An input is never replaced. Without `overwrite`, nor is anything but what this function left there.
     """
-    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
-        raise InputError(f"{path} is an input, and is never overwritten. Choose another --output.")
     target = path.resolve()
+    if target.exists() and any(file.exists() and target.samefile(file) for file in inputs):
+        raise InputError(f"{path} is an input, and is never overwritten. Choose another --output.")
     _require_free(path, target, overwrite)
     target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".mvaflow-{uuid.uuid4().hex}")

@@ -100,6 +100,6 @@ class Scorer:
             if exact and np.array_equal(converted < 0, values < 0):
                 return converted
         raise InputError(
-            f"{source}: {name} holds {values.dtype.name} values that do not fit the {first.name} of earlier rows. "
-            f"If they are numbers, keep float({formula.text})."
+            f"{source}: {name} holds {values.dtype.name} values that do not fit the {first.name} "
+            f"of earlier rows. If they are numbers, keep float({formula.text})."
         )

@@ -103,7 +103,7 @@ def _for_root(values: np.ndarray) -> Any:
 
 @contextmanager
 def _stopped_clock() -> Iterator[None]:
-    """uproot dates every record and has no option against it, but the same scores must give the same bytes."""
+    """uproot has no option against dating each record, but the same scores must give the same bytes."""
     from uproot.writing import _cascade, _cascadetree
 
     stopped = SimpleNamespace(datetime=SimpleNamespace(now=lambda: datetime.datetime(2000, 1, 1)))
