@@ -1,8 +1,9 @@
 """Where a study's events come from, how they are weighted, and how they are split."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
@@ -36,6 +37,11 @@ def _check_feature(text: str) -> str:
     return text if may_be_pattern(text) else _check_formula(text)
 
 
+def _require_unique(what: str, names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        raise ValueError(f"the {what} {Counter(names).most_common(1)[0][0]!r} appears twice")
+
+
 def _number_as_text(value: Any) -> Any:
     return repr(value) if type(value) in (int, float) else value
 
@@ -62,7 +68,7 @@ class Sample(Options):
     columns: list[str] | None = None
     """Names for all columns of a text file or plain array, in order. Without a header: x1, x2, ..."""
     generate: str | None = None
-    """A generator, in place of files: arc, gaussian or calorimeter."""
+    """A generator, in place of files: arc, gaussian, calorimeter or pi0."""
     n_events: Annotated[int, Field(ge=1)] | None = None
     """The number of events to generate."""
     parameters: dict[str, Any] = Field(default_factory=dict)
@@ -77,7 +83,7 @@ class Sample(Options):
     """In pb. The weights are scaled by cross_section × luminosity / sum_of_weights."""
     luminosity: Positive | None = None
     """In pb⁻¹, where it differs from the study's."""
-    sum_of_weights: Positive | Literal["unskimmed"] | str | None = None
+    sum_of_weights: float | str | None = None
     """The sum of generator weights before any skim: a number, a branch such as Runs/genEventSumw, or
     `unskimmed` if the files hold every generated event."""
     generator_weight: FormulaText | None = None
@@ -89,6 +95,7 @@ class Sample(Options):
             raise ValueError("a sample needs either files or generate")
         if self.generate is None:
             self._refuse("files", "n_events", "parameters")
+            _require_unique("column", self.columns or [])
             return self
         self._refuse("generate", "test_files", "tree", "columns")
         if self.generate not in GENERATORS:
@@ -121,6 +128,8 @@ class Sample(Options):
                 "cross_section needs sum_of_weights, since most files are skims: a number, a branch such as "
                 "Runs/genEventSumw, or 'unskimmed' if the files hold every generated event"
             )
+        if isinstance(self.sum_of_weights, float) and self.sum_of_weights <= 0:
+            raise ValueError("sum_of_weights must be above zero")
         if isinstance(self.sum_of_weights, str) and self.sum_of_weights != "unskimmed":
             if "/" not in self.sum_of_weights or self.files is None:
                 raise ValueError(
@@ -246,9 +255,8 @@ class EventOptions(Options):
     @model_validator(mode="after")
     def _check_samples(self) -> Self:
         samples = list(self.samples())
-        for what, items in (("sample name", [name for _, name, _ in samples]), ("feature", self.features)):
-            if len(set(items)) < len(items):
-                raise ValueError(f"the {what} {max(items, key=items.count)!r} appears twice")
+        _require_unique("sample name", [name for _, name, _ in samples])
+        _require_unique("feature", self.features)
         for text in set(self.features) & set(self.spectators):
             raise ValueError(f"{text!r} is a feature and a spectator, but spectators are never trained on")
         for side, name, sample in samples:

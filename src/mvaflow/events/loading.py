@@ -9,15 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from mvaflow.arrays import IntArray
-from mvaflow.config.generators import GENERATORS
 from mvaflow.config.samples import EventOptions, Sample
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, concatenate
-from mvaflow.events.generators.registry import generate
+from mvaflow.events.generators.table import generated_table
 from mvaflow.events.matrix import MatrixFile
 from mvaflow.events.patterns import Expansion, expand, require_same_matches
 from mvaflow.events.readers import Table, open_table, read_columns
-from mvaflow.events.readers.arrays import ArrayTable
 from mvaflow.events.rows import Rows, columns_needed, fold_numbers
 from mvaflow.events.selection import CutFlow, RunningSum
 from mvaflow.events.variations import shifted_features, varied_weight
@@ -82,16 +80,9 @@ class Loader:
 
     def _tables(self, sample: LoadedSample) -> Iterator[tuple[Table, Path | None, bool]]:
         options = sample.options
-        if options.generate and options.n_events:
-            n_columns = len(GENERATORS[options.generate].model_validate(options.parameters).column_names())
-            work = f"Generating {options.n_events:,} events"
-            require_memory(32.0 * options.n_events * (n_columns + 2), work, "Lower n_events.")
+        if options.generate:
             seed = derive_seed(self._seed, sample.side, sum(s.side == sample.side for s in self.samples))
-            columns = generate(
-                options.generate, options.n_events, seed, sample.side == "signal", options.parameters
-            )
-            places = {name: (values, ()) for name, values in columns.items()}
-            yield ArrayTable(f"the generated sample {sample.name!r}", places), None, False
+            yield generated_table(options, sample.name, seed, sample.side == "signal"), None, False
         for i, name in enumerate(options.all_files):
             with open_table(self._folder / name, options.tree, options.columns, self._threads) as table:
                 yield table, self._folder / name, i >= len(options.files or [])

@@ -14,9 +14,13 @@ _MOST_COLUMNS = 8
 
 
 def _hash_rows(x: FloatArray) -> IntArray:
-    words = np.ascontiguousarray(x).view(np.uint32).reshape(len(x), -1)
-    factors = np.random.default_rng(words.shape[1]).integers(2**64, size=words.shape[1], dtype=np.uint64)
-    return np.concatenate([np.einsum("ij,j->i", words[rows], factors) for rows in blocks(len(x), 2**14)])
+    n_words = x.shape[1] * x.itemsize // 4
+    factors = np.random.default_rng(n_words).integers(2**64, size=n_words, dtype=np.uint64)
+    hashes = np.empty(len(x), np.uint64)
+    for rows in blocks(len(x), 2**12):
+        words = np.add(x[rows], 0.0, order="C").view(np.uint32)  # Adding zero turns −0 into 0.
+        np.einsum("ij,j->i", words, factors, out=hashes[rows])
+    return hashes
 
 
 def _chance_of_equal_value(values: FloatArray) -> FloatArray:
@@ -49,8 +53,9 @@ def _dependence(a: FloatArray, b: FloatArray) -> float:
 def _expected_twins(x: FloatArray, rows: IntArray) -> tuple[FloatArray, IntArray]:
     """For each of the distinct `rows`, the twins that chance would give it, and how many columns say so.
 
-    Columns count, finest first, only while they still tell rows apart: further ones may be derived from
-    those. Two always count, each discounted for its dependence on those before it.
+    Columns count, finest first, only until they tell the rows apart: further ones may be derived from those.
+    Each is discounted for its dependence on those before it. A coarse column that ends the search does not
+    count, since it and they may be functions of the same few discrete numbers.
     """
     glance = x[rows[:: max(1, len(rows) // 2000)]]
     fineness = np.array([len(np.unique(column[column != np.rint(column)])) for column in glance.T])
@@ -59,13 +64,15 @@ def _expected_twins(x: FloatArray, rows: IntArray) -> tuple[FloatArray, IntArray
     for j in np.argsort(-fineness, kind="stable")[:_MOST_COLUMNS]:
         column = x[rows, j]
         factor = max((_dependence(other, column) for other in used), default=1.0)
-        chance = np.minimum(1, _chance_of_equal_value(column) * factor)
         if factor > len(rows) ** 0.5:
             continue
-        expected *= chance
-        n_telling += chance < 1
         used.append(column)
-        if len(used) >= 2 and np.diff(np.sort(_hash_rows(np.column_stack(used)))).all():
+        is_last = len(used) >= 2 and np.diff(np.sort(_hash_rows(np.column_stack(used)))).all()
+        if not is_last or 2 * fineness[j] >= len(glance):
+            chance = np.minimum(1, _chance_of_equal_value(column) * factor)
+            expected *= chance
+            n_telling += chance < 1
+        if is_last:
             break
     return np.minimum(expected, 1), n_telling
 

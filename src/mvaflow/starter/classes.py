@@ -67,6 +67,8 @@ def find_classes(files: Sequence[Path], label: str | None) -> tuple[Source, Sour
         return _within_one_file(files[0], label)
     if label:
         raise InputError("--label is for a single file that holds both classes.")
+    if len({path.resolve() for path in files}) < len(files):
+        raise InputError("A file cannot be both signal and background. If it holds both, name it once.")
     sides = [side_named_in(path.name.partition(".")[0]) for path in files]
     if set(sides) != set(_WORDS):
         if len(files) > 2:

@@ -11,7 +11,8 @@ MISSING = ("", "NA", "nan", "NaN", "NAN", "-nan")
 # A spreadsheet's error value at the start of a line is a cell, and must not pass for a comment.
 COMMENT = re.compile(r'\s*"?(?:#(?!N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|##+[,;\t])|%|//)')
 TRAILING_COMMENT = re.compile(r'\s#(?!N/A)[^"]*$')
-_WORD = re.compile(r'"((?:[^"]|"")*)"|(\S+)')
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_WORD = re.compile(r'"((?:[^"]|"")*)"|([^ \t]+)')
 _INTEGER = re.compile(r"[+-]?[0-9]{1,20}")
 _REAL = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity|nan)")
 _TRUTH = {"true": 1, "false": 0}
@@ -29,19 +30,27 @@ def to_number(cell: str, decimal: str = ".") -> int | float | None:
     return float(text) if _REAL.fullmatch(text) else _TRUTH.get(text)
 
 
+def advice(cell: str) -> str:
+    """What to do about a cell that is not a number."""
+    if re.fullmatch(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?", cell):
+        return "Use one decimal mark throughout, and no thousands separators."
+    return "For a missing value, leave the cell empty or write nan."
+
+
 def split(line: str, separator: str) -> list[str]:
-    if '"' not in line:
-        return line.split() if separator == WHITESPACE else [cell.strip() for cell in line.split(separator)]
     if separator == WHITESPACE:
-        return [quoted.replace('""', '"').strip() or word for quoted, word in _WORD.findall(line)]
+        if line.isascii() and '"' not in line:
+            return line.split()
+        # A no-break space groups digits, and separates nothing.
+        return [quoted.replace('""', '"').strip() or word.strip() for quoted, word in _WORD.findall(line)]
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
 def _leaves_a_quote_open(line: str) -> bool:
     """Only a quote at the start of a cell opens one: 5" is a length."""
-    return '"' in line and bool(
-        re.search(r'(?:^|[,;|\t]) *"(?:[^"]|"")*$', re.sub(r'"(?:[^"]|"")*"', "x", line))
-    )
+    return '"' in line and bool(re.search(r'(?:^|[,;|\t]) *"', _QUOTED.sub("x", line)))
 
 
 def numbered_lines(block: bytes) -> Iterator[tuple[int, str]]:

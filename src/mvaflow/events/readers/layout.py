@@ -11,7 +11,7 @@ from mvaflow.events.readers.table import positional_names
 
 Line = tuple[int, str]
 _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
-_GLUED_NUMBERS = re.compile(r"[-+.\deE]*\d[-+.\deE]*[\s,;|][-+.\deE\s,;|]*")
+_GLUED_NUMBERS = re.compile(r"[-+.\deE]*\d[-+.\deE]*[\s,;|][-+.\deE\s,;|]*", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _UNITS_OR_RULE = re.compile(r"|\[.*\]|\(.*\)|[-=_+:]+")
 _ROOT_DESCRIPTOR = re.compile(r"\w+/[A-Za-z](?::\w+(?:/[A-Za-z])?)+")
@@ -56,6 +56,15 @@ def _score(lines: Sequence[str], separator: str, n_named: int | None) -> tuple[b
     return width == n_named and numbers > 0 and not glued, score
 
 
+def _separator(lines: Sequence[str], n_named: int | None) -> str:
+    if re.fullmatch(r"[^\s,;|]+", lines[0]) and all(
+        to_number(line.strip(), ",") is not None for line in lines[1:]
+    ):
+        return ";"  # One name over one column: a comma in it is a decimal mark.
+    present = [mark for mark in _SEPARATORS if mark == WHITESPACE or any(mark in line for line in lines)]
+    return max(present, key=lambda candidate: _score(lines, candidate, n_named))
+
+
 def _decimal_mark(source: str, rows: list[tuple[int, list[str]]]) -> str:
     cells = [(number, cell) for number, row in rows for cell in row if _is_number(cell)]
     commas = [(number, cell) for number, cell in cells if "," in cell]
@@ -70,7 +79,7 @@ def _decimal_mark(source: str, rows: list[tuple[int, list[str]]]) -> str:
 
 
 def _body_start(rows: list[list[str]], width: int) -> int:
-    """The first row that is data: half its numeric columns hold numbers, or it holds nothing but numbers."""
+    """The first row that is data: it has numbers where the others have, or is too numeric for a title."""
     full = [row for row in rows if len(row) == width and any(map(_is_number, row))]
     numeric = [
         j for j in range(width) if 2 * sum(_is_number(row[j]) or not row[j] for row in full) > len(full)
@@ -79,7 +88,12 @@ def _body_start(rows: list[list[str]], width: int) -> int:
         filled = [row[j] for j in numeric if j < len(row) and row[j]]
         n_numbers = sum(map(_is_number, filled))
         is_like_the_rest = len(row) >= width and n_numbers > 0 and 2 * n_numbers >= len(filled)
-        if is_like_the_rest or (any(row) and all(_is_number(cell) or not cell for cell in row)):
+        has_measurements = 2 * sum(_is_number(cell) and not cell.isdigit() for cell in row) >= len(row)
+        if (
+            is_like_the_rest
+            or has_measurements
+            or (any(row) and all(_is_number(cell) or not cell for cell in row))
+        ):
             return i
     return 1 if rows else 0
 
@@ -105,72 +119,96 @@ def _header(line: str, separator: str, width: int) -> list[str] | None:
     return None
 
 
-def _refuse_wrong_header(source: str, line: Line, separator: str, width: int) -> None:
-    """A line that does not fit the columns is a title, unless it is plainly meant to name them."""
-    cells = _without_trailing(split(line[1], separator))
-    all_names = len(cells) > 1 and separator != WHITESPACE and not any(" " in cell for cell in cells)
-    if all_names or sum(bool(re.fullmatch(r"x\d+", cell)) for cell in cells) > len(cells) / 2:
+def _is_meant_as_header(cells: list[str], separator: str) -> bool:
+    """Any other line above the data is a title."""
+    all_names = len(cells) > 1 and separator != WHITESPACE and all(cell and " " not in cell for cell in cells)
+    return all_names or sum(bool(re.fullmatch(r"x\d+", cell)) for cell in cells) > len(cells) / 2
+
+
+def _header_above(
+    source: str, above: Sequence[Line], separator: str, width: int, full_width: int
+) -> list[str] | None:
+    """The names in the last line above the data. The columns after `width` are empty so far."""
+    *before, last = [_without_trailing(split(line, separator)) for _, line in above[-2:]]
+    header = last if width < len(last) <= full_width else _header(above[-1][1], separator, width)
+    if header is None and _is_meant_as_header(last, separator):
         raise InputError(
-            f"{source}, line {line[0] + 1}: the header has {len(cells)} names, but the lines below have "
-            f"{width} values. Mend the header, or name all columns with 'columns'."
+            f"{source}, line {above[-1][0] + 1}: the header has {len(last)} names, but the lines below have "
+            f"{width} values. Mend the header, or turn it into a comment with # and name the 'columns'."
         )
+    if header and before and len(before[0]) == width and _is_meant_as_header(before[0], separator):
+        raise InputError(
+            f"{source}: lines {above[-2][0] + 1} and {above[-1][0] + 1} both look like a header. "
+            "Turn one into a comment with #."
+        )
+    return header
+
+
+def _header_in_comment(comments: Sequence[str], separator: str, width: int) -> list[str] | None:
+    """numpy.savetxt writes the header as the last comment above the data."""
+    for line in comments[-1:]:
+        for mark in (separator, ",", WHITESPACE):
+            cells = _header(COMMENT.sub("", line, 1).strip(), mark, width)
+            if cells and not any(map(_is_number, cells)):
+                return cells
+    return None
+
+
+def _is_numbered_header(rows: list[list[str]]) -> bool:
+    """pandas writes 0, 1, 2, ... above a data frame without names."""
+    cells = [cell for cell in rows[0] if cell]
+    if len(cells) < 2 or cells != [str(j) for j in range(len(cells))]:
+        return False
+    return len(rows) > 1 and not any(all(cell.lstrip("-").isdigit() for cell in row) for row in rows[1:])
 
 
 def find_layout(source: str, lines: Sequence[Line], given: Sequence[str] | None) -> Layout:
-    content = [(number, line) for number, line in lines if not COMMENT.match(line)]
+    content = [(number, line) for number, line in lines if not COMMENT.match(line) and line.strip(" \t,;|")]
     if not content:
         raise InputError(f"{source} is empty but for comments and blank lines.")
     texts = [TRAILING_COMMENT.sub("", line) for _, line in content]
-    present = [s for s in _SEPARATORS if s == WHITESPACE or any(s in text for text in texts)]
-    separator = max(present, key=lambda candidate: _score(texts, candidate, (given and len(given)) or None))
-    kept = [
-        (line, row) for line, text in zip(content, texts, strict=True) if any(row := split(text, separator))
-    ]
-    if not kept:
-        raise InputError(f"{source} is empty but for separators.")
-    content, rows = [line for line, _ in kept], [row for _, row in kept]
+    separator = _separator(texts, None if given is None else len(given))
+    rows = [split(text, separator) for text in texts]
     full_width = _width(rows)
-    start = _body_start(rows, full_width)
-    # A data frame without names is written with the header 0, 1, 2, ...
-    first = [cell for cell in rows[start] if cell] if start == 0 else []
-    numbered = len(first) > 1 and first == [str(j) for j in range(len(first))]
-    numbered = numbered and not any(all(cell.lstrip("-").isdigit() for cell in row) for row in rows[1:])
-    start += numbered
-
-    body = [(line[0], row) for line, row in kept[start:] if len(row) == full_width]
+    numbered = _is_numbered_header(rows)
+    start = 1 if numbered else _body_start(rows, full_width)
+    body = [
+        (line[0], row)
+        for line, row in zip(content[start:], rows[start:], strict=True)
+        if len(row) == full_width
+    ]
     width = max((len(_without_trailing(row)) for _, row in body), default=full_width)
-    above = [line for line, row in kept[:start] if not all(map(_UNITS_OR_RULE.fullmatch, row))]
-    first_line = content[start - 1][0] + 1 + content[start - 1][1].count("\n") if start else 0
+    above = [
+        line
+        for line, row in zip(content[:start], rows, strict=False)
+        if not all(map(_UNITS_OR_RULE.fullmatch, row))
+    ]
+
     header, aliases = None, {}
     if numbered:
         header = [cell and f"x{int(cell) + 1}" for cell in rows[0]]
     elif above:
-        header = _header(above[-1][1], separator, width)
-        if header is None and width < len(_without_trailing(split(above[-1][1], separator))) <= full_width:
-            header = _without_trailing(split(above[-1][1], separator))  # Its last columns start out empty.
-        if header is None and given is None:
-            _refuse_wrong_header(source, above[-1], separator, width)
-    width = len(header) if header else width
-    names = positional_names(source, width, given)
-    if given is None and header is None and body:
-        # numpy.savetxt writes the header as a comment. Since it may be just a comment, x1, x2, ... stay valid.
-        comments = [
-            COMMENT.sub("", line, 1).strip() for n, line in lines if n < body[0][0] and COMMENT.match(line)
-        ]
-        readings = [
-            _header(text, mark, width) for text in comments[-1:] for mark in (separator, ",", WHITESPACE)
-        ]
-        header = next((cells for cells in readings if cells and not any(map(_is_number, cells))), None)
-        if header and not set(header) & set(names):
-            aliases = dict(zip(names, header, strict=True))
-    elif given and header and list(given) != header and set(given) == set(header):
-        raise InputError(f"{source}: 'columns' gives the header's names in another order. Remove 'columns'.")
+        header = _header_above(source, above, separator, width, full_width)
+    names = positional_names(source, len(header) if header else width, given)
+    if given is not None:
+        if header and names != header and set(names) == set(header):
+            raise InputError(
+                f"{source}: 'columns' gives the header's names in another order. Remove 'columns'."
+            )
+    elif header:
+        names = header
+    elif body:
+        comments = [line for number, line in lines if number < body[0][0] and COMMENT.match(line)]
+        if header := _header_in_comment(comments, separator, width):
+            # It may be just a comment, so x1, x2, ... stay valid.
+            aliases = {} if set(header) & set(names) else dict(zip(names, header, strict=True))
+            names = header
     return Layout(
         separator=separator,
         decimal=_decimal_mark(source, body),
-        names=names if given or not header else header,
-        n_trailing=full_width - width,
-        first_line=first_line,
-        rows=[row[:width] for _, row in body],
+        names=names,
+        n_trailing=full_width - len(names),
+        first_line=content[start - 1][0] + 1 + content[start - 1][1].count("\n") if start else 0,
+        rows=[row[: len(names)] for _, row in body],
         aliases=aliases,
     )

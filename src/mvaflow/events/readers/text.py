@@ -19,6 +19,7 @@ from mvaflow.events.readers.cells import (
     COMMENT,
     TRAILING_COMMENT,
     OpenQuoteError,
+    advice,
     numbered_lines,
     split,
     to_number,
@@ -174,14 +175,9 @@ class TextTable(Table):
             values: list[Any] = [to_number(cell, self._layout.decimal) for cell in cells]
             if None in values:
                 number, row = rows[values.index(None)]
-                hint = (
-                    " Remove any thousands separators."
-                    if row[j].strip("0123456789+-.,' \xa0\u202f") == ""
-                    else ""
-                )
                 raise InputError(
-                    f"{self._at(block_index, number)}: {row[j]!r} in the column {self._layout.names[j]} is not "
-                    f"a number.{hint if row[j].strip('-.') else ' Leave a missing value empty, or write nan.'}"
+                    f"{self._at(block_index, number)}: {row[j]!r} in the column {self._layout.names[j]} "
+                    f"is not a number. {advice(row[j])}"
                 )
             columns[j] = _as_array(values)
         return len(rows), columns

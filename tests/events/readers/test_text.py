@@ -1,0 +1,174 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mvaflow.errors import InputError
+from mvaflow.events.readers import clean_text, open_table, read_columns, text
+
+VALUES = [[1.5, -2.25, 3], [0.125, 5e-3, 6], [7, 1250.5, -9]]
+NAMED = {
+    "commas": "a,b,c\n1.5,-2.25,3\n0.125,5e-3,6\n7,1250.5,-9\n",
+    "no final line break": "a,b,c\n1.5,-2.25,3\n0.125,5e-3,6\n7,1250.5,-9",
+    "Windows": "\ufeffa,b,c\r\n1.5,-2.25,3\r\n0.125,5E-03,6\r\n7,1250.5,-9\r\n",
+    "old Macintosh": "a,b,c\r1.5,-2.25,3\r0.125,5e-3,6\r7,1250.5,-9\r",
+    "tabs": "a\tb\tc\n1.5\t-2.25\t3\n0.125\t5e-3\t6\n7\t1250.5\t-9\n",
+    "aligned": "    a       b   c\n  1.5   -2.25   3 \n0.125    5e-3   6\n    7  1250.5  -9\n",
+    "aligned with tabs": "a\t\tb\t\tc\n1.5\t\t-2.25\t3\n0.125\t5e-3\t\t6\n7 \t\t1250.5 -9\n",
+    "spaces after commas": "a, b, c\n1.5, -2.25, +3\n.125, 5e-3, 6\n7., 1250.5, -9\n",
+    "decimal commas": "a;b;c\n1,5;-2,25;3\n0,125;5,0e-3;6\n7;1250,5;-9\n",
+    "decimal commas and spaces": "a b c\n1,5 -2,25 3\n0,125 0,005 6\n7 1250,5 -9\n",
+    "quoted decimal commas": '"a","b","c"\n"1,5","-2,25",3\n"0,125","0,005",6\n7,"1250,5",-9\n',
+    "title": "Run 7, second try\n\na,b,c\n1.5,-2.25,3\n0.125,5e-3,6\n7,1250.5,-9\n",
+    "spreadsheet": "sep=;\nMy events;;\n;;\na;b;c\n1.5;-2.25;3\n;;\n0.125;5e-3;6\n7;1250.5;-9\n;;\n",
+    "comments": "# made by hand\na b c\n\n1.5 -2.25 3  # checked\n# 1 2 3\n0.125 5e-3 6\n\n7 1250.5 -9\n",
+    "header as a comment": "# some text\n# a b c\n1.5 -2.25 3\n0.125 5e-3 6\n7 1250.5 -9\n",
+    "trailing separators": "a,b,c\n1.5,-2.25,3,\n0.125,5e-3,6,\n7,1250.5,-9,\n",
+    "an index": ",a,b,c\n0,1.5,-2.25,3\n1,0.125,5e-3,6\n2,7,1250.5,-9\n",
+    "units": "a b c\n[GeV] [mm] [1]\n--- --- ---\n1.5 -2.25 3\n0.125 5e-3 6\n7 1250.5 -9\n",
+    "Markdown": "| a | b | c |\n|---|---|---|\n| 1.5 | -2.25 | 3 |\n| 0.125 | 5e-3 | 6 |\n| 7 | 1250.5 | -9 |\n",
+    "Fortran and typeset minus": "a b c\n1.5 −2.25 3\n0.125 5.0D-03 6\n7 1250.5 -9\n",
+    "TTree::ReadFile": "a/F:b/D:c/I\n1.5 -2.25 3\n0.125 5e-3 6\n7 1250.5 -9\n",
+    "remarks": 'a,b,c,note\n1.5,-2.25,3,"one, ""two""\n3,4"\n0.125,5e-3,6,5" wide\n7,1250.5,-9,run #5\n',
+}
+UNNAMED = {
+    "plain": "1.5 -2.25 3\n0.125 5e-3 6\n7 1250.5 -9\n",
+    "byte-order mark": "\ufeff1.5,-2.25,3\n0.125,5e-3,6\n7,1250.5,-9\n",
+    "indented by tabs": "\t1.5\t\t-2.25\t3\n\t0.125\t\t5e-3\t6\n\t7\t\t1250.5\t-9\n",
+    "title": "Signal events\n1.5 -2.25 3\n0.125 5e-3 6\n7 1250.5 -9\n",
+    "a comment of three words": "# my signal events\n1.5 -2.25 3\n0.125 5e-3 6\n7 1250.5 -9\n",
+    "pandas' numbered header": ",0,1,2\n0,1.5,-2.25,3\n1,0.125,5e-3,6\n2,7,1250.5,-9\n",
+    "decimal commas": "1,5\t-2,25\t3\n0,125\t0,005\t6\n7\t1250,5\t-9\n",
+}
+
+
+@pytest.fixture(params=["python", "arrow"])
+def read(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "ARROW_FROM_BYTES", 0 if request.param == "arrow" else 10**9)
+
+    def read(content, names=None, **options):
+        (tmp_path / "t.txt").write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_columns(tmp_path / "t.txt", names, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("form", NAMED)
+def test_files_with_a_header(read, form):
+    assert np.column_stack(list(read(NAMED[form], "abc").values())).tolist() == VALUES
+
+
+@pytest.mark.parametrize("form", UNNAMED)
+def test_files_without_one(read, form):
+    assert np.column_stack(list(read(UNNAMED[form], ["x1", "x2", "x3"]).values())).tolist() == VALUES
+    assert np.column_stack(list(read(UNNAMED[form], None).values())).shape == (3, 3)
+
+
+def test_gzip_and_given_names(read):
+    assert read(gzip.compress(UNNAMED["plain"].encode()), ["q"], columns="pqr")["q"].tolist() == [
+        -2.25,
+        5e-3,
+        1250.5,
+    ]
+
+
+def test_one_column_of_decimal_commas_is_told_by_its_header_or_names(read):
+    assert read("1,5\n2,25\n", columns=["m"])["m"].tolist() == [1.5, 2.25]
+    assert read("m\n1,5\n2,25\n")["m"].tolist() == [1.5, 2.25]
+
+
+def test_names_with_units(read):
+    assert list(read("pt (GeV)   eta\n1.5   2\n3   4\n")) == ["pt (GeV)", "eta"]
+
+
+def test_missing_values_text_truth_and_large_integers(read):
+    content = f"id\tx\tkind\tok\n{2**64 - 1}\t\tg\tTrue\n{2**53 + 1}\tnan\t h\tFalse\n3\t1.5\tg\tTrue\n"
+    columns = read(content, may_be_text=["kind"])
+    assert columns["id"].tolist() == [2**64 - 1, 2**53 + 1, 3]
+    np.testing.assert_array_equal(columns["x"], [np.nan, np.nan, 1.5])
+    assert columns["kind"].tolist() == ["g", "h", "g"]
+    assert columns["ok"].tolist() == [1, 0, 1]
+
+
+def test_an_event_that_lacks_every_value_is_kept(read):
+    columns = read("a,b\n1,\n,2\n,\n3,4\n")
+    np.testing.assert_array_equal(columns["a"], [1, np.nan, np.nan, 3])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("# nothing\n\n", "is empty"),
+        ("a,b,c\n1,2,3\n\n4,5\n6,7,8\n", "line 4 has 2 values, where the file has 3"),
+        ("a b c\n1 2 3\n4 5 6 7\n6 7 8\n", "line 3 has 4 values"),
+        ("1.5 2.5\n1 2 3\n4 5 6\n", "line 1 has 2 values"),
+        ("1.5 oops\n1 2 3\n4 5 6\n7 8 9\n", "line 1 has 2 values"),
+        ("a,b,c\n1,2\n1,2,3\n4,5,6\n", "line 2 has 2 values"),
+        ("a,b,c\nx,y,z\n1,2,3\n4,5,6\n", "lines 1 and 2 both look like a header"),
+        ("a,b,c\n1,2,3\n4,5,6\nTotal\n", "line 4 has 1 values"),
+        ("# c\na,b\n1,2\n3,oops\n5,6\n", "line 4: 'oops' in the column b is not a number"),
+        ("1.5,oops\n1,2\n3,4\n", "line 1: 'oops' in the column x2"),
+        ("a,b\n1,2\n#N/A,3\n5,6\n", "line 3: '#N/A'"),
+        ("a,b\n1,2\na,b\n5,6\n", "line 3: 'a'"),
+        ("a,b\n1,2\n1_000,3\n", "line 3: '1_000'"),
+        ("x1,x2\n0,1.5,2.5\n1,3.5,4.5\n", "line 1: the header has 2 names, but the lines below have 3"),
+        ("a;b\n1,234;5\n12,500;6\n", "line 2: the comma in '1,234' may mark decimals or thousands"),
+        ("a;b\n1,5;2,5\n1.234,5;6\n", "line 3: '1.234,5' .* no thousands separators"),
+        ("a,b\n227\xa0291\xa0401,2.5\n227\xa0291\xa0402,3.5\n", "line 2: .* no thousands separators"),
+        ('a,b\n1,2\n3,"4\n5,6\n', "line 3: a quote opens"),
+        ("a,a\n1,2\n", "several columns named 'a'"),
+        ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_line(read, content, message):
+    with pytest.raises(InputError, match=f"t.txt.*{message}"):
+        read(content)
+
+
+def test_columns_must_fit(read):
+    with pytest.raises(InputError, match="has 3 columns, but 'columns' names 2"):
+        read(UNNAMED["plain"], columns=["a", "b"])
+    with pytest.raises(InputError, match="in another order"):
+        read(NAMED["commas"], columns=["b", "a", "c"])
+
+
+def test_lines_are_counted_across_blocks(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 256)
+    lines = [f"# note {i}" for i in range(4)] + [""] * 36 + ["a,b"] + [f"{i},{i}" for i in range(300)]
+    lines[200:200] = ["", "# pause"]
+    lines[250] = "207,0.5"
+    columns = read("\r\n".join(lines))
+    assert columns["a"].tolist() == list(range(300))
+    assert columns["b"][207] == 0.5
+    with open_table(tmp_path / "t.txt") as table:
+        assert table.locate(207).endswith("line 251")
+        assert len(list(table.chunks(["a"]))) > 5
+        assert table.locate(207).endswith("line 251")
+    lines[300] = "1,x"
+    with pytest.raises(InputError, match="line 301: 'x'"):
+        read("\r\n".join(lines))
+
+
+@given(
+    st.lists(
+        st.tuples(st.floats(allow_infinity=False), st.integers(-(2**63), 2**63 - 1)), min_size=1, max_size=8
+    ),
+    st.sampled_from([(",", "."), (";", ","), ("\t", "."), ("\t", ","), (" ", "."), ("|", ".")]),
+)
+def test_both_parsers_read_back_what_pandas_wrote(tmp_path_factory, rows, marks):
+    frame = pd.DataFrame([(0.5, 1), *rows], columns=["x", "n"])
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    frame.to_csv(path, sep=marks[0], decimal=marks[1], index=False, na_rep="nan" if marks[0] == " " else "")
+    with open_table(path) as table:
+        block, types = next(table._blocks()), {0: "float64", 1: "int64"}
+        for n_rows, columns in (
+            table._parse(block, 0, types),
+            clean_text.parse_clean(block, table._layout, types, 1),
+        ):
+            assert n_rows == len(frame)
+            np.testing.assert_array_equal(columns[0], frame["x"])
+            assert columns[1].tolist() == frame["n"].tolist()

@@ -1,0 +1,71 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import mvaflow
+from mvaflow.errors import InputError
+from mvaflow.jsonfiles import read_json
+from tests.events.helpers import normal, write
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def run_example(tmp_path, reference_data):
+    def run(name):
+        (tmp_path / "data").symlink_to(reference_data / "data")
+        folder = mvaflow.run(Path(shutil.copy(EXAMPLES / f"{name}.yaml", tmp_path)), present=False) / name
+        return read_json(folder / "summary.json"), read_json(folder / "events.json")
+
+    return run
+
+
+def test_the_course(run_example):
+    classifiers = run_example("course")[0]["classifiers"]
+    for name, expected in {"fisher": (399 / 504, 116 / 496), "mlp": (442 / 504, 56 / 496)}.items():
+        found = [classifiers[name][f"{side}_efficiency"]["value"] for side in ("signal", "background")]
+        assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"), [("higgs_challenge", 0.89, 0.935), ("higgs_uci", 0.77, 0.81)]
+)
+def test_the_higgs_samples(run_example, name, low, high):
+    # With EventId among the features, the challenge's AUC would be higher than this, and false.
+    assert low < run_example(name)[0]["classifiers"]["bdt"]["auc"]["value"] < high
+
+
+def test_nanoaod(run_example):
+    summary, events = run_example("nanoaod")
+    assert sum(sample["n_events"] for sample in events["samples"]) == 200 - 14
+    assert all(sample["negative_fraction"] > 0 for sample in events["samples"])
+    assert summary["classifiers"]["fisher"]["auc"]["error"] > 0
+
+
+def test_an_rntuple(run_example):
+    summary, events = run_example("nanoaod_rntuple")
+    assert sum(events["n_test"]) == 10 and summary["regressors"]["linear"]["resolution"]["value"] > 0
+
+
+def test_the_old_tmva_file(run_example):
+    with pytest.raises(InputError, match="compression algorithm too old"):
+        run_example("tmva_example")
+
+
+def test_the_same_events_in_each_format_give_the_same_summary(run_config, tmp_path):
+    columns = normal(400, 1, names="abw")
+    columns["label"] = (columns["a"] + normal(400, 2)["a"] > 0).astype(int)
+    studies = {}
+    for i, suffix in enumerate((".csv", ".parquet", ".root")):
+        sample = {"files": write(tmp_path / f"events{suffix}", columns), "weight": "exp(w)"}
+        studies[f"format{i}"] = {
+            "signal": sample | {"selection": "label == 1"},
+            "background": sample | {"selection": "label == 0"},
+            "features": "*",
+            "classifiers": {"fisher": {"method": "fisher"}},
+        }
+    summaries = [
+        (run_config({"classification": {"s": s}}) / "s/summary.json").read_bytes() for s in studies.values()
+    ]
+    assert summaries[0] == summaries[1] == summaries[2]
