@@ -8,7 +8,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.evaluation.rows import Rows
-from mvaflow.metrics.distributions import bin_edges, histogram
+from mvaflow.metrics.distributions import bin_edges, bins_for, class_edges, histogram
 from mvaflow.metrics.efficiency import efficiency_curve
 from mvaflow.metrics.purity import bayes_purity
 from mvaflow.metrics.roc import Area, RocCurve
@@ -17,8 +17,6 @@ from mvaflow.metrics.selection import Expectation
 from mvaflow.metrics.significance import significance
 
 MOST_SPECTATORS = 12
-_FEWEST_FOR_A_CURVE = 10
-"""Effective background events. With fewer, a curve of significance shows only noise."""
 
 
 def thin(area: Area, n_points: int = 150) -> Area:
@@ -38,7 +36,9 @@ def roc_points(curve: RocCurve, expected: Expectation) -> dict[str, FloatArray]:
     return {
         "signal_efficiency": signal,
         "background_efficiency": background,
-        "rejection": np.divide(1, background, out=np.full(len(background), np.nan), where=background > 0),
+        "rejection": np.divide(
+            1, background, out=np.full(len(background), np.nan), where=(background > 0) & (signal > 0)
+        ),
         "purity": bayes_purity(signal, background, expected.prior),
     }
 
@@ -52,10 +52,9 @@ def against_cut(
     formula: str,
 ) -> dict[str, Any]:
     """The figures of merit at about 200 cuts, of which the one at "index" is the study's own."""
-    edges = bin_edges(score, tail=0)
-    even = np.linspace(*bin_edges(score)[[0, -1]], 100)
-    ends = [edges[0] - np.ptp(edges) / 200, edges[-1], figures["cut"]]
-    cuts = np.unique(np.concatenate([even, curve.cuts[::2], ends]))
+    even = np.linspace(*class_edges(score, test.is_signal)[[0, -1]], 100)
+    ends = [score.min() - (even[1] - even[0]), score.max()]
+    cuts = np.unique(np.concatenate([even, curve.cuts[::2], ends, [figures["cut"]]]))
     cuts = cuts[(np.abs(cuts) < 1e300) | (cuts == figures["cut"])]
     index = int(np.searchsorted(cuts, figures["cut"]))
     table: dict[str, Any] = {"cuts": cuts, "index": index}
@@ -68,15 +67,20 @@ def against_cut(
     table["purity"] = bayes_purity(signal, background, expected.prior)
     if expected.yields:
         s, b = expected.yields[0] * signal, expected.yields[1] * background
-        enough = background >= table["background_error"] * _FEWEST_FOR_A_CURVE**0.5
         z = significance(formula, s, b, expected.background_uncertainty)
-        table["significance"] = np.where(enough, z, np.nan)
+        table["significance"] = np.where(enough_background(table), z, np.nan)
     return table
+
+
+def enough_background(table: Mapping[str, Any]) -> BoolArray:
+    """The cuts that about ten effective background events pass. Beyond them a curve shows only noise."""
+    return table["background_efficiency"] >= table["background_error"] * 10**0.5
 
 
 def outputs(parts: Mapping[str, tuple[Rows, FloatArray]], cut: float) -> dict[str, Any]:
     """Histograms of the score, by part of the split and by class."""
-    edges = bin_edges(parts["test"][1])
+    test, test_score = parts["test"]
+    edges = class_edges(test_score, test.is_signal)
     histograms = {
         part: {
             name: histogram(score[among], rows.sampling.take(among), edges)
@@ -91,11 +95,12 @@ def sculpting(test: Rows, passed: Mapping[str, BoolArray], spectators: list[str]
     """The background's distribution in each numerical spectator, before and after each classifier's cut."""
     background = ~test.is_signal
     sampling = test.sampling.take(background)
+    n_bins = bins_for(np.median([np.count_nonzero(passing & background) for passing in passed.values()]))
     shapes = []
     numerical = [name for name in spectators if test.events.spectators[name].dtype.kind in "fiub"]
     for name in numerical[:MOST_SPECTATORS]:
         values = test.events.spectators[name][test.rows[background]].astype(np.float64)
-        edges = bin_edges(values, 25)
+        edges = bin_edges(values, n_bins)
         after = {
             classifier: histogram(
                 values, Sampling(sampling.weight * passing[background], sampling.group), edges

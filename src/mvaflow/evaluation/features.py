@@ -8,7 +8,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.errors import InputError, suggest
 from mvaflow.evaluation.rows import Rows
-from mvaflow.metrics.distributions import bin_edges, correlations, histogram, separation, thinned
+from mvaflow.metrics.distributions import class_edges, correlations, histogram, separation, thinned
 from mvaflow.metrics.importance import permutation_importance
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.sampling import Sampling
@@ -36,7 +36,7 @@ def describe_features(training: Rows, everything: Rows) -> dict[str, Any]:
     classes = {name: (among, Sampling(few.sampling.weight[among])) for name, among in few.classes.items()}
     distributions = []
     for column, values in zip(columns, np.ascontiguousarray(x.T), strict=True):
-        edges = bin_edges(values)
+        edges = class_edges(values, few.is_signal)
         entry = {"name": few.events.features[column], "separation": separations[column], "edges": edges}
         for name, (among, sampling) in classes.items():
             missing = sampling.weight[np.isnan(values[among])].sum() / sampling.weight.sum()
@@ -72,7 +72,7 @@ def boundary(predict: Predict, training: Rows, columns: Sequence[int]) -> dict[s
     few = training.thinned(2000)
     x = few.features()
     centre = [np.median(known) if len(known := column[~np.isnan(column)]) else np.nan for column in x.T]
-    axes = [np.linspace(*bin_edges(x[:, column])[[0, -1]], _GRID) for column in columns]
+    axes = [np.linspace(*class_edges(x[:, column], few.is_signal)[[0, -1]], _GRID) for column in columns]
     grid = np.tile(np.array(centre, dtype=np.float64), (_GRID**2, 1))
     grid[:, columns] = np.stack([axis.ravel() for axis in np.meshgrid(*axes)], axis=1)
     return {

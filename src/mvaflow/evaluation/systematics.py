@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import FloatArray
+from mvaflow.evaluation.curves import enough_background
 from mvaflow.evaluation.cuts import Scores
 from mvaflow.evaluation.rows import Rows
 from mvaflow.metrics.efficiency import fraction, weight_above
@@ -55,5 +56,5 @@ def trade_off(
             weight[among] *= total / weight[among].sum()
         counts.append(weight_above(score, weight, table["cuts"]))
     shift = np.hypot(total_shift(np.array(counts) - s - b), expected.background_uncertainty * b)
-    signal = np.where(s > 0, s, np.nan)
+    signal = np.where((s > 0) & enough_background(table), s, np.nan)
     return {"statistical": np.sqrt(np.maximum(s + b, 0)) / signal, "systematic": shift / signal}

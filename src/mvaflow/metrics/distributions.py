@@ -27,7 +27,7 @@ def thinned(values: FloatArray, most: int) -> FloatArray:
 
 def bin_edges(values: FloatArray, n_bins: int | None = None, tail: float = 0.002) -> FloatArray:
     """Equal bins over all but the far tails, by default 10 to 40. A few whole numbers get a bin each."""
-    n_bins = n_bins or int(np.clip(0.75 * len(values) ** 0.5, 10, 40))
+    n_bins = n_bins or bins_for(len(values))
     values = thinned(values, _ENOUGH_FOR_A_RANGE).astype(np.float64)
     values = values[np.abs(values) < 1e300]
     if not len(values):
@@ -41,6 +41,20 @@ def bin_edges(values: FloatArray, n_bins: int | None = None, tail: float = 0.002
     if high - low <= 1e-12 * abs(high):
         return np.array([low - abs(low) / 2, high + abs(high) / 2]) if low else np.array([-0.5, 0.5])
     return np.linspace(low, high, n_bins + 1)
+
+
+def class_edges(values: FloatArray, is_signal: BoolArray) -> FloatArray:
+    """`bin_edges` for two classes, where the larger one cannot push the smaller into the tails."""
+    signal, background = (
+        thinned(values[among], _ENOUGH_FOR_A_RANGE // 2) for among in (is_signal, ~is_signal)
+    )
+    size = max(len(signal), len(background))
+    alike = np.concatenate([np.resize(signal, size), np.resize(background, size)])
+    return bin_edges(alike, bins_for(2 * min(len(signal), len(background))))
+
+
+def bins_for(n_events: float) -> int:
+    return int(np.clip(0.75 * n_events**0.5, 10, 40))
 
 
 def _bins(values: FloatArray, edges: FloatArray) -> IntArray:

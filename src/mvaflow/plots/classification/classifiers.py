@@ -8,6 +8,8 @@ import numpy as np
 from mvaflow.plots.drawing import (
     CLASS_COLOURS,
     REFERENCE,
+    fitted,
+    label_below,
     label_left,
     numbers,
     pages,
@@ -15,7 +17,7 @@ from mvaflow.plots.drawing import (
     shape,
     title,
 )
-from mvaflow.plots.style import PALETTE, SIGNAL, Plot, legend, wrap
+from mvaflow.plots.style import PALETTE, SIGNAL, Plot, legend
 from mvaflow.plots.tree import tree_figure
 from mvaflow.results import StudyResults
 
@@ -85,9 +87,9 @@ def _against_cut(drawn: list[tuple[str, Any]]) -> Iterator[Plot]:
                     cuts,
                     significance / (peak or 1),
                     color=PALETTE[6],
-                    label=f"Significance, {entry['formula']}",
+                    label="Significance",
                 )
-                note = f"significance up to {peak:.3g}"
+                note = f"{entry['formula']} up to {peak:.3g}"
             cut = cuts[table["index"]]
             axes.axvline(cut, label="Cut", **REFERENCE)
             low, high = min(edges[0], cut), max(edges[-1], cut)
@@ -115,9 +117,12 @@ def _boundaries(results: StudyResults, drawn: list[tuple[str, Any]]) -> Iterator
             for kind, colour in CLASS_COLOURS.items():
                 style = {"color": colour, "markersize": 2.2, "markeredgewidth": 0, "alpha": 0.7}
                 axes.plot(*numbers(boundary["events"][kind]), "o", label=kind.capitalize(), **style)
-            across, up = (wrap(results.label(feature), 26, 2) for feature in boundary["features"])
-            axes.set(xlabel=across, xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
-            label_left(axes, up)
+            across, up = map(results.label, boundary["features"])
+            axes.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
+            if not 1e-3 < y[-1] - y[0] < 1e5:  # A shared power of ten would run into the title.
+                axes.yaxis.set_major_formatter("{x:.6g}")
+            label_below(axes, across)
+            label_left(axes, fitted(up, 24, 3))
             title(axes, name)
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)

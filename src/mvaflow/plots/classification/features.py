@@ -7,6 +7,8 @@ import numpy as np
 
 from mvaflow.plots.drawing import (
     CLASS_COLOURS,
+    fitted,
+    label_below,
     label_left,
     numbers,
     pages,
@@ -14,7 +16,7 @@ from mvaflow.plots.drawing import (
     styles,
     title,
 )
-from mvaflow.plots.style import NEUTRAL, Plot, legend, new_axes, panels, wrap
+from mvaflow.plots.style import NEUTRAL, Plot, legend, new_axes, panels
 from mvaflow.results import StudyResults
 
 _MOST_CORRELATED = 30
@@ -48,7 +50,7 @@ def _distributions(results: StudyResults, distributions: list[Any]) -> Iterator[
         for axes, feature in grid:
             for kind in CLASS_COLOURS:
                 shape(axes, feature[kind]["share"], feature["edges"], kind, kind.capitalize())
-            axes.set_xlabel(wrap(results.label(feature["name"]), 28))
+            label_below(axes, results.label(feature["name"]))
             label_left(axes, "Fraction of events")
             missing = [feature[kind]["missing"] for kind in CLASS_COLOURS]
             if any(missing):
@@ -59,7 +61,7 @@ def _distributions(results: StudyResults, distributions: list[Any]) -> Iterator[
 
 def _correlations(results: StudyResults, distributions: list[Any], matrices: Mapping[str, Any]) -> Plot:
     places, note = _leading(results, distributions, _MOST_CORRELATED)
-    names = [_one_line(results.label(distributions[place]["name"]), 28) for place in places]
+    names = [fitted(results.label(distributions[place]["name"]), 28) for place in places]
     side, margin = max(2.4, 0.15 * len(names)), 0.07 * max(map(len, names))
     figure, grid = panels(2, width=side + 0.7 + margin / 2, height=side + 0.7 + margin)
     size = 9 if len(names) <= 12 else 7.5
@@ -84,11 +86,6 @@ def _correlations(results: StudyResults, distributions: list[Any], matrices: Map
     return Plot("correlations", caption + note, figure)
 
 
-def _one_line(text: str, width: int) -> str:
-    """Cut in the middle, since long names of one family often differ only at their ends."""
-    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
-
-
 def _importance(results: StudyResults) -> Plot:
     falls = {name: entry["importance"] for name, entry in results.summary["classifiers"].items()}
     everything = list(next(iter(falls.values())))
@@ -109,7 +106,7 @@ def _importance(results: StudyResults) -> Plot:
     for row in range(1, len(features), 2):
         axes.axhspan(row - 0.5, row + 0.5, color=NEUTRAL, alpha=0.07, linewidth=0)
     axes.axvline(0, color=NEUTRAL, linewidth=0.8)
-    axes.set_yticks(range(len(features)), [_one_line(results.label(feature), 36) for feature in features])
+    axes.set_yticks(range(len(features)), [fitted(results.label(feature), 36) for feature in features])
     axes.set_ylim(len(features) - 0.5, -0.5)
     legend(figure, axes)
     caption = (
@@ -138,7 +135,7 @@ def _sculpting(results: StudyResults, spectators: list[Any]) -> Iterator[Plot]:
                 axes.stairs(
                     numbers(spectator["after"][name]["share"]), edges, label=name, linewidth=1.2, **style
                 )
-            axes.set_xlabel(wrap(results.label(spectator["name"]), 28))
+            label_below(axes, results.label(spectator["name"]))
             label_left(axes, "Fraction of background")
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)

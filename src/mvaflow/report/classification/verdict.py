@@ -79,9 +79,9 @@ def attention(results: StudyResults) -> Iterator[str]:
     for point in results.options["working_points"]:
         if short := [name for name, f in classifiers.items() if f["working_points"][point]["limited"]]:
             yield (
-                f"The working point {point} is limited by the sample for {listed(short)}: no cut that "
-                "leaves min_background_events meets its goal, so the best such cut is used. More "
-                "background events would help."
+                f"The working point {point} is limited by the size of the background sample for "
+                f"{listed(short)}. The goal may call for a tighter cut, but the cut used is the best that "
+                "leaves min_background_events."
             )
     if (scan := summary.get("scan")) and scan["best_iterations"] > 0.9 * scan["iterations"][-1] > 9:
         yield "The scan's cross-validated error is lowest at its end, so more iterations may do better still."
