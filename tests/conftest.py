@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -32,3 +33,16 @@ def run_config(tmp_path):
         return mvaflow.run(path, threads=threads, present=present)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program on PATH. Without it the test is skipped, or under CI fails."""
+
+    def find(*names):
+        for name in names:
+            if path := shutil.which(name):
+                return path
+        (pytest.fail if os.environ.get("MVAFLOW_REQUIRE_PROGRAMS") else pytest.skip)(f"needs {names[0]}")
+
+    return find

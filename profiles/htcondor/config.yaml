@@ -4,4 +4,7 @@ jobs: 100
 retries: 2
 latency-wait: 60
 default-resources:
-  getenv: true
+  getenv: "True"
+  # This executor does not read mem_mb and runtime, so the requests are set here, and double with each attempt.
+  htcondor_request_mem_mb: 4000 * 2 ** (attempt - 1)
+  classad_MaxRuntime: 7200 * 2 ** (attempt - 1) # In seconds, as CERN's batch service wants it.

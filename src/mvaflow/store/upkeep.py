@@ -35,7 +35,7 @@ class Garbage:
 
 
 def find_garbage(store: Store, keep: int | None = None) -> Garbage:
-    """Artifacts that no version needs. With `keep`, a study keeps its published and its last `keep` versions."""
+    """What no version needs. With `keep`, a study keeps only its published and its last `keep` versions."""
     records, needed = [], set()
     for history in histories(store):
         current = current_version(store, history.study)
