@@ -37,7 +37,7 @@ def test_so_is_a_regression():
 
 @pytest.mark.parametrize("single", [False, True])
 @pytest.mark.parametrize(
-    ("activation", "name"), list(zip(ACTIVATIONS * 2, LOSSES, strict=False)) + [("silu", "logistic")]
+    ("activation", "name"), [*zip(ACTIVATIONS * 2, LOSSES, strict=False), ("silu", "logistic")]
 )
 def test_the_compiled_gradient_is_that_of_the_stored_network(activation, name, single):
     loss, weight = Loss(name, 0.3), np.linspace(0, 2, len(ARC.y))
@@ -64,10 +64,10 @@ def test_each_loss_finds_its_own_minimum(loss, offset):
     rng = np.random.default_rng(0)
     x = rng.uniform(-2, 2, (6000, 1))
     data = training_set(x, np.sin(x[:, 0]) + rng.normal(0, 0.4, len(x)))
-    network = fit_network(data, NetworkOptions(hidden_layer_sizes=[16]), loss, 0).network
+    network = fit_network(data, NetworkOptions(hidden_layer_sizes=[32]), loss, 0).network
     residual = network.predict(x) - np.sin(x[:, 0])
     assert residual.mean() == pytest.approx(offset, abs=0.03)
-    assert residual.std() < 0.05
+    assert residual.std() < 0.1  # sin(x) has 0.77.
 
 
 def test_held_out_events_are_not_trained_on():

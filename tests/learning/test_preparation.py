@@ -17,7 +17,8 @@ WEIGHT = RNG.exponential(size=len(X))
 def prepared(x, weight=None, method=Fisher, **options):
     result = prepare(training_set(x, np.zeros(len(x)), weight), method(**options))
     for transform in result.transforms:
-        assert transform.check(x.shape[1]) == (x := transform.apply(x)).shape[1]
+        width, x = transform.check(x.shape[1]), transform.apply(x)
+        assert x.shape[1] == width
     np.testing.assert_allclose(x, result.data.x, atol=1e-12)
     assert len(result.data.features) == x.shape[1]
     return result.data

@@ -22,10 +22,12 @@ def fit(data: TrainingSet, options: Auto, seed: int, threads: int) -> Fitted:
     """Trees find sharp edges and networks smooth shapes; the blend's weights say which the events have."""
     gaussianised, standardised = (impute(step(Prepared(data))) for step in (gaussianise, standardise))
     members = {
-        "relu network": _network(gaussianised, activation="relu", sparsity=0.2),
-        "silu network": _network(standardised, activation="silu", sparsity=0.15),
+        "smooth network": _network(gaussianised, activation="silu", sparsity=0.2),
+        "sparse network": _network(gaussianised, activation="relu", sparsity=0.2),
+        "dense network": _network(standardised, activation="relu", sparsity=0.1),
         "deep trees": _trees(data, max_depth=6),
         "shallow trees": _trees(data, max_depth=2),
+        "linear": _network(standardised, hidden_layer_sizes=[], sparsity=0.0),
     }
     folds = cross_validation_folds(data, seed, has_classes=True, k=5 if len(data.y) <= 300_000 else 3)
     blended = fit_blend(data, members, folds, _LOSS, seed, threads)

@@ -21,15 +21,16 @@ from mvaflow.models.network import Network
 from mvaflow.progress import progress
 
 _STEPS_PER_CHECK = (20, 500)
-"""Early stopping looks once per pass, but after no fewer and no more steps than these."""
+"""Early stopping looks once per effective sample size, but after no fewer and no more steps than these."""
 _MOST_HELD_OUT = 100_000
 _LEAST_STEPS = 2000
 """The loss often stays flat for a while before the network finds an interaction."""
 _AVERAGED_CHECKS = 4
 _IDLE_CHECKS_PER_HALVING = 4
 _DECAY = 0.1
-_REFERENCE_EVENTS = 5000
-"""Shrinkage is as given at this many events, and falls like the statistical noise, as 1/√n."""
+_PRIOR = 3.0
+_REFERENCE_EVENTS, _REFERENCE_FEATURES = 5000, 30
+"""Shrinkage is as given at this size, and falls like the statistical noise, as 1/√n."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def fit_network(
             fraction = min(options.validation_fraction, _MOST_HELD_OUT / len(data.y))
             fold = hold_out(data, fraction, random.randint(2**31), loss.name == "logistic")
         trained = _with_early_stopping(descent, fold, rng)
-    if not np.isfinite(trained.losses).all():
+    if not (np.isfinite(trained.losses).all() and np.isfinite(descent.state).all()):
         raise InputError(
             "the network's training diverged. Use 'transform: standardise', or a smaller learning_rate_init."
         )
@@ -70,6 +71,7 @@ class _Descent:
         self, data: TrainingSet, options: NetworkOptions, loss: Loss, random: np.random.RandomState
     ) -> None:
         self.data, self.options, self.loss, self.steps = data, options, loss, 0
+        self.alpha = float(options.alpha)
         # float32 is twice as fast; float64 follows scikit-learn.
         real = np.dtype(np.float32 if options.early_stopping else np.float64)
         sizes = [data.x.shape[1], *options.hidden_layer_sizes, 1]
@@ -101,7 +103,7 @@ class _Descent:
         mean_loss = backpropagation.descend(
             *(self.state, self.work, self.sizes, self.activation),
             *(self.x, self.y, read_only(weight, np.float64), read_only(rows, np.int64), self.batch_size),
-            *(self.loss.code, float(self.loss.parameter), float(self.options.alpha)),
+            *(self.loss.code, float(self.loss.parameter), self.alpha),
             *(float(rate), averaging, self.steps),
         )
         self.steps += math.ceil(len(rows) / self.batch_size)
@@ -148,14 +150,20 @@ def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator
     shrink outside Adam, whose steps are scaled to the gradient's noise, so the loss's scale does not matter.
     """
     options, n = descent.options, len(fold.train)
-    steps = int(np.clip(n // descent.batch_size, *_STEPS_PER_CHECK))
+    weight = descent.data.weight[fold.train]
+    effective = weight.sum() ** 2 / (weight @ weight)
+    steps = int(np.clip(round(effective / descent.batch_size), *_STEPS_PER_CHECK))
     per_check = steps * descent.batch_size
     checks = math.ceil(options.max_iter * n / per_check)
     rate, ones = options.learning_rate_init or 0.01, np.ones(len(descent.y))
-    noise = math.sqrt(_REFERENCE_EVENTS / max(n, _REFERENCE_EVENTS / 10))
+    noise = math.sqrt(_REFERENCE_EVENTS / max(effective, _REFERENCE_EVENTS / 10))
     for matrix, _ in descent.layers(descent.decay):
         matrix[:] = _DECAY * noise
-    next(descent.layers(descent.pull))[0][:] = options.sparsity * noise
+    # The more features there are, the larger the largest chance correlation.
+    choice = math.log(1 + descent.sizes[0]) / math.log(1 + _REFERENCE_FEATURES)
+    next(descent.layers(descent.pull))[0][:] = options.sparsity * noise * min(choice, 1.0)
+    if descent.loss.name == "logistic":  # A log-likelihood, so a Gaussian prior on the weights has a scale.
+        descent.alpha += _PRIOR * descent.batch_size / effective
     losses: list[float] = []
     best, kept, idle = math.inf, descent.average.copy(), 0
     with progress("Network", checks) as advance:

@@ -1,0 +1,24 @@
+import numpy as np
+
+from mvaflow.metrics.roc import auc
+from tests.learning.samples import auc_on, best_auc, fit, generated, training_set
+
+
+def tree_weight(fitted):
+    return sum(member["weight"] for member in fitted.info["members"] if "trees" in member["name"])
+
+
+def test_smooth_classes_go_to_the_networks_and_come_close_to_the_limit():
+    data, test = generated("arc", 1000), generated("arc", 5000, seed=1)
+    fitted = fit(data, "auto")
+    assert tree_weight(fitted) < 0.4
+    assert auc_on(test, fitted) > best_auc(test) - 0.002
+    assert abs(auc(data.y, fitted.out_of_fold) - auc(data.y, fitted.model.predict(data.x))) < 0.003
+
+
+def test_sharp_stripes_go_to_the_trees():
+    x = np.random.default_rng(0).integers(0, 24, (3000, 2)).astype(float)
+    data = training_set(x, (x[:, 0] // 2 % 2).astype(np.int8))
+    fitted = fit(data.take(np.arange(1000)), "auto")
+    assert tree_weight(fitted) > 0.6
+    assert auc_on(data, fitted) > 0.999

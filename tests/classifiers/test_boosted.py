@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from tests.learning.samples import auc_on, best_auc, fit, generated, training_set
+
+ARC, TEST = generated("arc", 500), generated("arc", 5000, seed=1)
+
+
+def test_adaboost_is_scikit_learns_normalised_vote():
+    theirs = AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=30).fit(ARC.x, ARC.y)
+    ours = fit(ARC, "adaboost", n_estimators=30, max_depth=1, learning_rate=1)
+    np.testing.assert_allclose(2 * ours.model.predict(TEST.x), theirs.decision_function(TEST.x), atol=1e-9)
+
+
+def test_adaboost_says_when_it_ends_early():
+    fitted = fit(training_set(ARC.x, (ARC.x[:, 0] > 0).astype(np.int8)), "adaboost")
+    assert "ended after 1 of 400 trees" in fitted.info["notes"][0]
+
+
+def test_a_given_number_of_trees_is_kept_unless_early_stopping_is_asked_for():
+    options = {"n_estimators": 400, "max_depth": 4, "learning_rate": 0.3}
+    plain, stopped = (
+        fit(ARC, "gradient_boosting", **options),
+        fit(ARC, "gradient_boosting", early_stopping=True, **options),
+    )
+    assert plain.info["iterations"] == 400
+    assert stopped.info["iterations"] < 50
+    assert auc_on(TEST, stopped) > auc_on(TEST, plain)
+
+
+def test_early_stopping_keeps_collisions_together():
+    group = np.repeat(np.arange(300), 10)
+    noise = training_set(np.random.default_rng(0).normal(size=(300, 4))[group], group % 2, group=group)
+    options = {"max_depth": 6, "n_estimators": 300, "early_stopping": True}
+    assert fit(noise, "gradient_boosting", **options).info["iterations"] < 30
+    assert fit(replace(noise, group=None), "gradient_boosting", **options).info["iterations"] > 250
+
+
+@pytest.mark.parametrize(("interacts", "depths"), [(False, {1}), (True, {3, 6})])
+def test_the_depth_follows_the_events(interacts, depths):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 4))
+    y = (x[:, 0] * x[:, 1] if interacts else x.sum(axis=1)) > rng.logistic(0, 0.5, len(x))
+    assert fit(training_set(x, y.astype(np.int8)), "gradient_boosting").info["max_depth"] in depths
+
+
+def test_gradient_boosting_comes_close_to_the_limit():
+    assert auc_on(TEST, fit(generated("arc", 30_000), "gradient_boosting")) > best_auc(TEST) - 0.003
