@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 Cell = str | int | float | Mapping[str, Any] | None
-"""Text, a count, a number, nothing, or a measured {"value", "error"}, which is rounded by the PDG rule."""
+"""Text, a count, a number, nothing, or a measured {"value", "error"}, which is rounded by the PDG rule.
+
+{"value", "decimals"} is a number shown to that many places, so that a column lines up.
+"""
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ def format_measurement(measured: Mapping[str, Any] | None, percent: bool = False
     if measured is None or measured["value"] is None:
         return format_number(None)
     scale, unit = (100, "%") if percent else (1, "")
+    if (places := measured.get("decimals")) is not None:
+        return f"{round(measured['value'] * scale, places) + 0.0:.{places}f}{unit}"
     if not measured.get("error"):
         return format_number(measured["value"] * scale, digits=6) + unit
     value, error, exponent = pdg_round(measured["value"] * scale, measured["error"] * scale)

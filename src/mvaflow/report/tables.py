@@ -59,7 +59,10 @@ def numeric_columns(table: Table) -> list[bool]:
 
 def to_csv(table: Table) -> str:
     """Unrounded, with each measurement's error in a column of its own."""
-    measured = [any(isinstance(row[i], Mapping) for row in table.rows) for i in range(len(table.columns))]
+    measured = [
+        any(isinstance(cell := row[i], Mapping) and "error" in cell for row in table.rows)
+        for i in range(len(table.columns))
+    ]
     header = [{"value": column, "error": f"{column} error"} for column in table.columns]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
