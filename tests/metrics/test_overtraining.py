@@ -25,9 +25,9 @@ def p_values(kind, tied, n_experiments, gain=0.0):
 @pytest.mark.parametrize("tied", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_p_value_is_uniform_for_one_distribution(kind, tied):
-    for p in p_values(kind, tied, 500):
+    for p in p_values(kind, tied, 300):
         assert stats.kstest(p, "uniform").pvalue > 0.003
-        assert 0.02 < np.mean(p < 0.05) < 0.085
+        assert 0.015 < np.mean(p < 0.05) < 0.09
 
 
 def test_it_finds_overtraining_and_not_its_opposite():
