@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
-from mvaflow.boosting.intrinsics import outer
+from mvaflow.boosting.intrinsics import inner, outer
 from mvaflow.boosting.splits import midpoint
 from mvaflow.compiled import read_only
 from mvaflow.parallel import blocks, thread_map
@@ -12,7 +12,7 @@ MAX_BINS = 255
 MISSING_BIN = 255
 
 _DRAWS = 2**15
-_TAIL_EDGES = 5
+_TAIL_HALVINGS = 5
 _EVENTS_PER_TASK = 2**14
 _BLOCK = 256
 
@@ -27,10 +27,10 @@ def choose_edges(x: FloatArray, y: FloatArray, weight: FloatArray, max_bins: int
     edges = np.full((x.shape[1], MAX_BINS + 1), np.inf)
 
     def fill(features: slice) -> None:
-        for values, row in zip(np.array(x[rows, features].T, order="C"), edges[features], strict=True):
+        for values, row in zip(x[rows, features].T.copy(), edges[features], strict=True):
             values.sort()
-            chosen = _edges_of(values[: np.searchsorted(values, values.dtype.type(np.nan))], max_bins)
-            row[: len(chosen)] = chosen
+            present = values[: np.searchsorted(values, values.dtype.type(np.nan))]
+            _fill_edges(present.astype(np.float64), int(max_bins), np.empty(max_bins, np.int64), row)
 
     thread_map(fill, blocks(x.shape[1], 14), threads)
     return edges
@@ -53,33 +53,53 @@ def _representatives(y: FloatArray, weight: FloatArray) -> IntArray:
     return np.sort(np.concatenate(rows))
 
 
-def _edges_of(values: FloatArray, max_bins: int) -> FloatArray:
-    """At most max_bins - 1 thresholds between sorted values."""
-    ends = np.flatnonzero(values[1:] != values[:-1])
-    if len(ends) >= max_bins:
-        counts = np.diff(ends, prepend=-1, append=len(values) - 1)
-        # The outermost bins are halved again and again, to reach into the tails.
-        tail = 0.5 ** np.arange(1, min(_TAIL_EDGES, max_bins // 16) + 1)
-        n_bins = max_bins - 2 * len(tail)
-        # A value that fills many bins needs only one, and leaves the others to the rest.
-        heavy, share = np.zeros(len(counts), bool), len(values) / n_bins
-        while np.count_nonzero(counts > share) > heavy.sum():
-            heavy = counts > share
-            share = counts[~heavy].sum() / (n_bins - heavy.sum())
-        filled = np.cumsum(np.minimum(counts, share)) / share
-        levels = np.concatenate([tail, np.arange(1, n_bins), n_bins - tail])
-        chosen = np.unique(np.minimum(np.searchsorted(filled, levels), len(ends) - 1))
-        # The cuts on both sides of such a value come first: it is often a default that stands for "none".
-        around = np.flatnonzero(heavy[:-1] | heavy[1:])[: max_bins - 1]
-        chosen = np.setdiff1d(chosen, around)
-        room = min(max_bins - 1 - len(around), len(chosen))
-        ends = ends[np.union1d(around, chosen[np.linspace(0, len(chosen) - 1, room).round().astype(int)])]
-    low, high = values[ends].astype(np.float64), values[ends + 1].astype(np.float64)
-    edges = midpoints(low, high)
-    # Thresholds that float32 holds are twice as fast to apply.
-    with np.errstate(over="ignore"):
-        single = edges.astype(np.float32)
-    return np.where((low <= single) & (single < high), single, edges)
+@outer
+def _fill_edges(values: FloatArray, max_bins: int, ends: IntArray, edges: FloatArray) -> None:
+    """Thresholds between sorted values, for the smallest bins of which `max_bins` are enough."""
+    too_small, size = 0, len(values) + 1
+    while size - too_small > 1:
+        middle = (too_small + size) // 2
+        if _cut(values, middle, max_bins, ends) < max_bins:
+            size = middle
+        else:
+            too_small = middle
+    for k in range(_cut(values, size, max_bins, ends)):
+        low, high = values[ends[k] - 1], values[ends[k]]
+        edge = midpoint(low, high)
+        # Thresholds that float32 holds are twice as fast to apply.
+        edges[k] = np.float32(edge) if low <= np.float32(edge) < high else edge
+
+
+@inner
+def _cut(values: FloatArray, size: int, max_bins: int, ends: IntArray) -> int:
+    """List where bins of `size` values end, and return how many do; but give up at `max_bins`."""
+    n, start, n_cuts = len(values), 0, 0
+    smallest = max(size >> min(_TAIL_HALVINGS, max_bins // 16), 1)
+    while n_cuts < max_bins:
+        # Towards either end the bins halve again and again, to reach into the tails.
+        last = start + min(max(min(start, (n - start) // 2), smallest), size) - 1
+        if last >= n:
+            break
+        first, stop = _run_end(values, last, -1) + 1, _run_end(values, last, 1)
+        # A value that fills a bin gets it for itself: it is often a default that stands for "none".
+        start = first if first > start and stop - first >= size else stop
+        if start == n:
+            break
+        ends[n_cuts] = start
+        n_cuts += 1
+    return n_cuts
+
+
+@inner
+def _run_end(values: FloatArray, at: int, direction: int) -> int:
+    """The nearest position, in that direction, that is outside the array or has another value."""
+    step = direction
+    while step:
+        if 0 <= at + step < len(values) and values[at + step] == values[at]:
+            at, step = at + step, 2 * step
+        else:
+            step = abs(step) // 2 * direction
+    return at + direction
 
 
 def midpoints(low: FloatArray, high: FloatArray) -> FloatArray:
@@ -97,25 +117,23 @@ def _fill_midpoints(low: FloatArray, high: FloatArray, middle: FloatArray) -> No
 def bin_columns(x: FloatArray, edges: FloatArray, columns: IntArray, first: int, threads: int) -> None:
     """Write the bins of x into columns[:, first:], features × events, as uint8."""
     thread_map(
-        lambda rows: _bin(read_only(x[rows]), edges, columns, first + rows.start, np.empty(_BLOCK)),
+        lambda rows: _bin(read_only(x[rows]), edges, columns, first + rows.start),
         blocks(len(x), _EVENTS_PER_TASK),
         threads,
     )
 
 
 @outer
-def _bin(x: FloatArray, edges: FloatArray, columns: IntArray, first: int, values: FloatArray) -> None:
+def _bin(x: FloatArray, edges: FloatArray, columns: IntArray, first: int) -> None:
     for start in range(0, len(x), _BLOCK):
         block = x[start : start + _BLOCK]
         for f in range(len(edges)):
             bins, cuts = columns[f, first + start :], edges[f]
             for i in range(len(block)):
-                values[i] = block[i, f]
                 bins[i] = 0
             # A binary search, one step for all events at a time, so that no step waits for another.
-            for level in range(4):
-                step = np.uint64(64 >> 2 * level)
+            for level in range(8):
+                step = 128 >> level
+                probes = cuts[step - 1 :]
                 for i in range(len(block)):
-                    found, value = np.uint64(bins[i]), values[i]
-                    found += (step + step) * np.uint64(not value <= cuts[found + step + step - np.uint64(1)])
-                    bins[i] = found + step * np.uint64(not value <= cuts[found + step - np.uint64(1)])
+                    bins[i] += step & -np.int64(not block[i, np.uint64(f)] <= probes[bins[i]])

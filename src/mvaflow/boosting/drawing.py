@@ -6,12 +6,13 @@ less its sibling loses nothing. The units follow the totals of each round, so th
 
 import numpy as np
 
-from mvaflow.boosting.intrinsics import atomic_add, inlined, inner, prefetch
+from mvaflow.arrays import IntArray
+from mvaflow.boosting.intrinsics import atomic_add, bits_of_float, inlined, inner, prefetch
 from mvaflow.boosting.workspace import BLOCK, Drawn, Events
 
 # The parts of the draw that follow |pull|, that follow the hessian, and that treat all events alike.
 _BY_PULL, _BY_HESSIAN, _EVENLY = 0.5, 0.3, 0.2
-# An event drawn with probability p counts 1/p times, which can raise a total to (1 + 1.1/0.3) times itself.
+# An event drawn with probability p counts 1/p times, which can raise a total to (1 + 1.3/0.3) times itself.
 _HEADROOM = 8.0
 
 
@@ -40,25 +41,44 @@ def choose_units(control: np.record, count_bits: int) -> None:
     control.hessian_unit = (control.hessian or 1.0) * _HEADROOM / (1 << min(62 - count_bits, 52))
 
 
+@inlined
+def _put(pairs: IntArray, k: int, pull: float, hessian: float, count_bits: int) -> None:
+    # Rounding the hessian up keeps the lightest event in the sums.
+    pairs[k, 0], pairs[k, 1] = np.int64(pull), (np.int64(hessian) << count_bits) + (1 << count_bits) + 1
+
+
 @inner
 def draw(events: Events, drawn: Drawn, control: np.record, chunk: int, key: int) -> None:
     """Add this chunk's share to `drawn`."""
-    probability, picked, n_groups = events.scratch[chunk], events.picked[chunk], len(drawn.words)
+    per_pull, per_hessian, count_bits = 1 / control.pull_unit, 1 / control.hessian_unit, drawn.count_bits
+    begin, stop = events.chunks[chunk], events.chunks[chunk + 1]
+    if drawn.whole:
+        pull, hessian, pairs = events.pull[begin:], events.hessian[begin:], drawn.pairs[begin:stop]
+        order = drawn.order[0, begin:]
+        for i in range(len(pairs)):
+            _put(pairs, i, pull[i] * per_pull, hessian[i] * per_hessian, count_bits)
+            order[i] = begin + i
+        atomic_add(drawn.size, 0, len(pairs))
+        return
+    boost, picked, n_groups, one = (
+        events.scratch[chunk],
+        events.picked[chunk],
+        len(drawn.words),
+        np.float32(1),
+    )
     by_pull = np.float32(_BY_PULL * drawn.target / max(control.pull, 1e-30))
     by_hessian = np.float32(_BY_HESSIAN * drawn.target / max(control.hessian, 1e-30))
     evenly = np.float32(_EVENLY * drawn.target / len(events.pull) if drawn.target else 1.0)
-    per_pull, per_hessian = 1 / control.pull_unit, 1 / control.hessian_unit
-    stop = events.chunks[chunk + 1]
-    for start in range(events.chunks[chunk], stop, BLOCK):
+    for start in range(begin, stop, BLOCK):
         pull, hessian = events.pull[start : min(start + BLOCK, stop)], events.hessian[start:]
         for i in range(len(pull)):
             p = by_pull * abs(pull[i]) + by_hessian * hessian[i] + evenly
             taken = (random_fraction(key, start + i) < p) & (hessian[i] > 0)
-            probability[i] = p if taken else np.float32(0)
+            boost[i] = one / (p if p < one else one) if taken else np.float32(0)
         n = 0
         for i in range(len(pull)):
             picked[np.uint64(n)] = i
-            n += probability[i] > 0
+            n += bits_of_float(boost[i]) != 0
         first = atomic_add(drawn.size, 0, n)
         # The room is 12 standard deviations above the expected size.
         n = min(n, len(drawn.row) - first)
@@ -66,16 +86,14 @@ def draw(events: Events, drawn: Drawn, control: np.record, chunk: int, key: int)
             events.words[start:],
             drawn.pairs[first:],
             drawn.row[first:],
-            drawn.order[0],
+            drawn.order[0, first:],
         )
         for k in range(n):
             i = picked[k]
             prefetch(words, i * n_groups)
-            boost = 1.0 / min(probability[i], 1.0)
-            pairs[k, 0] = np.int64(pull[i] * boost * per_pull)
-            # Rounding up keeps the lightest event in the sums.
-            pairs[k, 1] = (np.int64(hessian[i] * boost * per_hessian) + 1 << drawn.count_bits) + 1
-            row[k], order[np.uint64(first + k)] = start + i, first + k
+            _put(pairs, k, pull[i] * boost[i] * per_pull, hessian[i] * boost[i] * per_hessian, count_bits)
+        for k in range(n):
+            row[k], order[k] = start + picked[k], first + k
         for group in range(n_groups):
             target = drawn.words[group, first:]
             for k in range(n):

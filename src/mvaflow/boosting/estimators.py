@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import ArrayLike
-from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.model_selection import train_test_split
 from sklearn.utils import Tags, check_random_state
@@ -116,7 +115,12 @@ class _TwoClasses(ClassifierMixin, _Booster):
 
 
 def _probabilities(score: FloatArray) -> FloatArray:
-    return np.column_stack([expit(-score), expit(score)])
+    """Each column to full precision, also where the other rounds to 1."""
+    both = np.empty((2, len(score)))
+    odds = np.exp(np.clip(score, -700, 700), out=both[1])
+    np.reciprocal(np.add(1, odds, out=both[0]), out=both[0])
+    odds *= both[0]
+    return both.T
 
 
 class AdaBoostClassifier(_TwoClasses):

@@ -5,6 +5,8 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
 
+MAX_TREES = 10_000_000
+
 Sample = tuple[FloatArray, FloatArray, FloatArray | None]
 """x, y and the weights, if any."""
 
@@ -40,14 +42,14 @@ def unit_weights(weight: FloatArray) -> FloatArray:
 def require_range(name: str, value: float, low: float, high: float = np.inf, above: bool = False) -> None:
     """Raise unless low <= value <= high; with `above`, the value must exceed `low`."""
     if not (np.isfinite(value) and low <= value <= high) or (above and value == low):
-        upper = f" and at most {high:g}" if np.isfinite(high) else ""
+        upper = f" and at most {high:,}" if np.isfinite(high) else ""
         raise InputError(f"{name} must be {'above' if above else 'at least'} {low:g}{upper}, not {value}.")
 
 
 def require_boosting_options(
     n_estimators: int, max_depth: int, learning_rate: float, min_samples_leaf: int
 ) -> None:
-    require_range("n_estimators", n_estimators, 1)
+    require_range("n_estimators", n_estimators, 1, MAX_TREES)
     require_range("max_depth", max_depth, 1)
     require_range("learning_rate", learning_rate, 0, above=True)
     require_range("min_samples_leaf", min_samples_leaf, 1)

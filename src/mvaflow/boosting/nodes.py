@@ -55,7 +55,9 @@ def grow_in_batches(
     A batch takes a fraction of a second, so that progress shows and Ctrl-C is heard.
     """
     require_memory(
-        3 * n_trees * max_nodes * NODE.itemsize, f"{n_trees:,} trees", "Lower n_estimators or max_depth."
+        3 * n_trees * max_nodes * NODE.itemsize,
+        f"A forest of {n_trees:,} trees",
+        "Lower n_estimators or max_depth.",
     )
     batch = int(max(min(_STEPS_PER_BATCH / steps_per_tree, _NODES_PER_BATCH / max_nodes), 1))
     all_nodes, all_sizes = [], []

@@ -10,7 +10,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.inputs import as_features
-from mvaflow.boosting.intrinsics import bits_of_float, float_from_bits, inlined, inner, outer
+from mvaflow.boosting.intrinsics import bits_of_float, float_from_bits, inner, outer
 from mvaflow.compiled import read_only
 from mvaflow.errors import InputError
 from mvaflow.parallel import blocks, thread_map
@@ -36,8 +36,10 @@ class Layout(NamedTuple):
     top: IntArray
     """Each tree's first 15 nodes, as a complete binary tree."""
     depth: IntArray
-    single: BoolArray
-    """Whether float32 holds a tree's values exactly."""
+    direct: BoolArray
+    """Whether a tree ends within three levels, in values that float32 holds exactly."""
+    ends: IntArray
+    """The last 8 of `top`; for a direct tree, the bits of their values."""
     offset: float
 
 
@@ -67,9 +69,13 @@ def lay_out(forest: "Forest", x: FloatArray) -> Layout:
         nodes, trees = np.concatenate([nodes, nodes + 1]), np.concatenate([trees, trees])
     value = forest.value.astype(np.float64)
     with np.errstate(over="ignore"):
-        single = np.all((value == value.astype(np.float32))[top[7:]], axis=0)
+        single = value.astype(np.float32)
+    direct = (depth <= _TOP_LEVELS) & np.all((value == single)[top[7:]], axis=0)
+    ends = np.where(direct, single.view(np.uint32)[top[7:]], top[7:]).T.copy()
     features, column = np.flatnonzero(used), column.astype(np.uint32)
-    return Layout(features, column, cut, child, value, top.T.copy(), depth, single, float(forest.offset))
+    return Layout(
+        features, column, cut, child, value, top.T.copy(), depth, direct, ends, float(forest.offset)
+    )
 
 
 def predict(forest: "Forest", x: FloatArray, threads: int) -> FloatArray:
@@ -115,10 +121,15 @@ def _score(
                 low, high = value[top[1]], value[top[2]]
                 for i in range(n):
                     total[i] += low if values[i] <= limit else high
-            elif depth <= _TOP_LEVELS and layout.single[tree]:
-                _add_top_values(block, column, cut, top, value, total)
             else:
-                _find_top_nodes(block, column, cut, top, node[:n])
+                e = layout.ends[tree]
+                _choose_ends(
+                    block, column, cut, top, (e[0], e[1], e[2], e[3], e[4], e[5], e[6], e[7]), node[:n]
+                )
+            if depth > 1 and layout.direct[tree]:
+                for i in range(n):
+                    total[i] += float_from_bits(node[i])
+            elif depth > 1:
                 for _ in range(_TOP_LEVELS, depth):
                     for i in range(n):
                         at = node[i]
@@ -158,44 +169,20 @@ def _transpose(x: FloatArray, features: IntArray, block: FloatArray) -> int:
 
 
 @inner
-def _top_cuts(column: IntArray, cut: FloatArray, t: IntArray) -> tuple[tuple[int, ...], tuple[float, ...]]:
-    """Tuples, unlike arrays, stay in registers."""
-    return (
-        (column[t[0]], column[t[1]], column[t[2]], column[t[3]], column[t[4]], column[t[5]], column[t[6]]),
-        (cut[t[0]], cut[t[1]], cut[t[2]], cut[t[3]], cut[t[4]], cut[t[5]], cut[t[6]]),
-    )
-
-
-@inlined
-def _choose(
-    block: FloatArray, i: int, at: tuple[int, ...], cut: tuple[float, ...], ends: tuple[float, ...]
-) -> float:
-    """Which of the eight `ends` event i reaches."""
-    a = ends[0] if block[at[3] + i] <= cut[3] else ends[1]
-    b = ends[2] if block[at[4] + i] <= cut[4] else ends[3]
-    c = ends[4] if block[at[5] + i] <= cut[5] else ends[5]
-    d = ends[6] if block[at[6] + i] <= cut[6] else ends[7]
-    low = a if block[at[1] + i] <= cut[1] else b
-    high = c if block[at[2] + i] <= cut[2] else d
-    return low if block[at[0] + i] <= cut[0] else high
-
-
-@inner
-def _add_top_values(
-    block: FloatArray, column: IntArray, cut: FloatArray, t: IntArray, v: FloatArray, total: FloatArray
+def _choose_ends(
+    block: FloatArray, column: IntArray, cut: FloatArray, top: IntArray, ends: tuple, chosen: FloatArray
 ) -> None:
-    at, cuts = _top_cuts(column, cut, t)
-    f = np.float32
-    ends = f(v[t[7]]), f(v[t[8]]), f(v[t[9]]), f(v[t[10]]), f(v[t[11]]), f(v[t[12]]), f(v[t[13]]), f(v[t[14]])
-    for i in range(len(total)):
-        total[i] += _choose(block, np.uint64(i), at, cuts, ends)
-
-
-@inner
-def _find_top_nodes(
-    block: FloatArray, column: IntArray, cut: FloatArray, t: IntArray, node: IntArray
-) -> None:
-    at, cuts = _top_cuts(column, cut, t)
-    ends = t[7], t[8], t[9], t[10], t[11], t[12], t[13], t[14]
-    for i in range(len(node)):
-        node[i] = _choose(block, np.uint64(i), at, cuts, ends)
+    """For each event, that one of the eight `ends` to which the top three levels lead."""
+    # Tuples, unlike arrays, stay in registers.
+    t = top[0], top[1], top[2], top[3], top[4], top[5], top[6]
+    at = column[t[0]], column[t[1]], column[t[2]], column[t[3]], column[t[4]], column[t[5]], column[t[6]]
+    limit = cut[t[0]], cut[t[1]], cut[t[2]], cut[t[3]], cut[t[4]], cut[t[5]], cut[t[6]]
+    for event in range(len(chosen)):
+        i = np.uint64(event)
+        a = ends[0] if block[at[3] + i] <= limit[3] else ends[1]
+        b = ends[2] if block[at[4] + i] <= limit[4] else ends[3]
+        c = ends[4] if block[at[5] + i] <= limit[5] else ends[5]
+        d = ends[6] if block[at[6] + i] <= limit[6] else ends[7]
+        low = a if block[at[1] + i] <= limit[1] else b
+        high = c if block[at[2] + i] <= limit[2] else d
+        chosen[i] = low if block[at[0] + i] <= limit[0] else high

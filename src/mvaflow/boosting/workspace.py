@@ -24,7 +24,7 @@ COPIES = 4
 """Consecutive events add to different copies of a leaf's sums, so that none waits for the one before."""
 
 _MAX_NODES = 2**16 - 1
-_SMALLEST_SEARCH = 2**15
+_ALWAYS_WHOLE = 5000
 
 
 class Settings(NamedTuple):
@@ -90,6 +90,8 @@ class Drawn(NamedTuple):
     """These two are room for finding quantiles."""
     target: float
     """How many to draw, or 0 for all."""
+    whole: bool
+    """Whether every tree takes every event. Then only the pairs change from tree to tree."""
     count_bits: int
 
 
@@ -148,7 +150,7 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
     n_all = chunks[-1]
 
     n_weighted = int(np.count_nonzero(weight))
-    target = search_size(n_weighted * settings.subsample) if settings.sample_splits else 0.0
+    target = draw_size(n_weighted * settings.subsample, settings.min_leaf) if settings.sample_splits else 0.0
     capacity = int(target + 12 * target**0.5) if target else n_weighted
     max_nodes = min(max_nodes_of(capacity, settings.max_depth, settings.min_leaf), _MAX_NODES)
     n_slots = min(2 ** (settings.max_depth - 1), max_nodes // 2 + 1)
@@ -187,9 +189,12 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
         n_training_chunks,
     )
     drawn_words = _aligned((n_groups, capacity)).view(np.uint64)
+    whole = not target and settings.subsample == 1 and n_weighted == n
+    if whole:
+        drawn_words[:] = words[:n].T
     drawn = Drawn(
         np.zeros(1, np.int64),
-        np.zeros(capacity, np.uint32),
+        np.arange(capacity, dtype=np.uint32),
         drawn_words,
         drawn_words.view(np.uint8),
         _aligned((capacity, 2)),
@@ -197,6 +202,7 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
         np.zeros(capacity, np.float32),
         np.zeros(capacity),
         target,
+        whole,
         capacity.bit_length(),
     )
     growth = Growth(
@@ -212,10 +218,13 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
     return events, drawn, growth
 
 
-def search_size(n: float) -> float:
-    """How many of n events a search for splits looks at: √(32,768 n) once that is under half; else 0, for all."""
-    size = (_SMALLEST_SEARCH * n) ** 0.5
-    return size if size < n / 2 else 0.0
+def draw_size(n: float, min_leaf: int) -> float:
+    """On how many of n events a tree's splits are searched, or 0 for all: half of them, and at most 128 √n.
+
+    A leaf needs `min_leaf` drawn events, so the draw grows until that is at most 1/200 of it.
+    """
+    size = max(min(n / 2, 128 * n**0.5), 200.0 * min_leaf)
+    return size if n > _ALWAYS_WHOLE and size < 0.7 * n else 0.0
 
 
 def _chunks(n: int) -> IntArray:
