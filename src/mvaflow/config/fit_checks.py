@@ -27,8 +27,15 @@ def is_number(value: Any) -> bool:
 
 
 def check_length(key: str, entries: Collection[Any], n: int, counted: str) -> None:
+    if is_number(entries):
+        raise InputError(f"{key} must be a list, with an entry for each of the {n} {counted}")
     if len(entries) != n:
         raise InputError(f"{key} has {len(entries)} entries, but there are {n} {counted}")
+
+
+def _check_list(key: str, numbers: Any) -> None:
+    if is_number(numbers) or getattr(numbers, "ndim", 1) != 1 or not len(numbers):
+        raise InputError(f"{key} must be a list of one or more numbers")
 
 
 def check_numbers(key: str, numbers: Iterable[float], labels: Sequence[str], positive: bool = False) -> None:
@@ -53,8 +60,6 @@ def check_size(n_parameters: int) -> None:
 def _check_symmetric(key: str, matrix: Any, labels: Sequence[str]) -> None:
     check_length(key, matrix, len(labels), "values")
     for i, row in enumerate(matrix):
-        if is_number(row):
-            raise InputError(f"{key} must be a matrix: a list of {len(labels)} rows")
         check_length(f"row {i + 1} of {key}", row, len(labels), "values")
         check_numbers(f"row {i + 1} of {key}", row, labels)
     rows = matrix.tolist() if hasattr(matrix, "tolist") else matrix
@@ -98,9 +103,8 @@ def check_average(
     statistical: Sequence[str] | None,
 ) -> list[str]:
     """Checks an average's inputs, and returns what messages call each measurement."""
+    _check_list("values", values)
     n = len(values)
-    if n == 0:
-        raise InputError("values is empty")
     if sum(given is not None for given in (errors, covariance, sources)) != 1:
         raise InputError("give exactly one of errors, covariance and sources")
     for key, entries in ("errors", errors), ("observables", observables), ("names", names):
@@ -203,6 +207,8 @@ def check_constraints(
         if not any(name in measured or name in unmeasured for name in equation.names):
             raise InputError(f"the constraint {equation.text!r} has no measured or unmeasured quantity in it")
     used = {name for equation in equations for name in equation.names}
+    if "pi" in {*measured, *unmeasured} - used:
+        raise InputError("in a formula, pi is 3.14159...; give the quantity pi another name")
     if unused := [name for name in unmeasured if name not in used]:
         raise InputError(f"nothing determines the unmeasured {listed(unused)}, which no constraint uses")
     if len(equations) < len(unmeasured):
@@ -236,8 +242,7 @@ def check_curve_data(
     check_known("an error on a predictor", x_errors, predictors, "a predictor")
     errors = {"sigma": sigma, **{f"sigma_{name}": column for name, column in x_errors.items()}}
     for key, column in {"y": y, **predictors}.items():
-        if is_number(column) or getattr(column, "ndim", 1) != 1 or not len(column):
-            raise InputError(f"{key} must be a list with one number for each point")
+        _check_list(key, column)
     errors = {key: [e] * len(y) if is_number(e) else e for key, e in errors.items() if e is not None}
     labels = [f"point {i + 1}" for i in range(len(y))]
     for key, column in {"y": y, **predictors, **errors}.items():

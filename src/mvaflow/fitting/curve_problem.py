@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.config.fit_checks import linear_parameters
 from mvaflow.fitting.algebra import dot
 from mvaflow.fitting.covariance import Covariance
 from mvaflow.formulas import Formula, evaluate_all
@@ -35,6 +36,8 @@ class CurveProblem:
     widths: FloatArray
     lower: FloatArray
     upper: FloatArray
+    clearance: FloatArray | float = np.inf
+    """At most this far inside a bound counts as on it."""
     secants: Mapping[str, float] = field(default_factory=dict)
     """Steps over which a difference replaces a derivative, which can vanish or diverge on a bound."""
 
@@ -59,6 +62,11 @@ class CurveProblem:
     def is_linear(self) -> bool:
         """Whether χ² is a parabola, but for any bounds."""
         return not self.x_errors and self.model.is_linear_in(self.names)
+
+    @cached_property
+    def linear(self) -> BoolArray:
+        """Parameters in which the model is jointly linear."""
+        return np.isin(self.names, linear_parameters(self.model, self.names))
 
     @cached_property
     def _with_gradient(self) -> list[Formula]:

@@ -1,6 +1,6 @@
 """The result of a curve fit, and what follows from it: the band, contours and toys."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -52,13 +52,19 @@ class CurveFitResult(FitResult):
         return curve.copy(), band(np.array(gradient), profiler.root)
 
     @np.errstate(all="ignore")
-    def contour(self, first: str, second: str, rise: float = 1.0, n_slices: int = 25) -> FloatArray | None:
-        """A polygon (2 × corners) on which the profile χ² has risen by `rise`; None if it does not close."""
+    def contours(
+        self, wanted: Sequence[tuple[str, str, float]], n_slices: int = 31
+    ) -> list[FloatArray | None]:
+        """For each (parameter, parameter, Δχ²), the polygon (2 × corners) on which the profile χ² has risen by Δχ².
+
+        It is None if it does not close. Many contours cost little more than one.
+        """
         names = self._profiler.problem.names
-        check_known("contour", (first, second), names, "a free parameter")
-        if first == second or not self._profiler.errors.min() > 0:
-            return None
-        return self._profiler.contour(names.index(first), names.index(second), rise, n_slices)
+        check_known("contours", (name for each in wanted for name in each[:2]), names, "a free parameter")
+        if not wanted or not self._profiler.errors.min() > 0:
+            return [None] * len(wanted)
+        first, second = np.array([[names.index(name) for name in each[:2]] for each in wanted]).T
+        return self._profiler.contours(first, second, np.array([each[2] for each in wanted]), n_slices)
 
     def toys(self, n_toys: int, seed: int = 0, threads: int = 1, profile: bool = True) -> Toys:
         """Fits to data drawn around this curve, each starting from the true parameters.

@@ -11,10 +11,12 @@ from mvaflow.arrays import FloatArray
 from mvaflow.config.fit_checks import check_curve_data, check_curve_parameters, check_numbers, limits, listed
 from mvaflow.errors import InputError
 from mvaflow.fitting.algebra import dependent_columns, inverse, row_norms, triangle
+from mvaflow.fitting.bounds import inward_steps
 from mvaflow.fitting.covariance import Covariance
 from mvaflow.fitting.curve_problem import CurveProblem
 from mvaflow.fitting.curve_result import CurveFitResult, Parameter, band
-from mvaflow.fitting.minimum import Minimum, find_minimum, not_finite, secant_steps, undetermined
+from mvaflow.fitting.descent import MARGIN
+from mvaflow.fitting.minimum import Minimum, find_minimum, not_finite, undetermined
 from mvaflow.fitting.profiles import Profiler
 from mvaflow.fitting.result import p_value, pulls
 from mvaflow.formulas import parse
@@ -82,7 +84,7 @@ def fit_curve(
         upper=upper[:, None],
     )
     guesses = {**dict(zip(constraints, centres, strict=True)), **start}
-    minimum = find_minimum(
+    problem, minimum = find_minimum(
         problem, np.array([[guesses.get(name, np.nan)] for name in free], float), errors_known
     )
     return _result(problem, minimum, names, errors_known)
@@ -102,7 +104,8 @@ def _result(
         raise InputError(not_finite(problem, minimum.theta))
     ndf, theta = problem.ndf, minimum.theta.astype(float)
     sigma = 1.0 if errors_known else np.sqrt(minimum.chi2 / ndf) if ndf else np.nan
-    secants = secant_steps(problem, minimum, sigma)
+    steps = inward_steps(problem, theta, minimum.at_bound & (not problem.is_linear), sigma)[:, 0]
+    secants = {name: step for name, step in zip(problem.names, steps, strict=True) if step}
     columns = replace(problem, secants=secants).linearise(minimum.theta)[:-1]
     upper = triangle(columns)
     if dependent := dependent_columns(upper):
@@ -111,8 +114,10 @@ def _result(
     errors = row_norms(root)
     # From here on, errors that were estimated count as given.
     problem = replace(problem, y_errors=replace(problem.y_errors, errors=sigma * problem.y_errors.errors))
+    lengths = row_norms(columns).astype(float) / sigma
+    problem = replace(problem, clearance=MARGIN / lengths)
     profiler = Profiler(problem, theta, float(np.divide(minimum.chi2, sigma**2)), root)
-    resolved = problem.rounding(theta, row_norms(columns) / sigma)[0] < 1e-3
+    resolved = problem.rounding(theta, lengths)[0] < 1e-3
     ends = (
         profiler.intervals() if resolved else np.clip(theta + errors * [-1, 1], problem.lower, problem.upper)
     )

@@ -23,7 +23,7 @@ from mvaflow.parallel import blocks
 # The fall in χ² that one more step promises. That step, of 0.001σ at most, is still taken.
 _TOLERANCE = 1e-6
 # Parameters stay this share of their scale inside a bound: at 0 one that enters squared has no derivative.
-_MARGIN = 1e-6
+MARGIN = 1e-6
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,14 @@ def _descend(
     held: BoolArray,
     max_iterations: int,
 ) -> Minima:
-    margin = _MARGIN * np.minimum(scale, problem.upper - problem.lower)
+    margin = np.minimum(MARGIN * np.minimum(scale, problem.upper - problem.lower), problem.clearance)
     low, high = problem.lower + margin, problem.upper - margin
     theta = np.clip(theta, low, high)
     reduced, chi2 = _reduce(problem.linearise(theta, observed))
     p, batch = len(theta), len(chi2)
     theta = np.broadcast_to(theta, (p, batch))
     minima = Minima(theta.copy(), chi2.copy(), reduced[:, :p].copy(), np.zeros((p, batch), bool), chi2 < 0)
-    live, damping = np.arange(batch), np.zeros(batch)
+    live, damping, stalled = np.arange(batch), np.zeros(batch), np.zeros(batch, bool)
     for iteration in range(max_iterations + 1):
         downhill = dot(reduced[:, :p], reduced[:, p:])
         at_bound = ((theta <= low) & (downhill <= 0)) | ((theta >= high) & (downhill >= 0))
@@ -83,7 +83,6 @@ def _descend(
         promised = _promised(reduced, step)
         rounding = problem.rounding(theta, row_norms(transposed(reduced[:, :p])))
         converged = promised <= _TOLERANCE * np.maximum(1, chi2 / problem.n_points / 100) + rounding**2
-        stalled = dot(step / scale, step / scale) * 1e-30 > promised / damping.clip(1e-300)
         finished = converged | stalled | ~np.isfinite(promised) | (iteration == max_iterations)
         if finished.any():
             done = live[finished]
@@ -106,13 +105,21 @@ def _descend(
         step = trial - theta
         trial_reduced, trial_chi2 = _reduce(problem.linearise(trial, observed))
         promised = _promised(reduced, step)
+        if problem.linear.any() and (poor := np.flatnonzero(chi2 - trial_chi2 < 0.5 * promised)).size:
+            # A straight step leaves a bent valley. Solving for the linear parameters leads back into it.
+            repair = _step(trial_reduced[..., poor], _take(held, poor) | ~problem.linear[:, None])
+            repaired = np.clip(trial[:, poor] + repair, _take(low, poor), _take(high, poor))
+            new_reduced, new_chi2 = _reduce(problem.linearise(repaired, _take(observed, poor)))
+            lower = new_chi2 < trial_chi2[poor]
+            trial[:, poor[lower]], trial_chi2[poor[lower]] = repaired[:, lower], new_chi2[lower]
+            trial_reduced[..., poor[lower]] = new_reduced[..., lower]
         gain = chi2 - trial_chi2 + 2 * rounding * np.sqrt(chi2)
         # Damping equal to the curvature along the step would halve it (Fletcher 1971).
         curvature = np.abs(promised) / dot(step / scale, step / scale)
         raised = np.where(gain > 0, 2 * damping + curvature / 2, 4 * damping + 4 * curvature)
         good = gain > 0.25 * np.abs(promised)
         damping = np.where(good, np.where(gain > 0.75 * promised, damping / 5, damping), raised)
-        better = gain > 0
+        better, stalled = gain > 0, ~good & (np.abs(promised) < 1e-6 * _TOLERANCE)
         theta, chi2 = np.where(better, trial, theta), np.where(better, trial_chi2, chi2)
         reduced = np.where(better, trial_reduced, reduced)
     return minima

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
-from mvaflow.config.fit_checks import linear_parameters, listed
+from mvaflow.config.fit_checks import listed
 from mvaflow.errors import InputError
 from mvaflow.fitting.algebra import dependent_columns, dot, row_norms, solve_upper, triangle
+from mvaflow.fitting.bounds import inward_steps, nearer_bounds, sign_is_idle
 from mvaflow.fitting.curve_problem import CurveProblem
 from mvaflow.fitting.descent import descend
 from mvaflow.fitting.result import p_value
@@ -27,23 +28,33 @@ class Minimum:
     restarted: bool = False
 
 
-def find_minimum(problem: CurveProblem, start: FloatArray, errors_known: bool) -> Minimum:
-    """Minimises χ² from `start`, which is NaN for linear parameters that have none."""
+def find_minimum(
+    problem: CurveProblem, start: FloatArray, errors_known: bool
+) -> tuple[CurveProblem, Minimum]:
+    """Minimises χ² from `start`, which is NaN for linear parameters that have none.
+
+    The problem comes back with a bound at 0 on any parameter that ends there and whose sign has no effect.
+    """
     unstarted = np.isnan(start[:, 0])
     start = np.nan_to_num(start)
     if problem.is_linear:
         start = _solve_linear(problem, 0 * start.astype(np.longdouble), np.ones(len(start), bool))
         if ((problem.lower < start) & (start < problem.upper)).all():
-            return Minimum(start, float(problem.chi2(start)[0]), np.zeros(len(start), bool))
+            return problem, Minimum(start, float(problem.chi2(start)[0]), np.zeros(len(start), bool))
     elif unstarted.any():
         start = _solve_linear(problem.with_exact_x(), start, unstarted)
     start = np.clip(start.astype(float), problem.lower, problem.upper)
     found = _minimise(problem, start, errors_known)
+    if found.failure and (even := sign_is_idle(problem, start)).any():
+        halved = replace(problem, lower=np.where(even[:, None], 0, problem.lower))
+        other = _minimise(halved, np.where(even[:, None], np.abs(start), start), errors_known)
+        if not other.failure and (ended := (even & other.at_bound)[:, None]).any():
+            problem, found = replace(problem, lower=np.where(ended, 0, problem.lower)), other
     if not problem.is_linear and _doubtful(found, problem.ndf, errors_known):
         found = _search_widely(problem, start, found, errors_known)
     if found.failure:
         raise InputError(found.failure)
-    return found
+    return problem, found
 
 
 def _doubtful(found: Minimum, ndf: int, errors_known: bool) -> bool:
@@ -63,11 +74,12 @@ def _search_widely(problem: CurveProblem, start: FloatArray, found: Minimum, err
     n_starts = int(np.clip(200_000 // problem.numbers_per_fit, 4, 96))
     spread = np.append(0, np.geomspace(0.03, 3, n_starts - 1))
     normal = np.random.default_rng(0).standard_normal((len(start), n_starts))
-    size = np.where(start != 0, np.abs(start), _reach(problem, start, np.sqrt(found.chi2))[:, None])
-    starts = np.where(start != 0, start * np.exp(spread * normal), spread * normal * np.nan_to_num(size))
-    linear = np.isin(problem.names, linear_parameters(problem.model, problem.names))
-    if linear.any():
-        starts = _solve_linear(problem.with_exact_x(), np.clip(starts, problem.lower, problem.upper), linear)
+    size = inward_steps(problem, start, (start[:, 0] == 0) & ~problem.linear, np.sqrt(found.chi2))
+    starts = np.where(start != 0, start * np.exp(spread * normal), spread * normal * size)
+    if problem.linear.any():
+        starts = _solve_linear(
+            problem.with_exact_x(), np.clip(starts, problem.lower, problem.upper), problem.linear
+        )
     if not errors_known and found.chi2 > 0 and np.isfinite(found.chi2):
         # The descent's tolerance is in units of χ², so give it errors of about the right size.
         errors = problem.y_errors.errors * np.sqrt(found.chi2 / problem.n_points)
@@ -75,7 +87,7 @@ def _search_widely(problem: CurveProblem, start: FloatArray, found: Minimum, err
         unit = found.chi2 / problem.n_points
     else:
         scaled, unit = problem, 1.0
-    ends = descend(scaled, starts, np.where(starts != 0, np.abs(starts), 1), max_iterations=100)
+    ends = descend(scaled, starts, np.where(starts != 0, np.abs(starts), 1), max_iterations=40)
     chi2 = np.nan_to_num(unit * ends.chi2, nan=np.inf, posinf=np.inf)
 
     def improves(candidate: float, best: Minimum) -> bool:
@@ -94,20 +106,18 @@ def _search_widely(problem: CurveProblem, start: FloatArray, found: Minimum, err
 
 
 def _minimise(problem: CurveProblem, start: FloatArray, errors_known: bool) -> Minimum:
-    on_bound = (start == problem.lower) | (start == problem.upper)
-    if on_bound.any():
-        reach = _reach(problem, start, 0.1 * np.sqrt(problem.chi2(start)[0]))[:, None]
-        start = start + np.where(on_bound, _inward(problem, start) * np.nan_to_num(reach), 0)
+    on_bound = (start == nearer_bounds(problem, start))[:, 0]
+    start = start + inward_steps(problem, start, on_bound, 0.1 * np.sqrt(problem.chi2(start)[0]))
     finite = np.isfinite(problem.linearise(start)[:, :, 0]).all(axis=0)
     if not finite.all():
-        return Minimum(start, np.inf, on_bound[:, 0], not_finite(problem, start))
+        return Minimum(start, np.inf, on_bound, not_finite(problem, start))
     theta = _trust_region(problem, start)
     chi2 = float(problem.chi2(theta)[0])
     # The trust region approaches a bound from inside and never arrives.
     at_bound = np.zeros(len(theta), bool)
     for j in np.flatnonzero(problem.bounded):
         snapped = theta.copy()
-        snapped[j] = np.where(_inward(problem, theta) > 0, problem.lower, problem.upper)[j]
+        snapped[j] = nearer_bounds(problem, theta)[j]
         if problem.chi2(snapped)[0] <= chi2 * (1 + 1e-10):
             theta, at_bound[j] = snapped, True
     return _polish(problem, theta, at_bound, errors_known)
@@ -173,7 +183,7 @@ def _polish(problem: CurveProblem, theta: FloatArray, at_bound: BoolArray, error
         moving = [problem.names[j] for j in np.flatnonzero(relative_step >= 0.3 * relative_step.max())]
         failure = (
             f"the fit did not converge: {listed(moving)} would not settle. Either the data cannot determine "
-            "this, or the fit needs other start values or bounds; a parameter that enters squared needs a bound at 0"
+            "this, or the fit needs other start values or bounds"
         )
     elif dependent := dependent_columns(reduced):
         failure = undetermined([names[j] for j in dependent])
@@ -199,35 +209,3 @@ def not_finite(problem: CurveProblem, theta: FloatArray) -> str:
     where = [f"{name} = {x[point, 0]:g}" for name, x in problem.constants.items() if x.ndim]
     where += [f"{name} = {value:g}" for name, value in zip(problem.names, theta[:, 0], strict=True)]
     return f"{what} is not finite at point {point + 1}, with {listed(where)}"
-
-
-def _inward(problem: CurveProblem, theta: FloatArray) -> FloatArray:
-    """+1 or −1: the direction away from the nearer bound."""
-    return np.where(theta - problem.lower <= problem.upper - theta, 1.0, -1.0)
-
-
-def _reach(problem: CurveProblem, theta: FloatArray, change: float) -> FloatArray:
-    """How far inward each parameter must move, alone, to change the whitened residual by `change`.
-
-    It bisects the exponent, since a derivative that vanishes or diverges at a bound gives no scale.
-    """
-    residual = problem.residual(theta)
-    direction = np.diag(_inward(problem, theta)[:, 0])
-    low, high = (
-        np.full(len(theta), -300.0),
-        np.minimum(300, np.log2((problem.upper - problem.lower)[:, 0] / 2)),
-    )
-    for _ in range(50):
-        middle = (low + high) / 2
-        moved = problem.residual(theta + direction * 2**middle) - residual
-        short = dot(moved, moved) < change**2
-        low, high = np.where(short, middle, low), np.where(short, high, middle)
-    return np.where(low < 299, 2**low, np.nan)
-
-
-def secant_steps(problem: CurveProblem, minimum: Minimum, sigma: float) -> dict[str, float]:
-    """For each parameter on a bound, the step inward that moves the curve by one `sigma`."""
-    if problem.is_linear or not minimum.at_bound.any():
-        return {}
-    steps = _inward(problem, minimum.theta)[:, 0] * _reach(problem, minimum.theta, sigma)
-    return {problem.names[j]: steps[j] for j in np.flatnonzero(minimum.at_bound & np.isfinite(steps))}

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray
-from mvaflow.fitting.algebra import row_norms
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.fitting.algebra import dot, row_norms
 from mvaflow.fitting.curve_problem import CurveProblem
-from mvaflow.fitting.descent import descend
+from mvaflow.fitting.descent import Minima, descend
 
-_MAX_STEPS = 40
+_MAX_STEPS = 60
+_MAX_ITERATIONS = 50
 # A profile that is still low this many parabolic errors away is open.
 _OPEN = 1e6
+_NONE = -1
 
 
 @dataclass(frozen=True)
@@ -26,56 +28,65 @@ class Profiler:
     def errors(self) -> FloatArray:
         return row_norms(self.root)
 
-    def intervals(self, rise: float = 1.0) -> FloatArray:
-        """Each parameter's lower and upper end. An end may be a bound, infinite if open, or NaN if not found."""
-        p = len(self.theta)
-        moving, sign = np.repeat(np.arange(p), 2), np.tile([-1.0, 1.0], p)
-        return self._crossings(self.theta, self.chi2, moving, sign, None, self.chi2 + rise, 1e-6).reshape(
-            p, 2
-        )
+    def intervals(self) -> FloatArray:
+        """Each parameter's two ends. An end may be a bound, infinite if open, or NaN if it was not found."""
+        return self._both_ends(
+            self.theta, self.chi2, np.arange(len(self.theta)), _NONE, self.chi2 + 1, 1e-6
+        ).T
 
-    def contour(self, first: int, second: int, rise: float, n_slices: int) -> FloatArray | None:
-        """A closed polygon (2 × corners), or None if the region is open.
+    def contours(
+        self, first: IntArray, second: IntArray, rise: FloatArray, n_slices: int
+    ) -> list[FloatArray | None]:
+        """For each pair of parameters and rise, a polygon (2 × corners), or None if the region is open.
 
         The first parameter's interval is cut into slices, in each of which the second has an interval. Unlike
         rays from the minimum, slices follow a bent valley.
         """
-        target, sides = self.chi2 + rise, np.array([-1.0, 1.0])
-        low, high = self._crossings(self.theta, self.chi2, np.full(2, first), sides, None, target, 1e-4)
-        if not np.isfinite(high - low):
-            return None
-        cuts = low + (high - low) * (1 - np.cos(np.linspace(0, np.pi, n_slices))) / 2
-        valley = self._valley(np.array([first]), None)
-        guess = self.theta + valley / valley[first] * (cuts - self.theta[first])
-        guess[first] = cuts
-        floor = descend(self.problem, guess, self.errors, held=self._mask(np.array([first])))
-        origin, chi2 = np.tile(floor.theta, 2), np.tile(np.where(floor.converged, floor.chi2, np.nan), 2)
-        moving, sign = np.full(2 * n_slices, second), np.repeat(sides, n_slices)
-        below, above = self._crossings(origin, chi2, moving, sign, first, target, 1e-2).reshape(2, -1)
-        corners = np.array([np.append(cuts, cuts[::-1]), np.append(below, above[::-1])])
-        found = ~np.isnan(corners[1])
-        return corners[:, found] if np.isfinite(corners[1, found]).all() and found.mean() > 0.8 else None
+        low, high = self._both_ends(self.theta, self.chi2, first, _NONE, self.chi2 + rise, 1e-4)
+        cuts = (low[:, None] + np.outer(high - low, 1 - np.cos(np.linspace(0, np.pi, n_slices))) / 2).ravel()
+        first, second, rise = (np.repeat(array, n_slices) for array in (first, second, rise))
+        held, valley = self._mask(first), self._valley(first, np.full(len(first), _NONE))
+        guess = self.theta + valley * (cuts - self.theta[first, 0]) / self.errors[first, 0]
+        floor, chi2 = self._profile(np.where(held, cuts, guess), self.theta, held)
+        below, above = self._both_ends(floor, chi2, second, first, self.chi2 + rise, 1e-2)
+        slices = (array.reshape(-1, n_slices) for array in (cuts, below, above))
+        return [_polygon(*arrays) for arrays in zip(*slices, strict=True)]
 
-    def _mask(self, parameters: FloatArray) -> BoolArray:
+    def _mask(self, parameters: IntArray) -> BoolArray:
         return np.arange(len(self.theta))[:, None] == parameters
 
-    def _valley(self, moving: FloatArray, fixed: int | None) -> FloatArray:
+    def _valley(self, moving: IntArray, fixed: IntArray) -> FloatArray:
         """For each moving parameter, the step along the parabolic valley that raises χ² by 1."""
-        rows = self.root[:, :, 0]
-        if fixed is not None:
-            unit = rows[fixed] / np.linalg.norm(rows[fixed])
-            rows = rows - np.outer(rows @ unit, unit)
-            rows[fixed] = 0
-        return rows @ rows[moving].T / np.linalg.norm(rows[moving], axis=1)
+        root = self.root[:, :, 0]
+        frozen = np.where(fixed == _NONE, 0, (root / self.errors)[fixed].T)
+        direction = root[moving].T - frozen * dot(frozen, root[moving].T)
+        return np.where(self._mask(fixed), 0, root @ direction / np.sqrt(dot(direction, direction)))
+
+    def _both_ends(
+        self,
+        origin: FloatArray,
+        origin_chi2: FloatArray | float,
+        moving: IntArray,
+        fixed: IntArray | int,
+        target: FloatArray | float,
+        tolerance: float,
+    ) -> FloatArray:
+        n = len(moving)
+        origins = np.tile(np.broadcast_to(origin, (len(origin), n)), 2)
+        chi2, moving, fixed, target = (
+            np.tile(np.broadcast_to(a, n), 2) for a in (origin_chi2, moving, fixed, target)
+        )
+        sign = np.repeat([-1.0, 1.0], n)
+        return self._crossings(origins, chi2, moving, sign, fixed, target, tolerance).reshape(2, n)
 
     def _crossings(
         self,
         origin: FloatArray,
-        origin_chi2: FloatArray | float,
-        moving: FloatArray,
+        origin_chi2: FloatArray,
+        moving: IntArray,
         sign: FloatArray,
-        fixed: int | None,
-        target: float,
+        fixed: IntArray,
+        target: FloatArray,
         tolerance: float,
     ) -> FloatArray:
         """The values of the moving parameters at which the profile χ² reaches `target`.
@@ -85,7 +96,6 @@ class Profiler:
         """
         problem, n = self.problem, len(moving)
         each = np.arange(n)
-        origin, origin_chi2 = np.broadcast_to(origin, (len(origin), n)), np.broadcast_to(origin_chi2, n)
         rise = np.maximum(target - origin_chi2, 0)
         valley = sign * np.sqrt(rise) * self._valley(moving, fixed)
         start, pace = origin[moving, each], valley[moving, each]
@@ -93,7 +103,7 @@ class Profiler:
             return start + pace
         bound = np.where(sign < 0, problem.lower[moving, 0], problem.upper[moving, 0])
         t_bound = (bound - start) / pace
-        held = self._mask(moving) | self._mask(np.array([-1 if fixed is None else fixed]))
+        held = self._mask(moving) | self._mask(fixed)
         ends = np.where(rise < 1e-3, start, np.where(t_bound <= 0, bound, np.nan))
         live = np.isnan(ends) & np.isfinite(rise)
         inner, t_inner, t_outer = origin.copy(), np.zeros(n), np.full(n, np.inf)
@@ -115,25 +125,36 @@ class Profiler:
             valley = np.where(inside & (t > t_inner), (theta - inner) / (t - t_inner), valley)
             inner, t_inner = np.where(inside, theta, inner), np.where(inside, t, t_inner)
             t_outer = np.where(inside, t_outer, t)
-            # The profile can jump, or be noisy, for very precise data.
-            pinched = live & ~found & (height > 1) & (t_outer - t_inner < tolerance * t)
+            # The profile can jump, end with the model's domain, or be noisy for very precise data.
+            pinched = live & ~found & (t_outer - t_inner < tolerance * t)
             ends[pinched] = (start + t * pace)[pinched]
             live &= ~(found | stopped | pinched)
             ceiling = np.where(np.isinf(t_outer), 4 * t, t_outer)
             fallback = np.where(np.isinf(t_outer), ceiling, (t_inner + t_outer) / 2)
+            # A secant through a far point, or one that gains little, would creep.
+            trusted = (height < 3) & (np.abs(height - 1) < 0.7 * np.abs(height_last - 1)) & ~(height_last > 3)
             t_last, height_last = t, height
-            t = np.minimum(np.where((t_inner < secant) & (secant < ceiling), secant, fallback), t_bound)
+            t = np.minimum(
+                np.where(trusted & (t_inner < secant) & (secant < ceiling), secant, fallback), t_bound
+            )
         return ends
 
     def _profile(self, guess: FloatArray, safe: FloatArray, held: BoolArray) -> tuple[FloatArray, FloatArray]:
         """Minimises from `guess`, and where that fails from `safe` with the held parameters of `guess`."""
-        fits = descend(self.problem, guess, self.errors, held=held)
+        fits = self._descend(guess, held)
         theta, chi2, failed = fits.theta, fits.chi2, ~fits.converged
         if failed.any():
-            again = descend(
-                self.problem, np.where(held, guess, safe)[:, failed], self.errors, held=held[:, failed]
-            )
+            again = self._descend(np.where(held, guess, safe)[:, failed], held[:, failed])
             lower = ~(again.chi2 >= chi2[failed])
             theta[:, failed] = np.where(lower, again.theta, theta[:, failed])
             chi2[failed] = np.fmin(again.chi2, chi2[failed])
         return theta, chi2
+
+    def _descend(self, start: FloatArray, held: BoolArray) -> Minima:
+        return descend(self.problem, start, self.errors, held=held, max_iterations=_MAX_ITERATIONS)
+
+
+def _polygon(cuts: FloatArray, below: FloatArray, above: FloatArray) -> FloatArray | None:
+    corners = np.array([np.append(cuts, cuts[::-1]), np.append(below, above[::-1])])
+    found = ~np.isnan(corners).any(axis=0)
+    return corners[:, found] if found.mean() > 0.8 and np.isfinite(corners[:, found]).all() else None

@@ -16,7 +16,7 @@ from mvaflow.parallel import blocks, thread_map
 from mvaflow.seeds import derive_seed
 
 # Numbers in one block's working array: enough to hide Python's overhead, and few enough to stay in the cache.
-_BLOCK_NUMBERS = 2**15
+_BLOCK_NUMBERS = 2**16
 
 
 def block_size(numbers_per_fit: int) -> int:

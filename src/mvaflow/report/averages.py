@@ -24,8 +24,8 @@ def observables(options: Mapping[str, Any]) -> list[str]:
 def section(results: StudyResults) -> Section:
     summary = results.summary
     figures = Figures(["measurements", "chi2"])
-    blocks = [*_explanations(results), figures, _measurements(results), *fits.correlation_table(results)]
-    parts = [Part("Measurements and their average", blocks)]
+    parts = [Part("The average", [figures, *_explanations(results), *fits.correlation_table(results)])]
+    parts.append(Part("Weights and pulls", [_measurements(results)], folded=len(summary["pulls"]) > 40))
     if summary["breakdown"]:
         parts.append(Part("Sources of uncertainty", [Figures(["breakdown"]), _breakdown(results)]))
     return Section(

@@ -62,6 +62,8 @@ def _single_section(results: StudyResults) -> Section:
 def _table_section(results: StudyResults) -> Section:
     summary = results.summary
     text = f"{_method(results)} The constraints are: {'; '.join(results.options['constraints'])}."
+    if summary["exact_columns"]:
+        text += f" These columns are taken as exact: {listed(summary['exact_columns'], 20)}."
     where = "events.parquet has each event's status, fitted values, errors, pulls, χ² and p-value."
     parts = [Part("The fits", [f"{text} {where}", Figures(["resolution", "pulls", "p-values"])])]
     if summary["failures"]:

@@ -132,7 +132,9 @@ def _remarks(results: StudyResults, free: Mapping[str, Any]) -> Iterator[str]:
     lopsided = []
     for name, parameter in free.items():
         label, value, error = fits.name_and_unit(results, name)[0], parameter["value"], parameter["error"]
-        if parameter["at_bound"]:
+        if parameter["at_bound"] and name not in results.options["bounds"]:
+            yield f"{label} ended at 0, which acts as a bound since its sign has no effect: its interval is one-sided."
+        elif parameter["at_bound"]:
             yield f"{label} ended on its {parameter['at_bound']} bound, so its interval is one-sided."
         elif error and any(
             end is None or not 0.75 < abs(end - value) / error < 1.33

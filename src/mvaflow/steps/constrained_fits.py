@@ -23,14 +23,15 @@ def run_constrained_fit(job: Job) -> None:
 
 
 def run_event_fits(job: Job) -> None:
-    from mvaflow.steps.fit_tables import generated, opened, read_rows
+    from mvaflow.events.generators.table import generated_table
+    from mvaflow.steps.fit_tables import opened, read_rows
 
     study = ConstrainedFit.model_validate(job.options)
     assert study.events is not None
     constants = {name: quote(name) for name in study.constants()}
     texts = [entry for entry in study.inputs() if isinstance(entry, str)]
     with opened(study.events, job) as files:
-        tables = files or [generated(study.events, derive_seed(job.seed, "events"))]
+        tables = files or [generated_table(study.events, "events", derive_seed(job.seed, "events"))]
         rows = read_rows(tables, study.events.selection, [*texts, *constants.values()])
         arguments = _arguments(study, rows.values.__getitem__)
         # Every row gets a fit, even if the inputs are all plain numbers.
@@ -45,7 +46,7 @@ def run_event_fits(job: Job) -> None:
             row = failure["first_row"]
             failure |= {"file": (study.events.files or [None])[rows.table[row]], "entry": rows.entry[row]}
     toys = fits.toys(study.toys, job.seed, job.threads).summary() if study.toys else None
-    write_json(job.output / "summary.json", {**summary, "toys": toys})
+    write_json(job.output / "summary.json", {**summary, "exact_columns": list(constants), "toys": toys})
     _write_events(job, fits, {"file": rows.table, "entry": rows.entry})
 
 

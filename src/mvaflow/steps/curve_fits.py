@@ -105,14 +105,12 @@ def _contours(result: CurveFitResult) -> list[dict[str, Any]]:
     names, correlation = list(result.parameters), result.correlation
     pairs = [pair for pair in combinations(range(len(names)), 2) if np.isfinite(correlation[pair])]
     strongest = sorted(sorted(pairs, key=lambda pair: -abs(correlation[pair]))[:_MOST_CONTOURS])
-    n_slices = 31 if len(result.pulls) <= 2000 else 11
+    wanted = [(names[i], names[j], rise) for i, j in strongest for rise in _RISES]
+    polygons = iter(result.contours(wanted, n_slices=31 if len(result.pulls) <= 100 else 15))
     return [
         {
             "parameters": [names[i], names[j]],
-            "contours": [
-                {"rise": rise, "corners": result.contour(names[i], names[j], rise, n_slices)}
-                for rise in _RISES
-            ],
+            "contours": [{"rise": rise, "corners": next(polygons)} for rise in _RISES],
         }
         for i, j in strongest
     ]

@@ -1,4 +1,4 @@
-"""The rows that a fit reads from files or a generator."""
+"""The rows that a fit reads."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,9 +11,7 @@ from mvaflow.config.curve_fits import CurveData
 from mvaflow.config.fit_checks import listed
 from mvaflow.config.samples import Sample
 from mvaflow.events.columns import is_jagged
-from mvaflow.events.generators.registry import generate
 from mvaflow.events.readers import Table, open_table
-from mvaflow.events.readers.arrays import ArrayTable
 from mvaflow.events.rows import Rows, columns_needed
 from mvaflow.events.selection import CutFlow
 from mvaflow.formulas import Formula, parse
@@ -42,11 +40,6 @@ def opened(source: CurveData | Sample, job: Job) -> Iterator[list[Table]]:
         yield [
             stack.enter_context(open_table(path, source.tree, source.columns, job.threads)) for path in paths
         ]
-
-
-def generated(sample: Sample, seed: int) -> Table:
-    columns = generate(str(sample.generate), sample.n_events or 0, seed, parameters=sample.parameters)
-    return ArrayTable("the generated sample", {name: (values, ()) for name, values in columns.items()})
 
 
 def read_rows(tables: Sequence[Table], selection: Iterable[str], texts: Collection[str]) -> Selected:
