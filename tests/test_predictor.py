@@ -126,9 +126,9 @@ def test_no_events(study):
 
 
 def test_finding_the_model(study, tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="no model 'BDT'. Did you mean 'bdt'"):
+    with pytest.raises(InputError, match=r"no model 'BDT'. Did you mean 'bdt'"):
         mvaflow.load(study("plain"), "BDT")
-    with pytest.raises(InputError, match="Name one of its studies: .*plain"):
+    with pytest.raises(InputError, match=r"Name one of its studies: .*plain"):
         mvaflow.load(study("plain").parent)
     with pytest.raises(InputError, match="does not exist"):
         mvaflow.load(tmp_path / "nothing")
@@ -136,5 +136,5 @@ def test_finding_the_model(study, tmp_path, monkeypatch):
     monkeypatch.chdir(moved)
     assert mvaflow.load(".").name == "tagger"
     shutil.rmtree(moved / "fold_1")
-    with pytest.raises(InputError, match="needs each of its 3 folds once, .* got 0, 2"):
+    with pytest.raises(InputError, match=r"needs each of its 3 folds once, .* got 0, 2"):
         mvaflow.load(moved)

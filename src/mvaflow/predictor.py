@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,10 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.rows import Rows, fold_numbers
 from mvaflow.formulas import Formula, parse, quote
-from mvaflow.models.base import Model, predict
+from mvaflow.models.base import BLOCK, Model
+from mvaflow.models.regression import Bound
 from mvaflow.models.storage import StoredModel, load_model
+from mvaflow.parallel import blocks, thread_map
 from mvaflow.scoring.folders import by_model, choose_models, find_leaves
 from mvaflow.scoring.frames import as_column, column_names
 
@@ -49,6 +51,19 @@ class Inputs:
         rows = replace(rows, missing=self.missing)
         folds = fold_numbers(rows, self.fold_by, self.n_folds) if self.fold_by else None
         return rows.matrix(self.formulas), folds
+
+
+@dataclass(frozen=True, eq=False)
+class _Known(Model):
+    """Stands in for the estimate inside an interval's ends, which would each compute it again."""
+
+    values: FloatArray
+
+    def predict(self, x: FloatArray) -> FloatArray:
+        return self.values
+
+    def check(self, n_features: int) -> None:
+        """It is never loaded from a file."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,23 +102,39 @@ class Predictor:
         which the stored formulas are applied; or it is an array of events × `features`. `fold_by` gives the
         value of the study's fold formula for each event, where `data` does not.
         """
-        return self.score(next(iter(self.models)), *self._prepare(data, fold_by), threads)
+        (values,) = self.score(*self._prepare(data, fold_by), threads, main_only=True).values()
+        return values
 
     def outputs(self, data: Any, *, fold_by: Any = None, threads: int = 1) -> dict[str, FloatArray]:
         """As `predict`, by name: `score`; or `estimate`, with `low` and `high` if it has an interval."""
-        x, folds = self._prepare(data, fold_by)
-        return {output: self.score(output, x, folds, threads) for output in self.models}
+        return self.score(*self._prepare(data, fold_by), threads)
 
-    def score(self, output: str, x: FloatArray, folds: IntArray | None, threads: int) -> FloatArray:
-        """One output, from what `inputs.evaluate` gives."""
-        models = self.models[output]
-        if folds is None:
-            return sum(predict(model, x, threads=threads) for model in models) / np.float64(len(models))
-        scores = np.empty(len(x))
-        for fold, model in enumerate(models):
-            rows = np.flatnonzero(folds == fold)
-            scores[rows] = predict(model, x, rows, threads)
-        return scores
+    def score(
+        self, x: FloatArray, folds: IntArray | None, threads: int, main_only: bool = False
+    ) -> dict[str, FloatArray]:
+        """The outputs, from what `inputs.evaluate` gives."""
+        main, *others = list(self.models)[: 1 if main_only else None]
+        totals = {output: np.zeros(len(x)) for output in (main, *others)}
+
+        def add(fold: int, rows: slice | IntArray) -> None:
+            block = x[rows]
+            estimate = self.models[main][fold].predict(block)
+            totals[main][rows] += estimate
+            for output in others:
+                model = self.models[output][fold]
+                if isinstance(model, Bound):
+                    model = replace(model, estimate=_Known(estimate))
+                totals[output][rows] += model.predict(block)
+
+        for fold in range(len(self.folds)):
+            parts: Sequence[slice | IntArray] = blocks(len(x), BLOCK)
+            if folds is not None:
+                own = np.flatnonzero(folds == fold)
+                parts = [own[part] for part in blocks(len(own), BLOCK)]
+            thread_map(partial(add, fold), parts, threads)
+        return (
+            totals if folds is not None else {name: total / len(self.folds) for name, total in totals.items()}
+        )
 
     def _prepare(self, data: Any, fold_by: Any) -> tuple[FloatArray, IntArray | None]:
         names = column_names(data)

@@ -42,19 +42,18 @@ def run_cpp(folder, cases):
         (folder / f"{name}.h").write_text(to_cpp(predictor, name))
         (folder / f"{name}.bin").write_bytes(x.tobytes() + (b"" if fold_by is None else fold_by.tobytes()))
         includes.append(f'#include "{name}.h"')
-        arguments = "x[i]" if fold_by is None else "x[i], event[i]"
-        calls = "".join(
-            f'for (int i = 0; i < {len(x)}; ++i) std::printf("%.17g\\n", mvaflow_{name}::{output}({arguments}));'
-            for output in predictor.models
-        )
-        blocks.append(
-            f"{{ static double x[{len(x)}][{x.shape[1]}]; static long long event[{len(x)}];"
-            f'std::FILE* file = std::fopen("{name}.bin", "rb"); if (!std::fread(x, sizeof x, 1, file)) return 1;\n'
-            f"if (std::fread(event, sizeof event, 1, file) != {int(fold_by is not None)}) return 2;\n{calls} }}"
-        )
-    source = "\n".join(["#include <cstdio>", *includes, "int main() {", *blocks, "}"]).replace(
-        ";for", ";\nfor"
-    )
+        arguments = "in.x[i]" if fold_by is None else "in.x[i], in.event[i]"
+        blocks += [
+            f"{{ static struct {{ double x[{len(x)}][{x.shape[1]}]; long long event[{len(x)}]; }} in;",
+            f'if (!std::fread(&in, 1, sizeof in, std::fopen("{name}.bin", "rb"))) return 1;',
+            *(
+                f'for (int i = 0; i < {len(x)}; ++i) std::printf("%.17g\\n", '
+                f"mvaflow_{name}::{output}({arguments}));"
+                for output in predictor.models
+            ),
+            "}",
+        ]
+    source = "\n".join(["#include <cstdio>", *includes, "int main() {", *blocks, "}"])
     values = iter(map(float, compile_and_run(folder, {"main.cpp": source}).split()))
     return {
         name: {output: np.fromiter(values, float, len(x)) for output in predictor.models}

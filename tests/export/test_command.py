@@ -24,7 +24,10 @@ int main() {
   try { model::score({1, 2}); } catch (const std::invalid_argument& error) { std::puts(error.what()); }
 }
 """
-OTHER = '#include "my model-1.h"\ndouble elsewhere() { return mvaflow_my_model_1::score({0.5, -999, 3, NAN, 1}); }'
+OTHER = """
+#include "my model-1.h"
+double elsewhere() { return mvaflow_my_model_1::score({0.5, -999, 3, NAN, 1}); }
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +53,7 @@ def test_both_formats_keep_awkward_names_and_take_any_container(tmp_path, tmp_pa
 
 def test_refusals(tmp_path, tmp_path_factory):
     study = trained(tmp_path_factory, "plain")
-    with pytest.raises(InputError, match="several models. Name one: bdt, fisher"):
+    with pytest.raises(InputError, match=r"several models. Name one: bdt, fisher"):
         export(study, [tmp_path / "model.h"])
     with pytest.raises(InputError, match=r"must end in \.onnx"):
         export(study, [tmp_path / "model.xml"], "bdt")

@@ -21,7 +21,7 @@ from tests.scoring.studies import ODD, make_events, trained
 
 TRAINED = [
     *(("methods", name) for name in ("fisher", "quadratic", "tree", "adaboost", "bdt", "mlp", "auto")),
-    *(("energy", name) for name in ("guess", "linear", "bdt", "mlp")),
+    *(("energy", name) for name in ("guess", "linear", "ridge", "tree", "bdt", "mlp", "auto")),
     ("by_event", "bdt"),
     ("random_folds", "fisher"),
 ]

@@ -95,7 +95,8 @@ def values(text, columns=EVENTS, sentinels=(-999,)):
         ("(n + 1)^-1", [0.25, 1, 0.5, 1 / 3]),
         ("n >> 1 & 1 | 4", [5, 4, 4, 5]),
         ("mod(n - 7, 5)*10 + fmod(n - 7, 5)", [6, 28, 39, 0]),
-        ("(x - 0.5) % 2", [0.5, 0.5, _, _]),
+        ("(x - 0.5) % 1.25", [0.5, 1, _, _]),
+        ("(x + 6) % 4", [3, 1, _, _]),
     ],
 )
 def test_values(text, expected):
@@ -115,6 +116,7 @@ def test_values(text, expected):
         ("count(pt[sqrt(pt - 15) > 0])", "NaN .* row 0"),
         ("5 % n", "NaN .* row 1"),
         ("(n - 2) % 5", r"mod\(a, b\) or fmod.* row 1"),
+        ("pt[0]/4 % 5", r"mod\(a, b\) or fmod.* row 0"),
         ("pt[n/2]", "whole number .* row 0"),
         ("~n", "other than 0 and 1 in row 0"),
         ("pt > 30", "gives a list per event"),

@@ -99,6 +99,9 @@ _STUDIES = {
             "linear": {"method": "linear", "basis": ["met", "met*x", "sqrt(Jet_pt[0])"]},
             "bdt": {"method": "gradient_boosting", "baseline": "met", "interval": True, **FAST},
             "mlp": MLP,
+            "ridge": {"method": "ridge"},
+            "tree": {"method": "tree"},
+            "auto": {"method": "auto"},
         },
     },
 }

@@ -66,8 +66,5 @@ def apply(
     # As in a job, BLAS has one thread, so that the number of cores cannot change a digit.
     with destination(output, files, overwrite) as temporary, threadpool_limits(1):
         write(temporary, (chunk for file in files for chunk in scorer.chunks(file, tree, names)))
-    scored = min(scorer.n_scored.values())
-    selected = f", of which {scored:,} pass the selection" if selection else ""
-    print(
-        f"{output}: {', '.join(name for name, *_ in scorer.outputs)} for {scorer.n_events:,} events{selected}"
-    )
+    selected = f", of which {scorer.n_scored:,} pass the selection" if selection else ""
+    print(f"{output}: {', '.join(scorer.columns)} for {scorer.n_events:,} events{selected}")

@@ -201,7 +201,8 @@ def to_cpp(predictor: Predictor, name: str) -> str:
     """The namespace mvaflow_<name>, with a function for each of the predictor's outputs."""
     fold_by, n_folds = predictor.inputs.fold_by, len(predictor.folds)
     constants: dict[str, str] = {}
-    functions, outputs = [], []
+    functions: list[str] = []
+    outputs = []
     for output, models in predictor.models.items():
         calls = []
         for model in models:

@@ -7,12 +7,12 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.formulas.event_values import (
+    DISPUTED_REMAINDER,
     KNOWN,
     MISSING,
     NOT_A_CONDITION,
     NOT_A_NUMBER,
     NOT_WHOLE,
-    SIGNED_REMAINDER,
     MisuseError,
     Values,
     aligned,
@@ -58,9 +58,12 @@ def _apply(op: str, args: list[Values]) -> Values:
     flags = either(*(arg.flags for arg in args))
     if op in ("==", "!=") and any(arg.is_text for arg in args):
         return Values(OPERATIONS[op](*_alike(args)), flags)
-    numbers = widened(args)
     if op in _COMPARISONS:
-        return Values(OPERATIONS[op](*numbers), flags)
+        # NumPy compares in a type that holds both sides, and needs no copy for that.
+        return Values(OPERATIONS[op](*map(_numbers, args)), flags)
+    if op in ("abs", "negative") and a.data.dtype.kind == "f":
+        return Values(OPERATIONS[op](a.data), flags)
+    numbers = widened(args)
     if op in _DIVISIONS:
         return _divide(op, numbers[0], numbers[1], flags)
     if numbers[0].dtype.kind != "f":
@@ -129,12 +132,16 @@ def _divide(op: str, a: np.ndarray, b: np.ndarray, flags: IntArray | None) -> Va
     if op == "//":
         a, b = (a, b) if a.dtype.kind == "f" else _with_room(op, [a, b]) or (a, b)
     data = a // b if op == "//" else a % b
-    if op in ("%", "fmod") and (differs := ((a < 0) != (b < 0)) & (data != 0)).any():
-        # Python's remainder has the sign of b, and C's that of a. C has % for whole numbers only.
-        if op == "%":
-            flags = flag(differs & (a % 1 == 0) & (b % 1 == 0), SIGNED_REMAINDER, flags)
-        else:
+    # Python's remainder has the sign of b, and C's that of a. ROOT's % also truncates a and b, so a formula
+    # with a fraction for b, such as 2π, was not written for ROOT.
+    if op in ("%", "fmod"):
+        differs = ((a < 0) != (b < 0)) & (data != 0)
+        if op == "fmod":
             data = np.fmod(a, b) if a.dtype != object else np.where(differs, data - b, data)
+        elif a.dtype.kind == "f":
+            flags = flag((differs | (data % 1 > 0)) & (b % 1 == 0), DISPUTED_REMAINDER, flags)
+        else:
+            flags = flag(differs, DISPUTED_REMAINDER, flags)
     return real_result(data, flags) if data.dtype.kind == "f" else Values(data, flags)
 
 
@@ -160,11 +167,11 @@ def _bitwise(op: str, left: Values, right: Values) -> Values:
         return Values(data, flags)
     # As with conditions, a known 0 decides; so a flag that was stored as 0 or 1 acts like a stored boolean.
     if flags is not None:
-        flags = flags * ~(_known_as(left, False) | _known_as(right, False))
+        flags = flags * ~(known_as(left, False) | known_as(right, False))
     return Values(data.astype(bool) if bool in (left.data.dtype, right.data.dtype) else data, flags)
 
 
-def _known_as(values: Values, answer: bool) -> BoolArray:
+def known_as(values: Values, answer: bool) -> BoolArray:
     return (truth(values) == answer) & (values.all_flags() == KNOWN)
 
 
@@ -173,7 +180,7 @@ def _connect(a: Values, b: Values, decisive: bool) -> Values:
     flags = either(a.flags, b.flags)
     if flags is None:
         return Values(truth(a) | truth(b) if decisive else truth(a) & truth(b))
-    settled = _known_as(a, decisive) | _known_as(b, decisive)
+    settled = known_as(a, decisive) | known_as(b, decisive)
     return Values(settled == decisive, flags * ~settled)
 
 

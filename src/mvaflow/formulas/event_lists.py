@@ -1,12 +1,11 @@
 """Elements, subsets and summaries of each event's list, on flat arrays with offsets."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from mvaflow.arrays import BoolArray, IntArray
-from mvaflow.formulas.event_arithmetic import bits, real_result, truth, whole, widened
+from mvaflow.formulas.event_arithmetic import bits, known_as, real_result, whole, widened
 from mvaflow.formulas.event_values import (
     KNOWN,
     MISSING,
@@ -90,8 +89,13 @@ def _gather(items: Values, starts: IntArray, counts: IntArray, index: Values) ->
 
 
 def _keep(items: Values, kept: BoolArray) -> Values:
-    flags = None if items.flags is None else items.all_flags()[kept]
-    return Values(items.data[kept], flags, offsets_of(kept)[items.offsets], items.list_flags)
+    index = np.flatnonzero(kept)
+    flags = None if items.flags is None else items.all_flags().take(index)
+    return Values(items.data.take(index), flags, _true_before(kept, items.offsets), items.list_flags)
+
+
+def _true_before(conditions: BoolArray, offsets: IntArray | None) -> IntArray:
+    return offsets_of(conditions)[offsets].astype(np.int64)
 
 
 def part(items: Values, start: int, stop: int) -> Values:
@@ -112,15 +116,16 @@ def summarise(op: str, items: Values) -> Values:
     flags = _event_flags(items, offsets)
     if op in ("any", "all"):
         decisive = op == "any"
-        settled = _per_list(np.logical_or, (truth(items) == decisive) & (items.all_flags() == KNOWN), offsets)
+        settled = np.diff(_true_before(known_as(items, decisive), offsets)) > 0
         return Values(
             settled == decisive, either(items.list_flags, None if flags is None else flags * ~settled)
         )
+    if op in ("sum", "count") and items.data.dtype == bool:
+        return Values(np.diff(_true_before(items.data, offsets)), flags)
     (numbers,) = widened([items])
-    if op not in ("sum", "count"):
+    if op != "sum":
         flags = flag(counts == 0, MISSING, flags)
-    data: Any
-    if op in ("sum", "count", "mean"):
+    if op in ("sum", "mean"):
         if numbers.dtype == np.int64 and bits(numbers) + bits(counts) > 63:
             numbers = numbers.astype(object)
         data = _per_list(np.add, numbers, offsets)

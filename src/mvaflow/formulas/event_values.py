@@ -10,7 +10,9 @@ import numpy as np
 from mvaflow.arrays import BoolArray, IntArray
 
 # Faults travel with the values, and count only if they reach the result: a branch not taken does no harm.
-MISSING, NOT_A_NUMBER, NOT_WHOLE, NOT_A_CONDITION, SIGNED_REMAINDER = (np.uint8(1 << bit) for bit in range(5))
+MISSING, NOT_A_NUMBER, NOT_WHOLE, NOT_A_CONDITION, DISPUTED_REMAINDER = (
+    np.uint8(1 << bit) for bit in range(5)
+)
 KNOWN = np.uint8(0)
 
 
@@ -94,7 +96,12 @@ def from_column(column: Any, sentinels: Sequence[float]) -> Values:
 
 
 def offsets_of(counts: IntArray) -> IntArray:
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    """0 and the running sums."""
+    offsets = np.zeros(
+        len(counts) + 1, np.int32 if counts.dtype == bool and len(counts) < 2**31 else np.int64
+    )
+    np.cumsum(counts, dtype=offsets.dtype, out=offsets[1:])
+    return offsets
 
 
 def _from_flat(column: Any, sentinels: Sequence[float]) -> Values:

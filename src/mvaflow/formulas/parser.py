@@ -103,8 +103,15 @@ class _Parser:
     def binary(self, left: _Term, precedence: int) -> _Term:
         token = self.ahead.pop()
         right = self.expression(_SIGN if precedence == _POWER else precedence + 1)
-        if precedence == _POWER and right.symbol in ("^", "**") and "^" in (token.kind, right.symbol):
-            raise self.error("a^b^c can be read in two ways; write a^(b^c) or (a^b)^c", token)
+        if precedence == _POWER and right.symbol in ("^", "**"):
+            raise self.error("Python and ROOT read a^b^c differently; write a^(b^c) or (a^b)^c", token)
+        if precedence == _SHIFT and {_PRECEDENCE.get(term.symbol) for term in (left, right)} & {
+            _SUM,
+            _PRODUCT,
+        }:
+            raise self.error(
+                "Python and ROOT order a shift differently; write a << (b + 1) or (a << b) + 1", token
+            )
         if precedence in (_AND, _OR) and any(_is_quantity(term.node) for term in (left, right)):
             raise self.error(f"{token.text} joins conditions, as in n == 1 {token.text} n == 2", token)
         return _Term(node(_OPS.get(token.kind, token.kind), left.node, right.node), token.kind)

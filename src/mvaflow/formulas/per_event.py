@@ -10,11 +10,11 @@ from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.formulas.event_arithmetic import elementwise
 from mvaflow.formulas.event_lists import part, subscript, summarise, take
 from mvaflow.formulas.event_values import (
+    DISPUTED_REMAINDER,
     MISSING,
     NOT_A_CONDITION,
     NOT_A_NUMBER,
     NOT_WHOLE,
-    SIGNED_REMAINDER,
     MisuseError,
     Values,
     from_column,
@@ -27,7 +27,9 @@ _FAULTS = {
     NOT_A_NUMBER: "gives NaN from values that are present (as do log(-1) and 0/0)",
     NOT_WHOLE: "needs a whole number for an index or for bits (0 to 64 for a shift), and has another",
     NOT_A_CONDITION: "applies ~, which negates a condition, to a number other than 0 and 1",
-    SIGNED_REMAINDER: "needs mod(a, b) or fmod(a, b), since Python (-7 % 5 = 3) and ROOT (-2) disagree",
+    DISPUTED_REMAINDER: (
+        "needs mod(a, b) or fmod(a, b): Python and ROOT disagree on a % b for a negative or fractional a, as"
+    ),
 }
 
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -13,84 +14,88 @@ from mvaflow.events.rows import Rows, columns_needed
 from mvaflow.events.selection import CutFlow
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.predictor import Predictor
+from mvaflow.progress import progress
 
 
-@dataclass
+def score_columns(predictor: Predictor) -> dict[str, str]:
+    """The name of the column for each of a model's outputs."""
+    main, *others = predictor.models
+    return {main: predictor.name} | {output: f"{predictor.name}_{output}" for output in others}
+
+
 class Scorer:
-    """Makes the output's columns, and counts what it has seen."""
+    """Makes the output's columns, and counts what it has seen.
 
-    predictors: Sequence[Predictor]
-    selection: Sequence[str] = ()
-    """Events that fail keep their rows, with NaN as their scores."""
-    keep: Sequence[str] = ()
-    """Columns to copy, or formulas."""
-    threads: int = 1
-    n_events: int = 0
-    n_scored: dict[str, int] = field(default_factory=Counter)
-    """By model."""
-    n_missing: dict[str, int] = field(default_factory=Counter)
-    """By feature: the scored events that lack it."""
-    _types: dict[str, np.dtype] = field(default_factory=dict)
+    Events that fail `selection` keep their rows, with NaN as their scores. `keep` has columns or formulas.
+    """
 
-    @property
-    def outputs(self) -> list[tuple[str, Predictor, str]]:
-        """Each column of scores: its name, its model, and which of that model's outputs it is."""
-        return [
-            (f"{predictor.name}_{output}" if index else predictor.name, predictor, output)
-            for predictor in self.predictors
-            for index, output in enumerate(predictor.models)
-        ]
-
-    def __post_init__(self) -> None:
-        for name, count in Counter([*self.keep, *(name for name, *_ in self.outputs)]).items():
+    def __init__(
+        self, predictors: Sequence[Predictor], selection: Sequence[str], keep: Sequence[str], threads: int
+    ) -> None:
+        self.predictors, self.keep, self.threads = predictors, keep, threads
+        self.cuts = [parse(text) for text in selection]
+        self.columns = [name for predictor in predictors for name in score_columns(predictor).values()]
+        for name, count in Counter([*keep, *self.columns]).items():
             if count > 1:
                 raise InputError(f"Two columns of the output would be named {name!r}.")
+        self.n_events = self.n_scored = 0
+        self.n_missing: Counter[str] = Counter()
+        """By feature: the scored events that lack it."""
+        self._types: dict[str, np.dtype] = {}
 
     def chunks(
         self, path: Path, tree: str | None = None, columns: Sequence[str] | None = None
     ) -> Iterator[dict[str, np.ndarray]]:
-        cuts = [parse(text) for text in self.selection]
-        with open_table(path, tree, columns, self.threads) as table:
+        needed = [formula for predictor in self.predictors for formula in predictor.inputs.needed]
+        # Whichever model a sentinel was declared for, it is no value to select on.
+        missing = sorted({sentinel for predictor in self.predictors for sentinel in predictor.inputs.missing})
+        with (
+            open_table(path, tree, columns, self.threads) as table,
+            progress(path.name, table.n_rows or 0) as advance,
+        ):
             kept = {text: parse(quote(text) if text in table else text) for text in self.keep}
-            needed = [formula for predictor in self.predictors for formula in predictor.inputs.needed]
-            for chunk in table.chunks(*columns_needed(needed + cuts, kept.values())):
-                rows = Rows(chunk.columns, chunk.start + np.arange(chunk.n_rows), table.locate)
-                copied = {
-                    name: self._copy(rows, name, formula, table.source) for name, formula in kept.items()
-                }
-                yield copied | self._score(rows, cuts, chunk.start)
+            for chunk in table.chunks(*columns_needed(needed + self.cuts, kept.values())):
+                rows = Rows(chunk.columns, chunk.start + np.arange(chunk.n_rows), table.locate, missing)
+                copied = {name: self._copy(rows, name, formula, path) for name, formula in kept.items()}
+                passed = CutFlow(self.cuts).apply(rows)
+                scores = self._score(passed)
+                if len(passed) < len(rows):
+                    for name, values in scores.items():
+                        scores[name] = np.full(len(rows), np.nan)
+                        scores[name][passed.entries - chunk.start] = values
+                self.n_events += len(rows)
+                self.n_scored += len(passed)
+                advance(len(rows) if table.n_rows else 0)
+                yield copied | scores
 
-    def _score(self, rows: Rows, cuts: list[Formula], start: int) -> dict[str, np.ndarray]:
-        self.n_events += len(rows)
-        scores = {name: np.full(len(rows), np.nan) for name, *_ in self.outputs}
-        missing: dict[str, int] = {}
+    def _score(self, rows: Rows) -> dict[str, np.ndarray]:
+        scores, n_missing = {}, {}
         # The models of one study share their features.
-        for inputs in dict.fromkeys(predictor.inputs for predictor in self.predictors):
-            passed = CutFlow(cuts).apply(Rows(rows.columns, rows.entries, rows.locate, inputs.missing))
+        for inputs, predictors in groupby(self.predictors, lambda predictor: predictor.inputs):
             try:
-                x, folds = inputs.evaluate(passed)
+                x, folds = inputs.evaluate(rows)
             except InputError as error:
                 hint = "If such events are to have no score, exclude them with a selection."
                 raise InputError(f"{str(error).rstrip('.')}. {hint}") from None
-            places = slice(None) if len(passed) == len(rows) else passed.entries - start
-            for name, predictor, output in self.outputs:
-                if predictor.inputs == inputs:
-                    scores[name][places] = predictor.score(output, x, folds, self.threads)
-                    self.n_scored[name] += len(passed)
-                    features = predictor.features
             absent = np.isnan(x)
-            missing |= zip(features, absent.sum(axis=0).tolist(), strict=True) if absent.any() else ()
-        for feature, count in missing.items():
-            self.n_missing[feature] += count
+            counts = absent.sum(axis=0).tolist() if absent.any() else []
+            for predictor in predictors:
+                names = score_columns(predictor)
+                scores |= {
+                    names[key]: value for key, value in predictor.score(x, folds, self.threads).items()
+                }
+                n_missing |= dict(zip(predictor.features, counts, strict=False))
+        self.n_missing.update(n_missing)
         return scores
 
-    def _copy(self, rows: Rows, name: str, formula: Formula, source: str) -> np.ndarray:
+    def _copy(self, rows: Rows, name: str, formula: Formula, source: Path) -> np.ndarray:
         """A column as it is, in the type that it first had; a formula's values as reals."""
         if not formula.column:
-            missing = self.predictors[0].inputs.missing
-            return Rows(rows.columns, rows.entries, rows.locate, missing).floats(formula).astype(np.float64)
-        values = rows.evaluate(formula).values
-        first = self._types.setdefault(name, values.dtype.newbyteorder("="))
+            return rows.floats(formula).astype(np.float64)
+        values = replace(rows, missing=()).evaluate(formula).values
+        # Neither ROOT nor CSV writers take half precision.
+        own = np.dtype(np.float32) if values.dtype == np.float16 else values.dtype.newbyteorder("=")
+        first = self._types.setdefault(name, own)
         if values.dtype == first or values.dtype.kind == first.kind == "U":
             return values
         if "U" not in (values.dtype.kind, first.kind):

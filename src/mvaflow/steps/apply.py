@@ -2,7 +2,7 @@
 
 from mvaflow.jsonfiles import write_json
 from mvaflow.predictor import from_leaves
-from mvaflow.scoring.files import Scorer
+from mvaflow.scoring.files import Scorer, score_columns
 from mvaflow.scoring.writers import WRITERS
 from mvaflow.steps.job import Job
 
@@ -25,13 +25,13 @@ def apply_to_file(job: Job) -> None:
             "method": predictor.folds[0].method,
             "n_folds": len(predictor.folds),
             "fold_by": predictor.inputs.fold_by and predictor.inputs.fold_by.text,
-            "columns": [name for name, owner, _ in scorer.outputs if owner is predictor],
+            "columns": list(score_columns(predictor).values()),
         }
         for predictor in predictors
     }
     counts = {
         "n_events": scorer.n_events,
-        "n_scored": min(scorer.n_scored.values()),
+        "n_scored": scorer.n_scored,
         "n_missing": {feature: count for feature, count in scorer.n_missing.items() if count},
     }
     write_json(job.output / "counts.json", {"models": models, "counts": counts})

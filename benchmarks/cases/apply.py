@@ -1,0 +1,147 @@
+"""`mvaflow apply` beside a plain script, each as a whole command with its start-up; and formulas."""
+
+import json
+import os
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.boosting_samples import samples
+from benchmarks.case import Case
+
+SCRIPT = Path(__file__).parents[1] / "peers" / "apply_script.py"
+NAMES = [f"x{i}" for i in range(28)]
+TREES, RATE, CHUNK = 300, 0.1, 100_000
+
+
+def _train(data, depth):
+    import lightgbm
+    import xgboost
+
+    import mvaflow
+
+    np.savez("train.npz", y=data.y, **dict(zip(NAMES, data.x.T, strict=True)))
+    bdt = {"n_estimators": TREES, "max_depth": depth, "learning_rate": RATE, "early_stopping": False}
+    study = {
+        "signal": {"files": "train.npz", "selection": "y == 1"},
+        "background": {"files": "train.npz", "selection": "y == 0"},
+        "features": NAMES,
+        "split": {"test": 0.01},
+        "classifiers": {"bdt": {"method": "gradient_boosting", **bdt}},
+    }
+    Path("train.yaml").write_text(json.dumps({"classification": {"study": study}}))
+    mvaflow.run("train.yaml", present=False)
+    shared = {"max_depth": depth, "learning_rate": RATE}
+    options = shared | {"objective": "binary:logistic"}
+    xgboost.train(options, xgboost.DMatrix(data.x, data.y), TREES).save_model("xgboost.ubj")
+    options = shared | {"objective": "binary", "num_leaves": 2**depth, "verbose": -1}
+    lightgbm.train(options, lightgbm.Dataset(data.x, data.y), TREES).save_model("lightgbm.txt")
+
+
+def _prepare(suffix, n_events, depth):
+    """The file repeats one sample, written in pieces so that making it does not set the peak memory."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+    import uproot
+
+    data = samples(20_000, n_test=min(n_events, CHUNK))
+    _train(data, depth)
+    columns = dict(zip(NAMES, np.ascontiguousarray(data.x_test.T), strict=True))
+    copies = n_events // len(data.x_test)
+    if suffix == "root":
+        with uproot.recreate("events.root", compression=uproot.ZSTD(5)) as file:
+            tree = file.mktree("Events", dict.fromkeys(NAMES, np.float32))
+            for _ in range(copies):
+                tree.extend(columns)
+    else:
+        table = pa.table(columns)
+        with pq.ParquetWriter("events.parquet", table.schema) as writer:
+            for _ in range(copies):
+                writer.write_table(table)
+    return suffix, data.y_test
+
+
+def _run(command, suffix):
+    Path(f"scores.{suffix}").unlink(missing_ok=True)
+    environment = os.environ | {"XDG_CACHE_HOME": str(Path("cache").resolve())}
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
+
+
+def _mvaflow(data, threads):
+    suffix, _ = data
+    program = Path(sys.executable).with_name("mvaflow")
+    files = [f"events.{suffix}", "-o", f"scores.{suffix}"]
+    _run([program, "apply", "results/study", *files, "--cores", str(threads)], suffix)
+
+
+def _script(library, data, threads):
+    suffix, _ = data
+    _run([sys.executable, SCRIPT, library, str(threads), f"events.{suffix}", f"scores.{suffix}"], suffix)
+
+
+def _auc(data, _):
+    from mvaflow.events.readers import read_columns
+    from mvaflow.metrics.roc import auc
+
+    suffix, y = data
+    return auc(y, read_columns(Path(f"scores.{suffix}"))["bdt"][-len(y) :])
+
+
+def _apply_case(name, suffix, n_events, depth):
+    return Case(
+        f"apply-{name}",
+        f"Score a {'ROOT' if suffix == 'root' else 'Parquet'} file of {n_events:,} × 28 with {TREES} trees "
+        f"of depth {depth}, whole command",
+        partial(_prepare, suffix, n_events, depth),
+        {
+            "mvaflow apply": _mvaflow,
+            "XGBoost script": partial(_script, "xgboost"),
+            "LightGBM script": partial(_script, "lightgbm"),
+        },
+        _auc,
+        "AUC",
+    )
+
+
+def _jets(n_events=2_000_000):
+    import awkward as ak
+
+    rng = np.random.default_rng(1)
+    counts = rng.poisson(4, n_events)
+    flat = {"Jet_pt": 20 + rng.exponential(30, counts.sum()), "Jet_eta": rng.normal(0, 2, counts.sum())}
+    return {name: ak.unflatten(values.astype(np.float32), counts) for name, values in flat.items()}
+
+
+def _our_features(jets, threads):
+    from mvaflow.formulas import parse
+    from mvaflow.formulas.per_event import evaluate_events
+
+    texts = ["Jet_pt[1]", "count(Jet_pt > 30)", "max(abs(Jet_eta))", "sum(Jet_pt[abs(Jet_eta) < 2.5])"]
+    return [evaluate_events(parse(text), jets, len(jets["Jet_pt"])).floats() for text in texts]
+
+
+def _awkward_features(jets, threads):
+    import awkward as ak
+
+    pt, eta = jets["Jet_pt"], jets["Jet_eta"]
+    features = [ak.firsts(pt[:, 1:]), ak.sum(pt > 30, 1), ak.max(abs(eta), 1), ak.sum(pt[abs(eta) < 2.5], 1)]
+    return [ak.to_numpy(ak.fill_none(feature, np.nan)) for feature in features]
+
+
+CASES = [
+    _apply_case("root-5m", "root", 5_000_000, 3),
+    _apply_case("parquet-5m", "parquet", 5_000_000, 6),
+    _apply_case("root-10k", "root", 10_000, 3),
+    Case(
+        "formulas-jagged",
+        "Four features from the jets of 2,000,000 events",
+        _jets,
+        {"mvaflow": _our_features, "Awkward Array": _awkward_features},
+        lambda jets, features: np.nanmean(features),
+        "mean",
+        warm_up=partial(_jets, 100),
+    ),
+]
