@@ -69,3 +69,10 @@ def test_read_only_views_share_one_signature():
         assert first(read_only(array)) == np.inf
     assert len(first.signatures) == 1
     assert x.flags.writeable
+
+
+def test_loading_compiled_code_imports_no_compiler_and_no_extension(tmp_path):
+    write_package(tmp_path)
+    with (tmp_path / "caller.py").open("a") as caller:
+        caller.write("import sys; print(int(bool({'awkward', 'numba.np.linalg'} & set(sys.modules))))")
+    assert [result_and_compilations(start(tmp_path)) for _ in range(2)] == [(2, 1, 1), (2, 0, 0)]

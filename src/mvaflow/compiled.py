@@ -13,6 +13,7 @@ from filelock import FileLock
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 
@@ -38,6 +39,9 @@ def read_only(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
 class _Kernel(CPUDispatcher):
     _lock: FileLock | None = None
 
+    def _compilation_chain_init_hook(self) -> None:
+        """Kernels take NumPy arrays only. numba would import every package that extends it, awkward included."""
+
     def compile(self, sig: Any) -> Any:
         # The compiler's own lock comes first, so that threads take both locks in one order.
         with global_compiler_lock:
@@ -58,16 +62,20 @@ class _Cache(FunctionCache):
 
     def __init__(self, function: FunctionType) -> None:
         super().__init__(function)
-        digest = blake2b(_SOURCE)
+        digest = blake2b()
         for part in _compiled_in(function, set()):
             digest.update(part)
         self._digest = digest.hexdigest()
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import all that its compiler needs, which takes longer than most jobs compute.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         return super()._index_key(sig, codegen), self._digest
 
 
-_SOURCE = Path(__file__).read_bytes()
 _LIBRARIES = ("numba", "numpy", "llvmlite")
 
 
@@ -93,6 +101,8 @@ def _compiled_in(value: Any, seen: set[int]) -> Iterator[bytes]:
     elif isinstance(value, tuple):
         for item in value:
             yield from _compiled_in(item, seen)
+    elif isinstance(value, frozenset):
+        yield repr(sorted(map(repr, value))).encode()
     elif isinstance(value, np.ndarray):
         yield f"{value.dtype}{value.shape}".encode() + value.tobytes()
     elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype):
