@@ -22,6 +22,8 @@ from mvaflow.config.samples import FormulaText
 
 HUBER_SHARE = 0.8
 """The share of the residuals that the Huber loss squares. For Gaussian ones it is 95% efficient."""
+NETWORK_SPARSITY = 0.02
+"""Less than a classifier's: a target is far less noisy than a label."""
 _ONE_SIGMA = 0.68
 
 LossName = Literal["relative", "squared", "absolute", "huber", "quantile"]
@@ -205,8 +207,9 @@ class MlpRegression(NetworkOptions, _Scaled):
     transform: TransformName | Literal["compress"] = "compress"  # type: ignore[assignment]
     """A transformation of the features, fitted on the training events and stored with the model. `compress`
     pulls in each feature's tails with an inverse hyperbolic sine, and then standardises."""
-    activation: Literal["relu", "tanh", "logistic", "identity", "silu"] = "silu"
-    """The hidden nodes' activation function; silu is z / (1 + exp(−z))."""
+    sparsity: float = Field(NETWORK_SPARSITY, ge=0, le=1)
+    """With early stopping, the pull towards zero on the first layer's weights. It lets the network ignore
+    useless features."""
 
 
 class AutoRegression(_Scaled):

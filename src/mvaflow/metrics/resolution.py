@@ -49,6 +49,13 @@ def quantiles(values: FloatArray, weight: FloatArray, levels: FloatArray) -> Flo
     return np.interp(levels, np.sort(np.cumsum(share) - share / 2), values[order])
 
 
+def robust_centre_and_spread(values: FloatArray, weight: FloatArray) -> tuple[float, float]:
+    """The median and the 68% half-width under |w|; or the mean distance, if most values are the same."""
+    size = np.abs(weight)
+    low, centre, high = quantiles(values, size, np.array([CENTRAL[0], 0.5, CENTRAL[1]]))
+    return float(centre), float((high - low) / 2 or np.average(np.abs(values - centre), weights=size))
+
+
 def mean(values: FloatArray, weight: FloatArray) -> Statistic:
     """Σwv / Σw."""
     share = weight / weight.sum()

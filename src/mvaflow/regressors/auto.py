@@ -3,7 +3,7 @@
 from typing import Any
 
 from mvaflow.config.learning import BoostingOptions, NetworkOptions
-from mvaflow.config.regressors import AutoRegression
+from mvaflow.config.regressors import NETWORK_SPARSITY, AutoRegression
 from mvaflow.events.sample import Fold, TrainingSet
 from mvaflow.learning.blending import Member, fit_blend
 from mvaflow.learning.fitted import Fitted
@@ -21,8 +21,9 @@ def fit(data: TrainingSet, options: AutoRegression, seed: int, threads: int, los
     """Networks find smooth shapes and trees sharp edges; the blend's weights say which the events have."""
     compressed = impute(compress(Prepared(data)))
     members = {
-        "network": _network(compressed, loss, activation="silu"),
-        "trees": _trees(data, loss, max_depth=5),
+        "relu network": _network(compressed, loss, activation="relu", hidden_layer_sizes=[48, 48, 48]),
+        "silu network": _network(compressed, loss, activation="silu", hidden_layer_sizes=[32, 32, 32]),
+        "trees": _trees(data, loss, max_depth=5, learning_rate=0.05 if len(data.y) < 30_000 else None),
     }
     folds = cross_validation_folds(data, seed, has_classes=False, k=5 if len(data.y) <= 300_000 else 3)
     blended = fit_blend(data, members, folds, loss, seed, threads)
@@ -30,7 +31,7 @@ def fit(data: TrainingSet, options: AutoRegression, seed: int, threads: int, los
 
 
 def _network(prepared: Prepared, loss: Loss, **settings: Any) -> Member:
-    options = NetworkOptions(**settings)
+    options = NetworkOptions(sparsity=NETWORK_SPARSITY, **settings)
 
     def member(fold: Fold, seed: int) -> Model:
         return Pipeline(prepared.transforms, fit_network(prepared.data, options, loss, seed, fold).network)

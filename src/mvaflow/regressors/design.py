@@ -8,6 +8,8 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.learning.losses import Loss
 from mvaflow.memory import require_memory
+from mvaflow.metrics.distributions import thinned
+from mvaflow.metrics.resolution import robust_centre_and_spread
 from mvaflow.models.linear import Linear
 from mvaflow.parallel import blocks
 
@@ -17,6 +19,8 @@ Solve = Callable[[FloatArray, float], FloatArray]
 _BLOCK = 4096
 _MOST_ITERATIONS = 1000
 _RELAXATION = 1.6
+_PERFECT = 1e-9
+"""Residuals below this share of the target's spread count as none."""
 
 
 @dataclass(frozen=True)
@@ -72,19 +76,22 @@ def minimise(
     a least-squares fit to a shifted target, for which one factorisation serves throughout, and a step that
     treats each residual alone. It ends when the residuals move by less than `tolerance` of their usual size.
     """
-    projection, level = design.project(y)
     if loss.name == "squared":
+        projection, level = design.project(y)
         return [(solve(projection, strength), level) for strength in strengths]
     share = np.abs(design.weight) / np.abs(design.weight).sum()
+    # Steps are of the usual residual's size, so a start that wild events have thrown off would take long.
+    centre, spread = robust_centre_and_spread(y, design.weight)
+    projection, level = design.project(np.clip(y, centre - 5 * spread, centre + 5 * spread))
     residual = design.columns @ solve(projection, strengths[0]) + level - y
-    dual, step, solutions = np.zeros(len(y)), 1.0, []
+    dual, step, solutions = np.zeros(len(y)), 0.0, []
     for strength in strengths:
         for iteration in range(_MOST_ITERATIONS):
-            if not iteration & (iteration - 1) and iteration <= 16:
-                # Once wild events have lost their hold, the residuals are smaller, and so is the best step.
-                size = _usual_size(residual, y)
-                new_step = {"huber": 1.5, "absolute": size, "quantile": 2 * size}[loss.name]
-                dual, step = dual * (new_step / step), new_step
+            if iteration % 10 == 0:
+                size = max(_usual_size(residual), _PERFECT * (spread or 1.0))
+                best = max(1.5, size / loss.parameter) if loss.name == "huber" else size
+                if not step / 2 < best < 2 * step:
+                    dual, step = dual * (best / (step or best)), best
             projection, level = design.project(y + residual - dual)
             coefficients = solve(projection, strength * step)
             found = design.columns @ coefficients + level - y
@@ -97,9 +104,10 @@ def minimise(
     return solutions
 
 
-def _usual_size(residual: FloatArray, y: FloatArray) -> float:
-    sizes = np.abs(residual)
-    return float(np.median(sizes) or sizes.mean() or np.spacing(np.abs(y).max()))
+def _usual_size(residual: FloatArray) -> float:
+    """The median of those that the fit does not pass through."""
+    sizes = np.abs(thinned(residual, 2000))
+    return float(np.median(sizes[sizes > 0])) if sizes.any() else 0.0
 
 
 def _proximal(v: FloatArray, loss: Loss, step: float) -> FloatArray:

@@ -6,18 +6,24 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.config.learning import BoostingOptions
+from mvaflow.evaluation.residuals import make_bins
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.boosted import fit_boosted
 from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.metrics.resolution import quantiles
+from mvaflow.metrics.sampling import Sampling
 from mvaflow.models.base import Model, predict
-from mvaflow.models.composite import Blend
+from mvaflow.models.composite import Blend, Pipeline
+from mvaflow.models.linear import Linear
 from mvaflow.models.regression import Bound
+from mvaflow.models.transforms import Impute, Interpolate, Project
 from mvaflow.parallel import thread_map
 from mvaflow.seeds import derive_seed
 
 _EVENTS_IN_A_TAIL = 12
 """A leaf holds enough events to have about this many beyond its quantile."""
+_EVENTS_IN_A_BIN = 800
+_MOST_BINS = 24
 
 
 def fit_interval(
@@ -32,8 +38,9 @@ def fit_interval(
     """The bounds `low` and `high` around `model`, whose out-of-fold estimates of `data` are given.
 
     Boosted trees learn two quantiles of truth − estimate (over |estimate|, for a positive target) from the
-    features and the estimate. Each is then shifted until the right share of the events lies beyond it, as
-    judged by trees that never saw them: conformalised quantile regression (Romano, Patterson and Candès).
+    features and the estimate. Each is then shifted, in bins of the estimate and overall, until the right
+    share of the events lies beyond it, as judged by trees that never saw them. This is conformalised quantile
+    regression.
     """
     relative = positive and bool(estimate.all())
     distance = (data.y - estimate) / (np.abs(estimate) if relative else 1)
@@ -61,11 +68,30 @@ def fit_interval(
         beyond = data.y.copy()
         for forest, fold in zip(forests, folds, strict=True):
             beyond[fold.test] -= predict(forest, data.x, fold.test, threads)
-        shift = float(quantiles(beyond, data.weight, np.array(quantile)))
-        return Blend(tuple(forests), np.full(len(folds), 1 / len(folds)), shift)
+        local = _shift_by_estimate(data, beyond, quantile)
+        shift = float(quantiles(beyond - predict(local, data.x), data.weight, np.array(quantile)))
+        return Blend((*forests, local), np.append(np.full(len(folds), 1 / len(folds)), 1.0), shift)
 
     ends = end(tail), end(1 - tail)
     return {
         "low": Bound(model, ends, relative, upper=False),
         "high": Bound(model, ends, relative, upper=True),
     }
+
+
+def _shift_by_estimate(data: TrainingSet, beyond: FloatArray, quantile: float) -> Model:
+    """Straight lines through the quantile of `beyond` in bins of the estimate, which is the last column.
+
+    Trees that stop early smooth over the sharp change near the ends of the target's range.
+    """
+    sampling, width = Sampling(data.weight, data.group), len(data.features)
+    n_bins = int(np.clip(sampling.effective_events() / _EVENTS_IN_A_BIN, 1, _MOST_BINS))
+    bins = make_bins(data.x[:, -1], sampling, n_bins)
+    knots, values = np.array([0.0, 1.0]), np.zeros(2)
+    if len(bins) > 1:
+        knots = np.array([cell.centre for cell in bins])
+        values = np.array(
+            [quantiles(beyond[cell.rows], cell.sampling.weight, np.array(quantile)) for cell in bins]
+        )
+    last_column = Impute(np.zeros(width), np.zeros(0, np.int64)), Project(np.eye(width)[:, -1:].copy())
+    return Pipeline((*last_column, Interpolate((knots,), (values,))), Linear(np.ones(1), 0.0))

@@ -46,13 +46,14 @@ def _descend(gram: FloatArray, projection: FloatArray, threshold: float, beta: F
         for k in range(n):
             slope[j] -= gram[j, k] * beta[k]
     for _ in range(_MOST_SWEEPS):
-        gain = explained = 0.0
+        gain, explained = 0.0, 0.0
         for j in range(n):
             if gram[j, j] <= 0:
                 continue
             free = slope[j] + gram[j, j] * beta[j]
             new = (free - min(max(free, -threshold), threshold)) / gram[j, j]
-            if change := new - beta[j]:
+            change = new - beta[j]
+            if change != 0:
                 beta[j] = new
                 gain += gram[j, j] * change * change
                 for k in range(n):

@@ -10,6 +10,7 @@ from mvaflow.errors import InputError
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.moments import mean_and_deviation
+from mvaflow.metrics.resolution import robust_centre_and_spread
 from mvaflow.models.base import Model, predict
 from mvaflow.models.basis import Formulas
 from mvaflow.models.composite import Blend, Linked, Pipeline
@@ -75,8 +76,12 @@ class Target:
     def logarithm(self) -> "Target":
         return self._then(np.log(self.data.y), lambda model: Linked(model, "exp"), np.exp, "exp({})")
 
-    def standardised(self) -> "Target":
-        ((centre,), (spread,)) = mean_and_deviation(self.data.y[:, None], self.data.weight)
+    def standardised(self, robust: bool) -> "Target":
+        """A robust loss needs a `robust` scale, or wild events would squeeze the others into a point."""
+        if robust:
+            centre, spread = robust_centre_and_spread(self.data.y, self.data.weight)
+        else:
+            centre, spread = np.concatenate(mean_and_deviation(self.data.y[:, None], self.data.weight))
         # For a constant target the way back multiplies by zero, and so is exact.
         scaled = self._then(
             (self.data.y - centre) / (spread or 1.0),

@@ -102,7 +102,7 @@ def _target_and_loss(
     elif name == "relative":  # Σ w ((f − y)/y)² is a weighted sum of squares.
         target, name = target.weighted(1 / (data.y if target.is_difference else target.data.y)), "squared"
     if getattr(options, "scale_target", False):
-        target = target.standardised()
+        target = target.standardised(robust=name not in ("relative", "squared"))
     return target, Loss(name, options.quantile if name == "quantile" else target.spread)
 
 

@@ -1,11 +1,12 @@
 """Hadron showers in a thin calorimeter of three layers. Depths are in interaction lengths, energies in GeV.
 
-A shower that starts at the depth t₀ deposits dE/dt = E u^(a−1) e^(−u) / Γ(a), with u = t − t₀. Its maximum lies
-at u = a − 1 = 0.2 ln E + 0.7, so more leaks out of the back at high energy. An oblique shower also drifts out
-of the side: of what it deposits at the depth t, the fraction exp(−κt) is kept, with κ = side_leakage · sinh η.
+A shower that starts at the depth t₀ deposits dE/dt = E u^(a−1) e^(−u) / Γ(a), with u = t − t₀. Its
+maximum lies at u = a − 1 = 0.2 ln E + 0.7, so more leaks out of the back at high energy. An oblique shower
+also drifts out of the side: of what it deposits at the depth t, the fraction exp(−κt) is kept, with
+κ = side_leakage · sinh η.
 
-The defaults are tuned so that linear regression and an MLP give the 16.7% and 10% of Glen Cowan's notes, whose
-own data are not public.
+The defaults are tuned so that linear regression and an MLP give the 16.7% and 10% of Glen Cowan's notes,
+whose own data are not public.
 """
 
 import numpy as np
