@@ -60,7 +60,7 @@ UNIFORM = RNG(0).random(200)
 )
 def test_a_feature_that_separates_perfectly_stops_the_run_unless_it_is_meant(tmp_path, signal, background):
     options = two_files(tmp_path, {"d": signal}, {"d": background}) | {"features": ["a", "d"]}
-    with pytest.raises(InputError, match="The feature d alone separates.*allow_separating"):
+    with pytest.raises(InputError, match=r"The feature d alone separates.*allow_separating"):
         load(tmp_path, **options)
     assert load(tmp_path, **options, allow_separating="d").events.features == ("a", "d")
 
@@ -94,11 +94,11 @@ def test_the_same_entries_twice(tmp_path):
     [
         (
             [],
-            r"3 events are on both sides .* identical features, such as .*s.csv, line 199 and .*st.csv, line 2\.",
+            r"3 events are on both sides .* identical features, such as .*s.csv, line 199 and .*, line 2\.",
         ),
         (
             ["event"],
-            r"3 events are on both sides .* same event_id, such as .*s.csv, line 199 and .*st.csv, line 2\.",
+            r"3 events are on both sides .* same event_id, such as .*s.csv, line 199 and .*, line 2\.",
         ),
     ],
 )
@@ -179,7 +179,7 @@ def test_the_target_never_becomes_a_feature(tmp_path):
         load(tmp_path, **study, features=["s1", "copy"])
     columns["E"][4] = -999
     write(tmp_path / "f.csv", columns)
-    with pytest.raises(InputError, match="f.csv, line 6: the target E is missing"):
+    with pytest.raises(InputError, match=r"f.csv, line 6: the target E is missing"):
         load(tmp_path, **study, features="*", missing=-999)
 
 

@@ -58,7 +58,7 @@ def test_formulas_lists_missing_values_and_the_cut_flow(tmp_path):
         "kind": ["a", "d", "e"],
         "sum(Jet_pt)": [90, 70, 135],
     }
-    assert [tuple(line.values()) for line in loaded.json["samples"][0]["cut_flow"]] == [
+    assert [(line["cut"], line["n_events"]) for line in loaded.json["samples"][0]["cut_flow"]] == [
         ("all events", 6),
         ("no value missing for Jet_pt[0] > 30", 5),
         ("Jet_pt[0] > 30", 4),
@@ -153,5 +153,5 @@ def test_loading_never_holds_the_matrix(tmp_path, monkeypatch):
 
 def test_what_cannot_fit_is_refused_before_it_is_made(tmp_path):
     huge = {"generate": "arc", "n_events": 10**13}
-    with pytest.raises(InputError, match="GB of memory.*n_events"):
+    with pytest.raises(InputError, match=r"GB of memory.*n_events"):
         load(tmp_path, signal=huge, background=huge, features=["x1"])

@@ -74,6 +74,14 @@ def test_yields_and_cross_sections(tmp_path):
         np.testing.assert_allclose(physical_weights(events, rows, "up"), 1.1 * physical_weights(events, rows))
 
 
+def test_the_cut_flow_has_yields_wherever_the_weight_is_defined(tmp_path):
+    samples = two_files(tmp_path, {"n": np.arange(200.0) - 10})
+    samples["signal"] |= {"selection": ["n >= 0", "n < 5"], "weight": "sqrt(n)^2", "yield": 1}
+    loaded = load(tmp_path, **samples, features=["a"], weights_are_yields=True, split={"folds": 5})
+    yields = [line["yield"] for line in loaded.json["samples"][0]["cut_flow"]]
+    assert yields == [None, pytest.approx(sum(range(190)) / 10), 1]
+
+
 def test_no_test_value_or_weight_reaches_the_training_set(tmp_path):
     before = three_samples(tmp_path)
     (fold,) = before.folds

@@ -30,7 +30,10 @@ def test_yields_the_cut_flow_and_what_deserves_attention(tmp_path):
         weights_are_yields=True,
     )
     _, tables, lines = report(loaded)
-    assert tables["cut-flow"].rows[:2] == [["signal", "all events", 200, 1.0], ["signal", "n < 3", 150, 0.75]]
+    assert tables["cut-flow"].rows[:2] == [
+        ("signal", "all events", 200, 1, 1199),
+        ("signal", "n < 3", 150, 0.75, 1149),
+    ]
     assert [row[3]["value"] for row in tables["samples"].rows] == [1149, 200, 2]
     assert "leave out w (part of the weight)" in lines[0]
     assert "150 events of signal are worth only 1.32" in lines[1]

@@ -138,8 +138,8 @@ class Sample(Options):
                 )
         elif self.sum_of_weights == "unskimmed" and self.weight and not self.generator_weight:
             raise ValueError(
-                "'sum_of_weights: unskimmed' needs generator_weight, the part of weight without scale factors "
-                "(1 if the generator's events are unweighted)"
+                "'sum_of_weights: unskimmed' needs generator_weight, the part of weight without scale "
+                "factors (1 if the generator's events are unweighted)"
             )
         if self.generator_weight and self.sum_of_weights != "unskimmed":
             raise ValueError("generator_weight goes with 'sum_of_weights: unskimmed' only")

@@ -65,7 +65,7 @@ def _assemble(loader: Loader) -> tuple[Events, list[str] | None]:
     study, samples = loader.study, loader.samples
     sizes = [sample.n_events for sample in samples]
     sample = np.repeat(np.arange(len(samples), dtype=np.min_scalar_type(-len(samples))), sizes)
-    y = np.repeat(np.array([s.side == "signal" for s in samples], np.int8), sizes)
+    y: FloatArray = np.repeat(np.array([s.side == "signal" for s in samples], np.int8), sizes)
     label_names = None if samples[0].side == "events" else ["background", "signal"]
     if (target := loader.column("target")) is not None:
         y = target
@@ -130,7 +130,7 @@ def _normalisation(loader: Loader, raw: FloatArray) -> Normalisation | None:
 
 
 def _groups(identifiers: list[Column]) -> IntArray:
-    """Collisions, numbered in order of appearance: with one row each, the split is that without `event_id`."""
+    """Collisions, numbered in order of appearance: with one row each, `event_id` changes no split."""
     group = np.zeros(len(identifiers[0]), np.int64)
     for values in identifiers:
         levels, level = np.unique(values, return_inverse=True)
@@ -178,13 +178,14 @@ def _split(events: Events, loader: Loader, seed: int) -> tuple[list[Fold], IntAr
         numbers = random_fold_numbers(n, split.folds, seed, events.group, events.sample)
     elif len(empty := np.flatnonzero(np.bincount(numbers, minlength=split.folds) == 0)):
         raise InputError(
-            f"split.fold_by: fold {empty[0]} is empty, since ({split.fold_by}) mod {split.folds} is never {empty[0]}."
+            f"split.fold_by: fold {empty[0]} is empty, "
+            f"since ({split.fold_by}) mod {split.folds} is never {empty[0]}."
         )
     return folds_from_numbers(numbers, split.folds), numbers
 
 
 def _known_generator(study: EventOptions, events: Events) -> dict[str, Any] | None:
-    """Densities hold for one generated sample in each class, as generated, with all its columns as features."""
+    """Densities hold for one sample in each class, as generated, with all its columns as features."""
     samples = list(study.samples())
     if not events.two_classes or len(samples) != 2 or study.selection or study.missing:
         return None

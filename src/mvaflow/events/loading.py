@@ -165,9 +165,9 @@ class Loader:
         """Yields the selected entries of each chunk."""
         options, features = sample.options, list(self.features.formulas.values())
         formulas = self._formulas(table, options)
-        counted = None
+        weight, counted = formulas["weight",], None
         if options.sum_of_weights == "unskimmed":
-            counted = parse(options.generator_weight) if options.generator_weight else formulas["weight",]
+            counted = parse(options.generator_weight) if options.generator_weight else weight
         any_type = {key: f for key, f in formulas.items() if key[0] in ("spectator", "event_id", "label")}
         numbers = [f for key, f in formulas.items() if key not in any_type] + [counted] * (
             counted is not None
@@ -179,7 +179,7 @@ class Loader:
         for chunk in table.chunks(names, text):
             entries = np.arange(chunk.start, chunk.start + chunk.n_rows)
             read = Rows(chunk.columns, entries, table.locate, self.study.missing)
-            rows = sample.cut_flow.apply(read)
+            rows = sample.cut_flow.apply(read, weight if weight.text != "1" else None)
             self._require_room(len(rows))
             if counted:
                 values, selected = read.finite(counted, "generator weight"), rows.entries - chunk.start

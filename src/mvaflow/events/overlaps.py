@@ -19,7 +19,7 @@ def _digest(path: Path) -> bytes:
     import xxhash
 
     with path.open("rb") as file:
-        return file_digest(file, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
+        return file_digest(file, xxhash.xxh3_128).digest()
 
 
 def _with_equal_content(origins: Sequence[Origin]) -> list[list[Origin]]:
@@ -52,7 +52,7 @@ def refuse_shared_entries(origins: Sequence[Origin]) -> None:
             if a.for_testing != b.for_testing:
                 raise InputError(f"{a.sample.name}: the same {events} are in both files and test_files.")
             raise InputError(
-                f"{a.sample.name}: the same {events} are listed twice, and would be on both sides of the split."
+                f"{a.sample.name}: the same {events} are listed twice, which would leak across the split."
             )
 
 
@@ -85,6 +85,7 @@ def refuse_events_on_both_sides(
             else "Make fold_by a formula of the event_id columns."
         )
         raise InputError(
-            f"{len(np.unique(key[across])):,} events are on both sides of the split with the same event_id, such "
-            f"as {_locate(origins, first_rows[index[across[0]]])} and {_locate(origins, across[0])}. {remedy}"
+            f"{len(np.unique(key[across])):,} events are on both sides of the split with the same event_id, "
+            f"such as {_locate(origins, first_rows[index[across[0]]])} and {_locate(origins, across[0])}. "
+            + remedy
         )

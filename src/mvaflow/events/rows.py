@@ -80,7 +80,7 @@ class Rows:
         return values
 
     def exact(self, formula: Formula, role: str) -> Column:
-        """Values that identify something: integers stay exact, no sentinel applies, and none may be missing."""
+        """Values that identify something: integers stay exact, no sentinel applies, none is missing."""
         result = replace(self, missing=()).evaluate(formula)
         if result.missing is not None and result.missing.any():
             raise InputError(

@@ -25,44 +25,74 @@ class RunningSum:
         return float(self._total[0])
 
 
+@dataclass
+class _Line:
+    """The events that are left at one point of the selection."""
+
+    n_events: int = 0
+    weight: RunningSum = field(default_factory=RunningSum)
+
+    def add(self, n_events: int, weights: FloatArray | None) -> None:
+        self.n_events += n_events
+        if weights is not None:
+            self.weight.add(weights)
+
+
+def _weights(rows: Rows, weight: Formula | None) -> FloatArray | None:
+    """Only selected events must have a weight. Where others lack one, their line of the cut flow has none."""
+    try:
+        return None if weight is None else rows.floats(weight).astype(float, copy=False)
+    except InputError:
+        return np.full(len(rows), np.nan)
+
+
 class CutFlow:
     """Applies cuts in turn. One that is unknown for want of a value fails, and is counted apart."""
 
     def __init__(self, cuts: Sequence[Formula]) -> None:
         self.cuts = cuts
-        self.n_read = 0
-        self.n_unknown = [0] * len(cuts)
-        self.n_passed = [0] * len(cuts)
+        self._before = [_Line() for _ in cuts]
+        self._known = [_Line() for _ in cuts]
+        self._n_selected = 0
+        self._is_weighted = False
 
-    def apply(self, rows: Rows) -> Rows:
-        self.n_read += len(rows)
-        for i, cut in enumerate(self.cuts):
-            result = rows.evaluate(cut)
-            self.n_unknown[i] += 0 if result.missing is None else int(np.count_nonzero(result.missing))
+    def apply(self, rows: Rows, weight: Formula | None = None) -> Rows:
+        self._is_weighted = weight is not None
+        for cut, before, known in zip(self.cuts, self._before, self._known, strict=True):
+            result, weights = rows.evaluate(cut), _weights(rows, weight)
+            before.add(len(rows), weights)
+            is_known = np.ones(len(rows), bool) if result.missing is None else ~result.missing
+            known.add(int(np.count_nonzero(is_known)), None if weights is None else weights[is_known])
             rows = rows.take(result.passed())
-            self.n_passed[i] += len(rows)
+        self._n_selected += len(rows)
         return rows
 
+    def _counts(self) -> list[int]:
+        """Before each cut, and after the last."""
+        return [*(line.n_events for line in self._before), self._n_selected]
+
     def require_events(self, sample: str, source: str) -> None:
-        if not self.n_read:
+        counts = self._counts()
+        if not counts[0]:
             raise InputError(f"{sample}: there are no events in {source}.")
-        for cut, before, unknown, after in self._steps():
+        for cut, known, before, after in zip(self.cuts, self._known, counts, counts[1:], strict=False):
             if not after:
-                why = f" (for {unknown:,} of them, a value that it needs is missing)" if unknown else ""
+                unknown = before - known.n_events
                 raise InputError(
-                    f"{sample}: the selection {cut.text} leaves none of the {before:,} events in {source}{why}."
+                    f"{sample}: the selection {cut.text} leaves none of the {before:,} events in {source}."
+                    + f" For {unknown:,} of them, a value that it needs is missing." * (unknown > 0)
                 )
 
-    def _steps(self) -> list[tuple[Formula, int, int, int]]:
-        return list(
-            zip(self.cuts, [self.n_read, *self.n_passed], self.n_unknown, self.n_passed, strict=False)
-        )
+    def lines(self, scale: float, selected_yield: float) -> list[dict[str, Any]]:
+        """The events that are left after each step, and their yield: the sum of weights times `scale`."""
 
-    def lines(self) -> list[dict[str, Any]]:
-        """The events that are left after each step."""
-        lines = [{"cut": "all events", "n_events": self.n_read}]
-        for cut, before, unknown, after in self._steps():
-            if unknown:
-                lines.append({"cut": f"no value missing for {cut.text}", "n_events": before - unknown})
-            lines.append({"cut": cut.text, "n_events": after})
-        return lines
+        def figures(line: _Line) -> tuple[int, float]:
+            return line.n_events, scale * (float(line.weight) if self._is_weighted else line.n_events)
+
+        stages = [*map(figures, self._before), (self._n_selected, selected_yield)]
+        lines = [("all events", *stages[0])]
+        for i, cut in enumerate(self.cuts):
+            if self._known[i].n_events < self._before[i].n_events:
+                lines.append((f"no value missing for {cut.text}", *figures(self._known[i])))
+            lines.append((cut.text, *stages[i + 1]))
+        return [dict(zip(("cut", "n_events", "yield"), line, strict=True)) for line in lines]

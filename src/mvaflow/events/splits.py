@@ -19,7 +19,7 @@ def random_split(n_rows: int, test: float, seed: int, group: IntArray | None = N
     n_test = math.ceil(test * n)
     if group is not None:
         place = np.argsort(order)[group]
-        order, n_test = np.argsort(place, kind="stable"), np.count_nonzero(place < n_test)
+        order, n_test = np.argsort(place, kind="stable"), int(np.count_nonzero(place < n_test))
     return Fold(train=order[n_test:], test=order[:n_test])
 
 

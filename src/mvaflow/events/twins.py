@@ -13,14 +13,25 @@ _WINDOW = 64
 _MOST_COLUMNS = 8
 
 
-def _hash_rows(x: FloatArray) -> IntArray:
-    n_words = x.shape[1] * x.itemsize // 4
+def _hash_rows(x: FloatArray, columns: IntArray | slice = slice(None)) -> IntArray:
+    n_words = x[:0, columns].shape[1] * x.itemsize // 4
     factors = np.random.default_rng(n_words).integers(2**64, size=n_words, dtype=np.uint64)
     hashes = np.empty(len(x), np.uint64)
     for rows in blocks(len(x), 2**12):
-        words = np.add(x[rows], 0.0, order="C").view(np.uint32)  # Adding zero turns −0 into 0.
+        words = np.add(x[rows, columns], 0.0, order="C").view(np.uint32)  # Adding zero turns −0 into 0.
         np.einsum("ij,j->i", words, factors, out=hashes[rows])
     return hashes
+
+
+def _all_differ(x: FloatArray, columns: IntArray | slice = slice(None)) -> bool:
+    hashes = _hash_rows(x, columns)
+    hashes.sort()
+    return bool((hashes[1:] != hashes[:-1]).all())
+
+
+def _fineness(glance: FloatArray) -> IntArray:
+    """Each column's number of distinct values, integers aside."""
+    return np.array([len(np.unique(column[column != np.rint(column)])) for column in glance.T])
 
 
 def _chance_of_equal_value(values: FloatArray) -> FloatArray:
@@ -58,7 +69,7 @@ def _expected_twins(x: FloatArray, rows: IntArray) -> tuple[FloatArray, IntArray
     count, since it and they may be functions of the same few discrete numbers.
     """
     glance = x[rows[:: max(1, len(rows) // 2000)]]
-    fineness = np.array([len(np.unique(column[column != np.rint(column)])) for column in glance.T])
+    fineness = _fineness(glance)
     expected, n_telling = np.full(len(rows), float(len(rows))), np.zeros(len(rows), np.int8)
     used: list[FloatArray] = []
     for j in np.argsort(-fineness, kind="stable")[:_MOST_COLUMNS]:
@@ -67,7 +78,7 @@ def _expected_twins(x: FloatArray, rows: IntArray) -> tuple[FloatArray, IntArray
         if factor > len(rows) ** 0.5:
             continue
         used.append(column)
-        is_last = len(used) >= 2 and np.diff(np.sort(_hash_rows(np.column_stack(used)))).all()
+        is_last = len(used) >= 2 and _all_differ(np.column_stack(used))
         if not is_last or 2 * fineness[j] >= len(glance):
             chance = np.minimum(1, _chance_of_equal_value(column) * factor)
             expected *= chance
@@ -81,11 +92,11 @@ def find_copies(
     x: FloatArray, side: IntArray, target: FloatArray | None = None
 ) -> tuple[int, int, int] | None:
     """Two identical rows on different sides, and the number of such events; None if chance explains them."""
+    if _all_differ(x, np.argsort(-_fineness(x[:: max(1, len(x) // 500)]), kind="stable")[:4]):
+        return None
     hashes = _hash_rows(x)
     if target is not None:
         hashes += _hash_rows(target.astype(float)[:, None]) * np.uint64(3)
-    if np.diff(np.sort(hashes)).all():
-        return None
     _, first, kind, copies = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     across = np.flatnonzero(side != side[first][kind])
     if not len(across):

@@ -24,7 +24,7 @@ def _classes(events: Events) -> IntArray:
 
 
 def physical_weights(events: Events, rows: IntArray, variation: str | None = None) -> FloatArray:
-    """The signed weights of `rows`, scaled up so that they stand for all events: the weights to evaluate with.
+    """The signed weights of `rows`, scaled up to stand for all events: the weights to evaluate with.
 
     The factor is (all events)/(events in `rows`), for each sample where the weights are yields, and
     otherwise for each class. So a sample with a `yield` sums to it in every part.

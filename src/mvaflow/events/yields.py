@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mvaflow.arrays import IntArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.errors import InputError
 from mvaflow.events.loading import LoadedSample
 from mvaflow.events.patterns import reason_by_name
@@ -13,6 +13,8 @@ from mvaflow.events.sample import Events, Fold
 from mvaflow.events.weights import physical_weights, sample_scales
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.parallel import blocks
+
+_REMEDY = "Use more events, or another split."
 
 
 def _parts(folds: Sequence[Fold]) -> dict[str, IntArray]:
@@ -24,31 +26,46 @@ def _parts(folds: Sequence[Fold]) -> dict[str, IntArray]:
 
 def require_positive_sums(events: Events, folds: Sequence[Fold]) -> None:
     """Each class needs events, and weights with a positive sum, as a whole and in each part."""
-    _require_positive(events, events.y, events.weight, "")
+    is_safe = events.weight.min() > 0 and (
+        events.normalisation is None or events.normalisation.counted.min() >= 0
+    )
+    if not is_safe:
+        _require_positive(events, events.y, events.weight, "")
     for part, rows in _parts(folds).items():
+        y = events.y[rows]
+        for name, members in _classes(events, y).items():
+            if not members.any():
+                raise InputError(f"There are no {name} events in {part}. {_REMEDY}")
+        if is_safe:
+            continue
         if events.normalisation is not None:
             scales = sample_scales(events.normalisation, events.sample, rows)
             present = np.bincount(events.sample[rows], minlength=len(scales)) > 0
             for i in np.flatnonzero(present & (scales <= 0)):
                 raise InputError(
-                    f"The weights of {events.sample_names[i]} in {part} do not sum to more than zero, so they "
-                    "cannot be normalised. The sample needs more events."
+                    f"The weights of {events.sample_names[i]} in {part} do not sum to more than zero, so "
+                    f"they cannot be normalised. {_REMEDY}"
                 )
-        _require_positive(events, events.y[rows], physical_weights(events, rows), f" in {part}")
+        _require_positive(events, y, physical_weights(events, rows), f" in {part}")
 
 
-def _require_positive(events: Events, y: IntArray, weight: Any, where: str) -> None:
-    classes = {"signal": y == 1, "background": y == 0} if events.two_classes else {"selected": slice(None)}
-    remedy = " Use more events, or another split." if where else ""
-    for name, members in classes.items():
-        if not len(values := weight[members]):
-            raise InputError(f"There are no {name} events{where}.{remedy}")
+def _classes(events: Events, y: IntArray) -> dict[str, BoolArray]:
+    return (
+        {"signal": y == 1, "background": y == 0}
+        if events.two_classes
+        else {"selected": np.ones(len(y), bool)}
+    )
+
+
+def _require_positive(events: Events, y: IntArray, weight: FloatArray, where: str) -> None:
+    for name, members in _classes(events, y).items():
+        values = weight[members]
         total, size = values.sum(), abs(values).sum()
         if not total > 1e-12 * size:
             amount = "zero" if abs(total) <= 1e-12 * size else f"{total:.4g}"
             raise InputError(
                 f"The weights of the {len(values):,} {name} events{where} sum to {amount}, and the sum must "
-                f"be positive.{remedy}"
+                "be positive." + f" {_REMEDY}" * bool(where)
             )
 
 
@@ -59,10 +76,14 @@ def describe_samples(
     counts = {
         part: np.bincount(events.sample[rows], minlength=n_samples) for part, rows in _parts(folds).items()
     }
+    scales = np.ones(n_samples)
+    if events.normalisation is not None:
+        scales = sample_scales(events.normalisation, events.sample, slice(None))
     described, start = [], 0
     for i, sample in enumerate(samples):
         options, rows = sample.options, slice(start, start := start + sample.n_events)
         weight = events.weight[rows]
+        total = options.yield_ or weight.sum()
         sampling = Sampling(weight, None if events.group is None else events.group[rows])
         described.append(
             {
@@ -70,14 +91,14 @@ def describe_samples(
                 "side": sample.side,
                 "n_events": sample.n_events,
                 "yield": {
-                    "value": options.yield_ or weight.sum(),
+                    "value": total,
                     "error": 0.0 if options.yield_ else sampling.variance(weight) ** 0.5,
                 },
                 "normalisation": "yield" if options.yield_ else options.cross_section and "cross_section",
                 "effective_events": sampling.effective_events(),
                 "negative_fraction": np.count_nonzero(weight < 0) / sample.n_events,
                 "absent_from": [part for part, count in counts.items() if not count[i]],
-                "cut_flow": sample.cut_flow.lines(),
+                "cut_flow": sample.cut_flow.lines(scales[i], total),
             }
         )
     n_missing = np.zeros(len(events.features), np.int64)

@@ -95,14 +95,23 @@ def _samples_table(stored: Mapping[str, Any]) -> Table:
         columns["Share with negative weight"] = [sample["negative_fraction"] for sample in samples]
     if not yields and stored["two_classes"]:
         caption += " The sizes of the classes are not taken for yields."
-    return Table("samples", caption, list(columns), list(zip(*columns.values(), strict=True)))
+    return _table("samples", caption, columns)
 
 
 def _cut_flow_table(stored: Mapping[str, Any]) -> Table:
-    rows = [
-        [sample["name"], line["cut"], line["n_events"], line["n_events"] / sample["cut_flow"][0]["n_events"]]
-        for sample in stored["samples"]
-        for line in sample["cut_flow"]
-    ]
-    caption = "The cut flow: the events that are left after each condition, unweighted."
-    return Table("cut-flow", caption, ["Sample", "Condition", "Events", "Fraction of all"], rows)
+    lines = [(sample, line) for sample in stored["samples"] for line in sample["cut_flow"]]
+    columns: dict[str, list[Cell]] = {
+        "Sample": [sample["name"] for sample, _ in lines],
+        "Condition": [line["cut"] for _, line in lines],
+        "Events": [line["n_events"] for _, line in lines],
+        "Share of events": [line["n_events"] / sample["cut_flow"][0]["n_events"] for sample, line in lines],
+    }
+    if any(line["yield"] != line["n_events"] for _, line in lines):
+        columns["Yield" if stored["weights_are_yields"] else "Sum of weights"] = [
+            line["yield"] for _, line in lines
+        ]
+    return _table("cut-flow", "The cut flow: what is left after each condition.", columns)
+
+
+def _table(name: str, caption: str, columns: Mapping[str, list[Cell]]) -> Table:
+    return Table(name, caption, list(columns), list(zip(*columns.values(), strict=True)))

@@ -130,7 +130,7 @@ def _decisions(sources: Mapping[str, Source], found: Survey) -> list[str]:
         selection = f", where {source.selection}" if source.selection else ""
         lines.append(f"{side.capitalize()}: {', '.join(map(str, source.files))}{tree}{selection}")
     lines.append(f"Features: {len(found.features)}")
-    facts = {
+    facts: dict[str, Sequence[object]] = {
         "Weight": [found.weight] if found.weight else [],
         "Missing": found.missing,
         "Event ID": found.event_id,

@@ -80,9 +80,9 @@ def test_choosing_a_tree(tmp_path):
         )
     columns = read_columns(path, ["Jet_pt", "evt.y", "y"], tree="background")
     assert [values.tolist() for values in columns.values()] == [JETS, [1, 2, 3], [1, 2, 3]]
-    with pytest.raises(InputError, match="several trees. Choose one with 'tree': signal, background"):
+    with pytest.raises(InputError, match=r"several trees. Choose one with 'tree': signal, background"):
         open_table(path)
-    with pytest.raises(InputError, match="has no tree 'singal'. Did you mean 'signal'"):
+    with pytest.raises(InputError, match=r"has no tree 'singal'. Did you mean 'signal'"):
         open_table(path, "singal")
     path.write_text("1 2 3\n")
     with pytest.raises(InputError, match="not a ROOT file"):
@@ -150,7 +150,7 @@ def test_pickled_arrays_are_not_loaded(tmp_path):
     np.save(tmp_path / "o.npy", np.array([{}, {}]))
     np.savez(tmp_path / "o.npz", x=np.array([{}, {}]))
     for name in ("o.npy", "o.npz"):
-        with pytest.raises(InputError, match="[Oo]bject"):
+        with pytest.raises(InputError, match=r"[Oo]bject"):
             read_columns(tmp_path / name)
 
 
@@ -161,7 +161,10 @@ def test_hdf5_layouts(tmp_path):
         file["group/a"], file["group/kind"] = matrix[:, 0], ["g", "h", "é"]
         # The two layouts of DataFrame.to_hdf.
         file["fixed/block0_items"], file["fixed/block0_values"] = np.array([b"a", b"b"]), matrix
-        file["fixed"].attrs.update(pandas_type="frame", nblocks=1)
+        file["fixed"].attrs.update(pandas_type="frame", nblocks=2)
+        file["fixed/block1_items"], bits = np.array([b"ok"]), h5py.h5t.STD_B8BE
+        flags = h5py.h5d.create(file["fixed"].id, b"block1_values", bits, h5py.h5s.create_simple((3, 1)))
+        flags.write(h5py.h5s.ALL, h5py.h5s.ALL, np.array([[1], [0], [1]], np.uint8), bits)
         file["frame/table"] = np.array(
             list(enumerate(matrix)), [("index", int), ("values_block_0", float, 2)]
         )
@@ -169,13 +172,14 @@ def test_hdf5_layouts(tmp_path):
         file["frame"].attrs["pandas_type"] = "frame_table"
     assert read_columns(path, tree="matrix")["x2"].tolist() == [1, 3, 5]
     assert read_columns(path, tree="group", may_be_text=["kind"])["kind"].tolist() == ["g", "h", "é"]
+    assert read_columns(path, tree="fixed")["ok"].tolist() == [1, 0, 1]
     for tree in ("fixed", "frame"):
-        assert {k: v.tolist() for k, v in read_columns(path, tree=tree).items()} == {
+        assert {k: v.tolist() for k, v in read_columns(path, "ab", tree=tree).items()} == {
             "a": [0, 2, 4],
             "b": [1, 3, 5],
         }
     with pytest.raises(
-        InputError, match="several tables. Choose one with 'tree': matrix, fixed, frame, group"
+        InputError, match=r"several tables. Choose one with 'tree': matrix, fixed, frame, group"
     ):
         open_table(path)
 

@@ -1,4 +1,4 @@
-"""Arrow arrays as columns. pyarrow's own conversions would import pandas, which costs more than a small job."""
+"""Arrow arrays as columns. pyarrow's own conversions import pandas, which costs more than a small job."""
 
 from typing import Any
 

@@ -9,7 +9,10 @@ WHITESPACE = " "
 MISSING = ("", "NA", "nan", "NaN", "NAN", "-nan")
 
 # A spreadsheet's error value at the start of a line is a cell, and must not pass for a comment.
-COMMENT = re.compile(r'\s*"?(?:#(?!N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|##+[,;\t])|%|//)')
+COMMENT = re.compile(
+    r"\s*(?:#(?!N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|##+[,;\t])|%|//)"
+    r'|"#(?=.*"[\s,;]*$)(?!.*"[,;\t]+[^,;\t])'  # A spreadsheet quotes a comment that holds a separator.
+)
 TRAILING_COMMENT = re.compile(r'\s#(?!N/A)[^"]*$')
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _WORD = re.compile(r'"((?:[^"]|"")*)"|([^ \t]+)')

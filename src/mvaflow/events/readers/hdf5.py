@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mvaflow.errors import InputError
 from mvaflow.events.readers.arrays import ArrayTable, Place, is_table, places_among, places_in
 from mvaflow.events.readers.table import Table, choose_tree, reading
@@ -45,15 +47,37 @@ def open_hdf5(path: Path, tree: str | None, columns: Sequence[str] | None) -> Ta
             tree = choose_tree(path, tree, _tables(file), "table")
         node = file[tree]
         source = f"{path} ({node.name})"
-        if not isinstance(node, Mapping):
+        if hasattr(node, "shape"):
             places = places_in(source, node, columns)
         elif "pandas_type" in node.attrs:
             places = _data_frame(node)
         else:
             places = places_among(source, _datasets(node), columns)
         table = ArrayTable(source, places)
+        table.kind = "HDF5"
         table.tree, table.resources = node.name, resources.pop_all()
     return table
+
+
+class _Stored:
+    """A dataset of fixed-size items, read as stored: h5py cannot convert the booleans that PyTables writes."""
+
+    def __init__(self, dataset: Any) -> None:
+        self._id, self.shape, self.dtype = dataset.id, dataset.shape, dataset.dtype
+
+    def __getitem__(self, rows: slice) -> Any:
+        from h5py import h5s
+
+        values = np.empty((rows.stop - rows.start, *self.shape[1:]), self.dtype)
+        space = self._id.get_space()
+        space.select_hyperslab((rows.start, *[0] * (values.ndim - 1)), values.shape)
+        self._id.read(h5s.create_simple(values.shape), space, values, self._id.get_type())
+        return values
+
+
+def _as_stored(dataset: Any) -> Any:
+    is_plain = not dataset.dtype.hasobject and dataset.dtype.itemsize == dataset.id.get_type().get_size()
+    return _Stored(dataset) if is_plain else dataset
 
 
 def _data_frame(group: Any) -> dict[str, Place]:
@@ -61,17 +85,17 @@ def _data_frame(group: Any) -> dict[str, Place]:
     places: dict[str, Place] = {}
     if "table" not in group:
         for i in range(int(group.attrs["nblocks"])):
-            if (block := group[f"block{i}_values"]).ndim == 2:
+            if len((block := _as_stored(group[f"block{i}_values"])).shape) == 2:
                 for j, name in enumerate(group[f"block{i}_items"][:]):
                     places[name.decode() if isinstance(name, bytes) else f"x{name + 1}"] = (block, (j,))
         return places
-    table = group["table"]
+    table = _as_stored(group["table"])
     for field in table.dtype.names[1:]:
         if not table.dtype[field].shape:
             places[field] = (table, (field,))
             continue
         # The names are a pickled list. Listing its opcodes gives the strings and runs nothing.
-        opcodes = pickletools.genops(bytes(table.attrs[f"{field}_kind"]))
+        opcodes = pickletools.genops(bytes(group["table"].attrs[f"{field}_kind"]))
         names = [argument for _, argument, _ in opcodes if isinstance(argument, str)]
         places |= {name: (table, (field, j)) for j, name in enumerate(names)}
     return places

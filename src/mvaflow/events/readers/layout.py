@@ -72,8 +72,8 @@ def _decimal_mark(source: str, rows: list[tuple[int, list[str]]]) -> str:
         return "."
     if all(_THOUSANDS.fullmatch(cell) for _, cell in commas):
         raise InputError(
-            f"{source}, line {commas[0][0] + 1}: the comma in {commas[0][1]!r} may mark decimals or thousands. "
-            "Save the file with decimal points and no thousands separators."
+            f"{source}, line {commas[0][0] + 1}: the comma in {commas[0][1]!r} may mark decimals or "
+            "thousands. Save the file with decimal points and no thousands separators."
         )
     return ","
 

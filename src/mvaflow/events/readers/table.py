@@ -104,9 +104,8 @@ class Table:
         for name in names:
             if name not in self:
                 longer = [column for column in self.columns if column.endswith(f".{name}")]
-                raise InputError(
-                    f"{self.source} has no {self.column_word} {name!r}. {suggest(name, longer or self.columns)}"
-                )
+                hint = suggest(name, longer or self.columns)
+                raise InputError(f"{self.source} has no {self.column_word} {name!r}. {hint}")
             if self.columns.count(name) > 1:
                 raise InputError(f"{self.source} has several columns named {name!r}.")
 

@@ -104,9 +104,8 @@ class TextTable(Table):
         try:
             yield
         except UnicodeDecodeError as error:
-            raise InputError(
-                f"{self.source} is not UTF-8 text: see {error.object[: error.end + 20][-60:]!r}. Save it as UTF-8."
-            ) from None
+            near = error.object[: error.end + 20][-60:]
+            raise InputError(f"{self.source} is not UTF-8 text: see {near!r}. Save it as UTF-8.") from None
         except OpenQuoteError as error:
             line = error.args[0]
             where = self._at(block_index, line) if self.columns else f"{self.source}, line {line + 1}"
