@@ -86,7 +86,7 @@ def _lightgbm(threads, **options):
 
 
 def _stack(threads):
-    """What `auto` does, from the peers' parts: networks and boosted trees, blended on out-of-fold estimates."""
+    """`auto` from the peers' parts: networks and boosted trees, blended on out-of-fold estimates."""
     from sklearn.ensemble import StackingRegressor
 
     members = [

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
-from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from mvaflow.plots.drawing import REFERENCE, label_left, numbers, pages, styles, title
 from mvaflow.plots.style import Plot, legend, new_axes, new_figure, wrap
@@ -30,7 +30,7 @@ def figures(results: StudyResults) -> Iterator[Plot]:
         yield _learning_curves(results)
     for name, found in regressors.items():
         if tree := found["info"].get("tree"):
-            caption = f"The top of the tree {name}. A box gives its events' mean and their share of the loss's weights."
+            caption = f"The top of the tree {name}, with each node's mean and its share of the weight."
             yield Plot(f"tree-{name}", caption, tree_figure(tree, results.label, "mean"))
 
 
@@ -49,13 +49,26 @@ def _measures(results: StudyResults) -> list[tuple[str, str]]:
     return [("mean_residual", "Mean residual"), ("residual_std", "Standard deviation")]
 
 
+def _percent(value: float, _: int) -> str:
+    return f"{100 * value:g}%".replace("-", "−")
+
+
 def _logarithmic(axes: Axes, which: str, low: float, high: float) -> None:
-    axis = getattr(axes, f"{which}axis")
+    axis, decades = getattr(axes, f"{which}axis"), np.log10(high / low)
     getattr(axes, f"set_{which}scale")("log")
-    decades = np.log10(high / low)
-    axis.set_major_locator(
-        LogLocator(subs=(1, 2, 5) if decades < 1.7 else (1, 3) if decades < 2.5 else (1,), numticks=6)
-    )
+    if decades < 0.5:
+        axis.set_major_locator(MaxNLocator(5))
+    else:
+        subs = (
+            (1, 2, 3, 5)
+            if decades < 1.05
+            else (1, 2, 5)
+            if decades < 1.7
+            else (1, 3)
+            if decades < 2.5
+            else (1,)
+        )
+        axis.set_major_locator(LogLocator(subs=subs, numticks=6))
     axis.set_minor_formatter(NullFormatter())
 
 
@@ -85,8 +98,8 @@ def _planes(results: StudyResults, plane: Mapping[str, Any]) -> Iterator[Plot]:
             label_left(axes, "Estimate")
             title(axes, name)
         caption = (
-            "Estimate against truth for the test events; darker cells hold more. A perfect regressor would keep "
-            "to the dashed diagonal."
+            "Estimate against truth for the test events; darker cells hold more. A perfect regressor "
+            "would keep to the dashed diagonal."
         )
         yield Plot(page, caption, figure)
 
@@ -101,19 +114,27 @@ def _residuals(results: StudyResults, stored: Mapping[str, Any]) -> Plot:
         axes.stairs(share, stored["edges"], label=regressor, linewidth=1.5, **style)
     axes.axvline(0, **REFERENCE)
     if _is_relative(results):
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(_percent)
     legend(figure, axes)
     caption = "The test events' residuals: a narrow peak at zero is best. The end bins hold the tails."
     return Plot("residuals", caption, figure)
 
 
-def _finish(results: StudyResults, axes: Axes, row: int) -> None:
-    if row == 0:
+def _finish(results: StudyResults, row: Sequence[Axes], is_bias: bool) -> None:
+    """`row` shares its y axis."""
+    low, high = row[0].get_ylim()
+    if not is_bias:
+        row[0].set_ylim(0, 1.04 * high)
+    elif _is_relative(results) and 0.2 < max(-low, high) < 2:
+        # Or else one badly biased regressor would hide the differences between the good ones.
+        row[0].set_yscale("asinh", linear_width=0.03)
+        row[0].set_yticks([-1, -0.5, -0.2, -0.05, 0, 0.05, 0.2, 0.5, 1])
+        row[0].set_ylim(min(1.2 * low, -0.05), max(1.2 * high, 0.05))
+        row[0].yaxis.set_minor_locator(NullLocator())
+    for axes in row if is_bias else ():
         axes.axhline(0, **REFERENCE)
-    else:
-        axes.set_ylim(0, 1.04 * axes.get_ylim()[1])
     if _is_relative(results):
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        row[0].yaxis.set_major_formatter(_percent)
 
 
 def _against_target(results: StudyResults, logarithmic: bool) -> Plot:
@@ -132,8 +153,8 @@ def _against_target(results: StudyResults, logarithmic: bool) -> Plot:
             _draw_bins(axes, regressors[name]["bins"], key, style, name)
         if logarithmic:
             bins = next(iter(regressors.values()))["bins"]
-            _logarithmic(axes, "x", bins[0]["centre"], bins[-1]["high"])
-        _finish(results, axes, row)
+            _logarithmic(axes, "x", bins[0]["centre"], bins[-1]["centre"])
+        _finish(results, [axes], is_bias=not row)
     legend(figure, figure.axes[0])
     caption = "Bias and resolution in bins of the truth."
     if fits:
@@ -153,11 +174,10 @@ def _profiles(results: StudyResults, profiles: Mapping[str, Mapping[str, Bins]])
                     _draw_bins(axes, profiles[quantity][name], key, style, name)
                 axes.locator_params(nbins=4)
                 axes.set_xlabel(wrap(results.label(quantity), 26) if row else "")
-            for axes in grid[row, : 1 if row else None]:
-                _finish(results, axes, row)
+            _finish(results, list(grid[row]), is_bias=not row)
             grid[row, 0].set_ylabel(label)
         legend(figure, grid[0, 0])
-        caption = "Bias and resolution in bins of other quantities. A slope in the bias is a dependence that was not learnt."
+        caption = "In bins of other quantities. A slope in the bias is a dependence that was not learnt."
         yield Plot("against-features" + f"-{page + 1}" * bool(page), caption, figure)
 
 
@@ -173,7 +193,7 @@ def _coverage(results: StudyResults, logarithmic: bool) -> Plot:
         _logarithmic(axes, "x", min(centres), max(centres))
     low, high = axes.get_ylim()
     axes.set_ylim(max(low - 0.08, 0), min(high + 0.08, 1.01))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_formatter(_percent)
     legend(figure, axes)
     caption = "The share of test events whose interval holds the truth. The dashed line is what was promised."
     return Plot("coverage", caption, figure)
@@ -190,10 +210,10 @@ def _learning_curves(results: StudyResults) -> Plot:
             sizes += n_events
     _logarithmic(axes, "x", min(sizes), max(sizes))
     if _is_relative(results):
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_percent)
     legend(figure, axes)
     caption = (
-        "Each regressor, trained on fewer events and judged on the same test events. A curve that still falls at "
-        "its right end would gain from more."
+        "Each regressor, trained on fewer events and judged on the same test events. A curve that still "
+        "falls at its right end would gain from more."
     )
     return Plot("learning-curve", caption, figure)

@@ -57,7 +57,7 @@ def fit_penalised(
 
 
 def slope_per_residual(data: TrainingSet, loss: Loss) -> float:
-    """About the loss's slope over the residual, for the constant fit: how alpha compares with least squares."""
+    """The loss's slope over the residual, for a constant fit: the scale of alpha, against least squares."""
     residual = data.y - np.median(data.y)
     slope = loss.per_event(residual, np.zeros(len(residual)))[1]
     return float(np.abs(slope).sum() / np.abs(residual).sum()) if residual.any() else 1.0

@@ -24,7 +24,7 @@ _MOST_FLOORED = 0.02
 
 @dataclass(frozen=True)
 class Target:
-    """Training events with a stand-in for y. Each method returns the next stand-in, which knows the way back."""
+    """Training events with a stand-in for y. Each method returns the next, which knows the way back."""
 
     data: TrainingSet
     undo: Callable[[Fitted], Fitted] = lambda fitted: fitted
@@ -52,8 +52,8 @@ class Target:
         weight = self.data.weight * np.square(factor / factor.max())
         if not weight.sum() > 0:
             raise InputError(
-                "negative weights outweigh the events that matter most to this loss. Use another loss, or more "
-                "events."
+                "negative weights outweigh the events that matter most to the relative loss. Use another "
+                "loss, or more events."
             )
         return replace(self, data=replace(self.data, weight=weight / weight.mean()))
 
