@@ -125,7 +125,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
-@pytest.mark.parametrize("free_kilobytes", [0, 100, 250])
+@pytest.mark.parametrize("free_kilobytes", [0, 40, 100])
 def test_a_full_disk(runs, small_disk, free_kilobytes):
     shutil.copytree(runs.start, small_disk, dirs_exist_ok=True)
     (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free - 1024 * free_kilobytes))

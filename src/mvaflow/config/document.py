@@ -13,6 +13,7 @@ MAX_BYTES = 10_000_000
 MAX_DEPTH = 40
 MAX_VALUES = 2_000_000
 """Counted after anchors are expanded."""
+_TOO_BIG = f"a config may be nested {MAX_DEPTH} deep and hold {MAX_VALUES:,} values at most."
 
 KeyPath = tuple[str | int, ...]
 
@@ -35,7 +36,7 @@ def read_document(path: Path) -> Document:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a config may be {MAX_BYTES // 10**6} MB at most; put data in files.")
         content = path.read_bytes()
-        _check_depth(content, path)
+        _check_limits(content, path)
         node = yaml.compose(content, _Loader)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
@@ -47,13 +48,20 @@ def read_document(path: Path) -> Document:
     return Document({} if node is None else builder.build(node, ()), builder.lines)
 
 
-def _check_depth(content: bytes, path: Path) -> None:
-    """The parser is iterative, so this refuses deep nesting before anything recurses."""
-    depth = 0
+def _check_limits(content: bytes, path: Path) -> None:
+    """The parser neither recurses nor expands anchors, so this refuses a monster before it is built."""
+    n_values = 0
+    opened: list[tuple[str | None, int]] = []
+    anchored: dict[str | None, int] = {}
     for event in yaml.parse(content, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise InputError(f"{path}, line {event.start_mark.line + 1}: nested more than {MAX_DEPTH} deep.")
+        if isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            anchored[anchor] = n_values - before
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, n_values))
+        n_values += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > MAX_DEPTH or n_values > MAX_VALUES:
+            raise InputError(f"{path}, line {event.start_mark.line + 1}: {_TOO_BIG}")
 
 
 def _syntax_message(error: yaml.MarkedYAMLError, content: bytes, path: Path) -> str:
@@ -87,15 +95,13 @@ class _Builder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.lines: dict[KeyPath, int] = {}
-        self.n_values = 0
 
     def error(self, node: yaml.Node, cause: str) -> InputError:
         return InputError(f"{self.path}, line {node.start_mark.line + 1}: {cause}")
 
     def build(self, node: yaml.Node, keys: KeyPath) -> Any:
-        self.n_values += 1
-        if self.n_values > MAX_VALUES or len(keys) > MAX_DEPTH:
-            raise self.error(node, f"anchors expand to over {MAX_VALUES:,} values or {MAX_DEPTH} levels.")
+        if len(keys) > MAX_DEPTH:  # Through anchors.
+            raise self.error(node, _TOO_BIG)
         if node.tag.startswith("!") or "python" in node.tag:
             # Unquoted, the selection `!veto && x > 1` would silently lose its first word.
             raise self.error(node, f"YAML reads {node.tag!r} as a tag. Put quotes around the formula.")

@@ -33,4 +33,9 @@ def main(results: Path, task: str, threads: int) -> int:
         return 1
     if "label" in order and not state.failure(task):
         print(f"  done  {line}", file=sys.stderr)
+    if order.get("ends_run"):
+        from mvaflow.runner.closing import print_closing, succeeded
+
+        print_closing(state)
+        return 0 if succeeded(state) else 1
     return 0

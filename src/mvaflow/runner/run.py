@@ -1,6 +1,7 @@
 """Gives each step its key, and compares what a config asks for with what the store has."""
 
 from pathlib import Path
+from typing import Any
 
 from mvaflow import __version__
 from mvaflow.config.load import Project
@@ -65,10 +66,19 @@ class Run:
         self.state.set_task(f"digest/{study}", {"paths": paths}, done=False)
         self.state.receipt(f"publish/{study}").unlink(missing_ok=True)
 
-    def order_report(self) -> bool:
-        """Call this after `resolve` or `defer` of every study. Returns whether all is up to date."""
+    def order_report(self, ends_run: bool = False) -> bool:
+        """Call this after `resolve` or `defer` of every study. Returns whether all is up to date.
+
+        With `ends_run`, the report's job prints the headlines and fails if a study did: Snakemake gives a
+        module no other place to do so.
+        """
         config = self.project.config
-        order = {"title": config.title, "config": self.project.name, "studies": list(self.studies)}
+        order: dict[str, Any] = {
+            "title": config.title,
+            "config": self.project.name,
+            "studies": list(self.studies),
+        }
+        order["ends_run"] = ends_run
         done = all(self._published.get(study) for study in self.studies) and report_is_current(
             self.state, order
         )

@@ -33,7 +33,7 @@ class Wiring:
             if self.in_module:
                 self._watch_files()
             if self.run.leads:
-                self.run.order_report()
+                self.run.order_report(ends_run=self.in_module)
 
     def _project(self, workflow: Any, config: Mapping[str, Any], default_config: Path) -> Project:
         if self.in_module:
@@ -92,4 +92,4 @@ class Wiring:
 
     def digest_request(self, study: str) -> Request:
         size = sum(path.stat().st_size for path in self.run.paths(study) if path.exists())
-        return Request(0) if size == 0 else Request(100, effort=size / 1e9, most_threads=4)
+        return Request(100, effort=size / 1e9, most_threads=4)  # It streams, so only its time grows.

@@ -1,0 +1,155 @@
+"""The Slurm profile, on a one-node cluster that listens on the loopback address."""
+
+import contextlib
+import getpass
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+import mvaflow
+from tests.workflow.driving import CHECKOUT, MVAFLOW, call, published
+
+STUDY = """
+classification:
+  arc:
+    signal: {generate: arc, n_events: 200}
+    background: {generate: arc, n_events: 200}
+    features: [x1, x2, x3]
+    classifiers: {bdt: {method: adaboost, n_estimators: 20}}
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_for(condition, what):
+    for _ in range(600):
+        if found := condition():
+            return found
+        time.sleep(0.2)
+    raise AssertionError(f"gave up waiting for {what}")
+
+
+def slurm_conf(folder):
+    host = socket.gethostname().partition(".")[0]
+    settings = {
+        "ClusterName": "test",
+        "SlurmctldHost": f"{host}(127.0.0.1)",
+        "SlurmctldPort": free_port(),
+        "SlurmdPort": free_port(),
+        "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
+        "SlurmUser": getpass.getuser(),
+        "SlurmdUser": getpass.getuser(),
+        "AuthInfo": f"socket={folder}/munge.socket",
+        "StateSaveLocation": folder / "state",
+        "SlurmdSpoolDir": folder / "spool",
+        "SlurmctldPidFile": folder / "slurmctld.pid",
+        "SlurmdPidFile": folder / "slurmd.pid",
+        "SlurmdParameters": "config_overrides",
+        "SchedulerParameters": "batch_sched_delay=0",
+        "ProctrackType": "proctrack/linuxproc",
+        "TaskPlugin": "task/none",
+        "SelectType": "select/cons_tres",
+        "SelectTypeParameters": "CR_Core_Memory",
+        "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000",
+        "PartitionName": f"test Nodes={host} Default=YES State=UP",
+    }
+    return "".join(f"{key}={value}\n" for key, value in settings.items())
+
+
+@pytest.fixture
+def slurm(program):
+    """The environment in which Slurm's commands and Snakemake's executor find the cluster."""
+    daemons = {name: program(name) for name in ("munged", "slurmctld", "slurmd")}
+    with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
+        folder = Path(name)
+        # Not in the test environment itself, where the executor would slow every call of Snakemake.
+        plugins = [f"snakemake-executor-plugin-{name}" for name in ("slurm", "slurm-jobstep")]
+        pip = [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "--no-deps",
+            "--constraint",
+            CHECKOUT / "requirements.lock",
+        ]
+        call([*pip, "--target", folder / "plugins", *plugins], folder)
+
+        (folder / "slurm.conf").write_text(slurm_conf(folder))
+        # The executor drops SLURM_CONF before it calls srun.
+        (folder / "srun").write_text(
+            f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {program("srun")} "$@"\n'
+        )
+        (folder / "srun").chmod(0o755)
+        env = {
+            "SLURM_CONF": str(folder / "slurm.conf"),
+            "PATH": f"{folder}:{os.environ['PATH']}",
+            "PYTHONPATH": os.pathsep.join(
+                filter(None, [str(folder / "plugins"), os.environ.get("PYTHONPATH")])
+            ),
+        }
+
+        def start(*command):
+            log = stack.enter_context((folder / "daemons.log").open("a"))
+            daemon = stack.enter_context(
+                subprocess.Popen(command, env=os.environ | env, stdout=log, stderr=log)
+            )
+            stack.callback(daemon.terminate)
+
+        (folder / "munge.key").write_bytes(os.urandom(128))
+        (folder / "munge.key").chmod(0o600)
+        files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")]
+        start(daemons["munged"], "--foreground", "--force", f"--socket={folder}/munge.socket", *files)
+        wait_for((folder / "munge.socket").exists, "munged")
+        start(daemons["slurmctld"], "-D")
+        start(daemons["slurmd"], "-D")
+        wait_for(lambda: call(["sinfo", "-h", "-o", "%T"], folder, env).stdout.strip() == "idle", "the node")
+        yield env
+
+
+def test_a_cluster_run_retries_a_cancelled_job_and_gives_the_local_bytes(slurm, tmp_path):
+    local, cluster = tmp_path / "local", tmp_path / "on the cluster"
+    for folder in (local, cluster):
+        folder.mkdir()
+        (folder / "my.yaml").write_text(STUDY)
+    expected = published(mvaflow.run(local / "my.yaml"))
+
+    # This cluster keeps no accounts, so the executor has to ask squeue.
+    polling = ["--slurm-status-command=squeue", "--slurm-init-seconds-before-status-checks=1"]
+    command = [
+        *MVAFLOW,
+        "run",
+        "my.yaml",
+        "--profile",
+        "slurm",
+        *polling,
+        "--seconds-between-status-checks=1",
+    ]
+    with (
+        (tmp_path / "log").open("w") as log,
+        subprocess.Popen(command, cwd=cluster, env=os.environ | slurm, stdout=log, stderr=log) as run,
+    ):
+        try:
+            first = wait_for(
+                lambda: call(["squeue", "-h", "-o", "%i"], tmp_path, slurm).stdout.split(), "a job"
+            )
+            call(["scancel", first[0]], tmp_path, slurm)
+            assert run.wait(timeout=400) == 0, (tmp_path / "log").read_text()
+        finally:
+            run.kill()
+    assert published(cluster / "results") == expected
+
+    jobs = call(["squeue", "-h", "-t", "all", "-S", "i", "-O", "State,MinMemory,TimeLimit"], tmp_path, slurm)
+    cancelled, retried, *others = [line.split() for line in jobs.stdout.splitlines()]
+    assert cancelled == ["CANCELLED", "1000M", "15:00"]
+    assert retried == ["COMPLETED", "2000M", "30:00"]
+    assert [state for state, _, _ in others] == ["COMPLETED"] * 3  # Training, assessment and evaluation.
