@@ -73,6 +73,15 @@ def test_one_overlapping_event_or_a_tiny_sample_is_no_perfect_separation(tmp_pat
     assert load(tmp_path, **tiny, features=["d"], split={"folds": 2}).events.x.shape == (8, 1)
 
 
+def test_a_label_is_left_out_of_even_a_tiny_sample(tmp_path):
+    name = write(tmp_path / "f.csv", normal(10, 1) | {"kind": np.arange(10) % 4})
+    samples = {
+        "signal": {"files": name, "selection": "kind < 2"},
+        "background": {"files": name, "selection": "kind >= 2"},
+    }
+    assert load(tmp_path, **samples, features="*", split={"folds": 2}).events.features == ("a", "b", "c")
+
+
 def test_the_same_entries_twice(tmp_path):
     samples = two_files(tmp_path) | {"features": ["a > 0"]}
     shutil.copy(tmp_path / "s.npz", tmp_path / "copy.npz")

@@ -1,9 +1,12 @@
 """A column: a flat NumPy array of numbers or text, or an awkward array with a list for each event."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.parallel import blocks
 
 Column = Any
 
@@ -44,3 +47,13 @@ def concatenate(parts: Sequence[Column]) -> Column:
         signed = any(part.min(initial=0) < 0 for part in parts)
         return np.concatenate(parts, dtype=np.int64 if signed else np.uint64, casting="unsafe")
     return np.concatenate(parts)
+
+
+def narrowest_float(arrays: Iterable[FloatArray]) -> type[np.floating]:
+    """float32 if it loses nothing. The values decide, so that the format of a file changes no result."""
+    with np.errstate(over="ignore"):
+        for values in arrays:
+            for rows in blocks(len(values) if values.itemsize > 4 else 0, 2**14):
+                if not np.array_equal(values[rows].astype(np.float32), values[rows], equal_nan=True):
+                    return np.float64
+    return np.float32

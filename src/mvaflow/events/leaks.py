@@ -31,16 +31,15 @@ def _separation(signal: FloatArray, background: FloatArray) -> str | None:
     return None
 
 
-def separation(events: Events, j: int) -> str | None:
-    """How feature j alone tells the classes apart, if it does and that is no accident of a tiny sample."""
+def separation(events: Events, j: int, by_design: bool = False) -> str | None:
+    """How feature j alone tells the classes apart, if it does. In a tiny sample, a range is an accident."""
     n, n_signal = len(events.y), int(np.count_nonzero(events.y))
-    log_orders = math.lgamma(n + 1) - math.lgamma(n_signal + 1) - math.lgamma(n - n_signal + 1)
-    if log_orders < math.log(1000 * n):
-        return None
     column = events.x[:, j]
     if not _separation(column[_glance(0, n_signal)], column[_glance(n_signal, n)]):
         return None
-    return _separation(column[:n_signal], column[n_signal:])
+    kind = _separation(column[:n_signal], column[n_signal:])
+    log_orders = math.lgamma(n + 1) - math.lgamma(n_signal + 1) - math.lgamma(n - n_signal + 1)
+    return kind if kind == "label" or by_design or log_orders > math.log(1000 * n) else None
 
 
 def is_identifier(column: FloatArray, sample: IntArray) -> bool:
@@ -74,7 +73,11 @@ def follows(column: FloatArray, other: FloatArray) -> bool:
 def reason_by_values(events: Events, j: int, has_target: bool, in_selection: bool) -> str | None:
     """Why a pattern must not make column j a feature, judged by its values."""
     column = events.x[:, j]
-    if events.two_classes and (kind := separation(events, j)) and (kind == "label" or in_selection):
+    if (
+        events.two_classes
+        and (kind := separation(events, j, in_selection))
+        and (kind == "label" or in_selection)
+    ):
         return "the class label"
     if is_identifier(column, events.sample):
         return "nearly all distinct integers, like an identifier"

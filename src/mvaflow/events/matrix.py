@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from mvaflow.arrays import FloatArray
+from mvaflow.events.columns import narrowest_float
 from mvaflow.events.readers.table import row_ranges
-from mvaflow.events.rows import narrowest_float
 
 
 class MatrixFile:

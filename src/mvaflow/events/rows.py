@@ -7,7 +7,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.errors import InputError
-from mvaflow.events.columns import Column, is_jagged, is_text
+from mvaflow.events.columns import Column, is_jagged, is_text, narrowest_float
 from mvaflow.formulas import Formula
 from mvaflow.formulas.per_event import PerEvent, evaluate_events
 from mvaflow.parallel import blocks
@@ -110,15 +110,6 @@ class Rows:
                     f"{self.where(rows.start + row)}: the feature {features[j].text} is infinite."
                 )
         return x
-
-
-def narrowest_float(arrays: Iterable[FloatArray]) -> type[np.floating]:
-    """The values decide, and not their type, so that the format of a file changes no result."""
-    with np.errstate(over="ignore"):
-        for values in arrays:
-            if values.itemsize > 4 and not np.array_equal(values.astype(np.float32), values, equal_nan=True):
-                return np.float64
-    return np.float32
 
 
 def _widest(values: Column) -> Column:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.events.columns import narrowest_float
 from mvaflow.events.sample import Events, Fold, Normalisation, TrainingSet
 
 
@@ -65,9 +66,10 @@ def balanced_weights(events: Events, rows: IntArray) -> FloatArray:
 
 def training_set(events: Events, fold: Fold) -> TrainingSet:
     rows = fold.train
+    x = events.x.take(rows, axis=0)
     return TrainingSet(
         features=events.features,
-        x=np.asarray(events.x).take(rows, axis=0),
+        x=x.astype(narrowest_float([x]), copy=False),  # Not even the type may depend on a test event.
         y=events.y[rows],
         weight=balanced_weights(events, rows),
         group=None if events.group is None else events.group[rows],

@@ -94,6 +94,15 @@ def test_missing_values_text_truth_and_large_integers(read):
     assert columns["ok"].tolist() == [1, 0, 1]
 
 
+def test_large_integers_stay_exact_beside_a_column_that_turns_real_late(read):
+    rows = [(2**60 + i, 0.5 if i == 150 else 0, i) for i in range(200)]
+    for names in ("abc", "bc"):
+        columns = read("a,b,c\n" + "\n".join(",".join(map(str, row)) for row in rows), names)
+        assert list(zip(*(c.tolist() for c in columns.values()), strict=True)) == [
+            r[-len(names) :] for r in rows
+        ]
+
+
 def test_an_event_that_lacks_every_value_is_kept(read):
     columns = read("a,b\n1,\n,2\n,\n3,4\n")
     np.testing.assert_array_equal(columns["a"], [1, np.nan, np.nan, 3])

@@ -1,12 +1,14 @@
 """Arrow's parser, for blocks of a text file that hold nothing but regular lines."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
 from mvaflow.events.columns import Column
 from mvaflow.events.readers.arrow import from_arrow, use_threads
-from mvaflow.events.readers.cells import MISSING, WHITESPACE
+from mvaflow.events.readers.cells import COMMENT, MISSING, WHITESPACE
 from mvaflow.events.readers.layout import Layout
 
 
@@ -17,28 +19,26 @@ def _single_spaces(block: bytes) -> bytes:
     return text[1:][(text[1:] != 32) | (text[:-1] > 32)].tobytes()
 
 
-def parse_clean(
-    block: bytes, layout: Layout, types: dict[int, str], threads: int
-) -> tuple[int, dict[int, Column]] | None:
-    """The number of rows and the columns in `types`; or None if any line needs a closer look."""
-    separator, width = layout.separator, len(layout.names)
-    has_quotes = b'"' in block
-    has_comments = b"#" in block or b"%" in block or (b"/" in block and b"//" in block)
-    if not types or has_comments or (has_quotes and (separator == WHITESPACE or b' "' in block)):
-        return None
-    if separator == WHITESPACE:
-        block = _single_spaces(block)
+def _without_comments(block: bytes) -> bytes:
+    if not (b"#" in block or b"%" in block or (b"/" in block and b"//" in block)):
+        return block
+    lines = block.splitlines()
+    return b"\n".join(line for line in lines if not COMMENT.match(line[:200].decode(errors="replace")))
+
+
+def _read(block: bytes, layout: Layout, types: dict[int, str], threads: int) -> Any:
+    width = len(layout.names)
     arrow_types = {str(j): pa.type_for_alias(kind) for j, kind in types.items()}
     arrow_types |= {str(width + j): pa.null() for j in range(layout.n_trailing)}
     try:
-        table = csv.read_csv(
+        return csv.read_csv(
             pa.BufferReader(block),
             csv.ReadOptions(
                 column_names=[str(j) for j in range(width + layout.n_trailing)],
                 use_threads=use_threads(threads),
                 block_size=2**21,
             ),
-            csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
+            csv.ParseOptions(delimiter=layout.separator, newlines_in_values=b'"' in block),
             csv.ConvertOptions(
                 column_types=arrow_types,
                 include_columns=list(arrow_types),
@@ -48,7 +48,31 @@ def parse_clean(
         )
     except pa.ArrowInvalid:
         return None
+
+
+def parse_clean(
+    block: bytes, layout: Layout, types: dict[int, str], threads: int
+) -> tuple[int, dict[int, Column]] | None:
+    """The number of rows and the columns in `types`; or None if any line needs a closer look."""
+    separator, width = layout.separator, len(layout.names)
+    if b'"' not in block:
+        block = _without_comments(block)
+    elif separator == WHITESPACE or any(mark in block for mark in (b' "', b"%", b"//")):
+        return None
+    if not types or b"#" in block:
+        return None
+    if separator == WHITESPACE:
+        block = _single_spaces(block)
+    table, demoted = _read(block, layout, types, threads), []
+    if table is None and (demoted := [j for j, kind in types.items() if kind == "int64"]):
+        # A column that started with integers may go on with reals.
+        table = _read(block, layout, types | dict.fromkeys(demoted, "float64"), threads)
+    if table is None:
+        return None
     columns = {j: from_arrow(table[str(j)]) for j in types}
+    if any((abs(columns[j]) >= 2**53).any() for j in demoted):
+        return None
+    columns |= {j: columns[j].astype(np.int64) for j in demoted if (columns[j] == np.rint(columns[j])).all()}
     columns |= {j: np.strings.strip(columns[j]) for j, kind in types.items() if kind == "string"}
     if all(kind == "string" or table[str(j)].null_count for j, kind in types.items()):
         bare_separators = separator.encode() * (width - 1)

@@ -60,7 +60,7 @@ def open_hdf5(path: Path, tree: str | None, columns: Sequence[str] | None) -> Ta
 
 
 class _Stored:
-    """A dataset of fixed-size items, read as stored: h5py cannot convert the booleans that PyTables writes."""
+    """A dataset of fixed-size items, read as stored: h5py cannot convert PyTables' booleans."""
 
     def __init__(self, dataset: Any) -> None:
         self._id, self.shape, self.dtype = dataset.id, dataset.shape, dataset.dtype

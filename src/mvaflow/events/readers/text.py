@@ -158,8 +158,6 @@ class TextTable(Table):
 
                 parsed = parse_clean(block, self._layout, types, self._threads)
             n_rows, columns = parsed or self._parse(block, index, types)
-            if parsed is None:  # Integers may have turned out to be real numbers.
-                types |= {j: "float64" for j, column in columns.items() if column.dtype.kind == "f"}
             self._first_rows.append(self._first_rows[-1] + n_rows)
             yield n_rows, {name: columns[j] for name, j in places.items()}
 
