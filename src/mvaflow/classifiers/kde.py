@@ -11,12 +11,9 @@ from mvaflow.models.kernels import KernelDensity
 from mvaflow.models.metric import Metric
 from mvaflow.parallel import thread_map
 from mvaflow.proximity.calibration import calibrated
-from mvaflow.proximity.cells import Cells, condense
+from mvaflow.proximity.cells import MOST_KERNELS, Cells, condense
 from mvaflow.proximity.scaling import choose_power, coordinates, fit_scales
 from mvaflow.proximity.tuning import RANKING, Outcome, axis, climb, judge, make_trials
-
-MOST_KERNELS = 4096
-"""For each class. Beyond it, near events merge into one kernel that keeps their weight, mean and variance."""
 
 
 def fit(data: TrainingSet, options: Kde, seed: int, threads: int) -> Fitted:
@@ -62,13 +59,5 @@ def _class_cells(data: TrainingSet, metric: Metric, threads: int) -> list[Cells]
 
 def _log_ratio(metric: Metric, cells: list[Cells], bandwidth: float) -> Model:
     """ln p(z|s) − ln p(z|b), from the background's cells and the signal's."""
-    densities = tuple(
-        KernelDensity(
-            metric,
-            each.means.astype(np.float32),
-            (each.variances + bandwidth**2).astype(np.float32),
-            each.weights / each.weights.sum(),
-        )
-        for each in cells
-    )
+    densities = tuple(KernelDensity.of(metric, each, bandwidth) for each in cells)
     return Blend(densities, np.array([-1.0, 1.0]))

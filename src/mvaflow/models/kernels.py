@@ -8,6 +8,7 @@ from mvaflow.arrays import FloatArray
 from mvaflow.compiled import read_only
 from mvaflow.models.base import Model, require, require_array
 from mvaflow.models.metric import Metric
+from mvaflow.proximity.cells import Cells
 from mvaflow.proximity.gaussians import kernel_sums, log_mixture
 
 
@@ -41,6 +42,11 @@ class KernelDensity(Model):
     variances: FloatArray
     """Kernels × features."""
     weights: FloatArray
+
+    @classmethod
+    def of(cls, metric: Metric, cells: Cells, bandwidth: float) -> "KernelDensity":
+        variances = (cells.variances + bandwidth**2).astype(np.float32)
+        return cls(metric, cells.means.astype(np.float32), variances, cells.weights / cells.weights.sum())
 
     def predict(self, x: FloatArray) -> FloatArray:
         heights = np.log(self.weights) - np.log(2 * np.pi * self.variances, dtype=float).sum(axis=1) / 2

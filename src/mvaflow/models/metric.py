@@ -14,13 +14,18 @@ FARTHEST = 1e4
 
 @dataclass(frozen=True, eq=False)
 class Metric(Transform):
-    """z = (x − centre) · scale. A feature that is to be ignored has the scale 0."""
+    """z = scale · (x − centre); or with a knee, scale · knee · asinh((x − centre)/knee), which tames a tail."""
 
     centre: FloatArray
     scale: FloatArray
+    """0 for a feature that is to be ignored."""
+    knee: FloatArray
+    """0 for a feature that has none."""
 
     def apply(self, x: FloatArray) -> FloatArray:
         z = x - self.centre
+        if len(bent := np.flatnonzero(self.knee)):
+            z[:, bent] = self.knee[bent] * np.arcsinh(z[:, bent] / self.knee[bent])
         z *= self.scale
         return np.clip(z, -FARTHEST, FARTHEST, out=z)
 
@@ -29,7 +34,7 @@ class Metric(Transform):
         return read_only(self.apply(x), np.float32)
 
     def check(self, n_features: int) -> int:
-        require_array("centre", self.centre, n_features)
-        require_array("scale", self.scale, n_features)
-        require(np.isfinite(self.centre).all() and np.isfinite(self.scale).all(), "the metric is not finite")
+        for name, values in vars(self).items():
+            require_array(name, values, n_features)
+            require(np.isfinite(values).all(), f"{name} is not finite")
         return n_features

@@ -8,6 +8,9 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.compiled import kernel
 
+MOST_KERNELS = 4096
+"""In a density estimate. Beyond it, near events share a kernel that keeps their weight, mean and variance."""
+
 
 @dataclass(frozen=True)
 class Cells:

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.compiled import kernel, read_only
+from mvaflow.memory import require_memory
 from mvaflow.proximity.gaussians import kernel_matrix
 
 _TOLERANCE = 1e-3
 """On the optimality conditions, as in LIBSVM."""
+_WORKING = 96
+_ROUNDS = 5000
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,36 @@ class Solution:
 
 
 class ExactSolver:
+    """The dual: minimise ½ uᵀKu − targetᵀu + ε Σ|u| with Σu = 0 and lower ≤ u ≤ upper.
+
+    Each round works on a few hundred events: those farthest from the optimality conditions, and those of the
+    round before that lie between their bounds.
+    """
+
     def __init__(self, z: FloatArray, gamma: float) -> None:
+        require_memory(4.0 * len(z) ** 2, f"The kernel matrix of {len(z):,} events", "Use another method.")
         self._z = z
         self._matrix = kernel_matrix(read_only(z), read_only(z.T), gamma)
 
     def solve(self, problem: Problem) -> Solution:
-        arrays = (np.array(a, float) for a in (problem.target, problem.lower, problem.upper))
-        dual, residual, offset = _optimise(self._matrix, *arrays, float(problem.epsilon))
-        support = dual != 0
-        return Solution(self._z[support], dual[support], offset, problem.target - residual + offset)
+        u, residual, epsilon = np.zeros(len(self._z)), problem.target.astype(float), float(problem.epsilon)
+        lower, upper = problem.lower.astype(float), problem.upper.astype(float)
+        free = np.empty(0, np.intp)
+        for _ in range(_ROUNDS):
+            rising, falling = _all_tolls(u, lower, upper, epsilon)
+            up, down = residual - rising, residual - falling
+            if not (gap := up.max() - down.min()) > _TOLERANCE:
+                break
+            count = min(_WORKING, len(u) - 1)
+            worst = (np.argpartition(values, count)[: count + 1] for values in (-up, down))
+            rows = np.unique(np.concatenate([free, *worst]))
+            tolerance = max(gap / 4, _TOLERANCE / 2)
+            _improve(self._matrix, rows, u, residual, lower[rows], upper[rows], epsilon, tolerance)
+            free = rows[(u[rows] > lower[rows]) & (u[rows] < upper[rows]) & (u[rows] != 0)]
+            free = free[:: len(free) // (4 * _WORKING) + 1]
+        ends = [end for end in (up.max(), down.min()) if np.isfinite(end)]
+        offset, support = float(np.mean(ends)), u != 0
+        return Solution(self._z[support], u[support], offset, problem.target - residual + offset)
 
 
 @kernel
@@ -69,29 +93,45 @@ def _first_maximum(values: FloatArray) -> int:
 
 
 @kernel
-def _optimise(
-    matrix: FloatArray, target: FloatArray, lower: FloatArray, upper: FloatArray, epsilon: float
-) -> tuple[FloatArray, FloatArray, float]:
-    """The dual: minimise ½ uᵀKu − targetᵀu + ε Σ|u| with Σu = 0 and lower ≤ u ≤ upper.
+def _all_tolls(
+    u: FloatArray, lower: FloatArray, upper: FloatArray, epsilon: float
+) -> tuple[FloatArray, FloatArray]:
+    rising, falling = np.empty(len(u)), np.empty(len(u))
+    for i in range(len(u)):
+        rising[i], falling[i] = _tolls(u[i], lower[i], upper[i], epsilon)
+    return rising, falling
+
+
+@kernel
+def _improve(
+    whole: FloatArray,
+    rows: IntArray,
+    all_u: FloatArray,
+    all_residuals: FloatArray,
+    lower: FloatArray,
+    upper: FloatArray,
+    epsilon: float,
+    tolerance: float,
+) -> None:
+    """Optimise u in `rows`, and keep all residuals, target − Ku, up to date.
 
     Each step raises one u and lowers another. The first has the steepest slope, and the second then gives
-    the greatest fall (Fan, Chen and Lin's second-order rule). Returns u, target − Ku and the offset.
+    the greatest fall (Fan, Chen and Lin's second-order rule).
     """
-    n = len(target)
-    u, residual = np.zeros(n), target.copy()
-    rising, falling, merit = np.empty(n), np.empty(n), np.empty(n, np.float32)
-    for i in range(n):
-        rising[i], falling[i] = _tolls(0.0, lower[i], upper[i], epsilon)
-    floor = residual.min() - epsilon
-    for step_count in range(200 * n + 100_000):
+    n = len(rows)
+    u, residual, merit = all_u[rows], all_residuals[rows], np.empty(n, np.float32)
+    matrix, copied = np.empty((n, n), np.float32), np.zeros(n, np.bool_)
+    rising, falling = _all_tolls(u, lower, upper, epsilon)
+    floor = 0.0
+    for count in range(20 * n):
+        if count % 16 == 0:
+            floor = (residual - falling).min()
+            if not (residual - rising).max() - floor > tolerance:
+                break
         for i in range(n):
             merit[i] = max(residual[i] - rising[i] - floor, 0.0)
         up = _first_maximum(merit)
-        top, row = residual[up] - rising[up], matrix[up]
-        if step_count % 16 == 0 or top == -np.inf:
-            floor = (residual - falling).min()
-            if not (residual - rising).max() - floor > _TOLERANCE:
-                break
+        top, row = residual[up] - rising[up], _row(whole, rows, matrix, copied, up)
         for i in range(n):
             slope = np.float32(max(top - residual[i] + falling[i], 0.0))
             merit[i] = slope * slope / max(np.float32(1) - row[i], np.float32(1e-7))
@@ -100,14 +140,29 @@ def _optimise(
             continue
         ceiling = min(upper[up], 0.0) if u[up] < 0 else upper[up]
         bottom = max(lower[down], 0.0) if u[down] > 0 else lower[down]
-        free = (top - residual[down] + falling[down]) / max(2 - 2.0 * row[down], 2e-7)
-        step = min(free, ceiling - u[up], u[down] - bottom)
+        best = (top - residual[down] + falling[down]) / max(2 - 2.0 * row[down], 2e-7)
+        step = min(best, ceiling - u[up], u[down] - bottom)
         u[up] = ceiling if step == ceiling - u[up] else u[up] + step
         u[down] = bottom if step == u[down] - bottom else u[down] - step
-        other = matrix[down]
+        other = _row(whole, rows, matrix, copied, down)
         for i in range(n):
             residual[i] -= step * (np.float64(row[i]) - other[i])
         for i in (up, down):
             rising[i], falling[i] = _tolls(u[i], lower[i], upper[i], epsilon)
-    low, high = (residual - rising).max(), (residual - falling).min()
-    return u, residual, high if low == -np.inf else low if high == np.inf else (low + high) / 2
+    for i in range(n):
+        change, row = u[i] - all_u[rows[i]], whole[rows[i]]
+        all_u[rows[i]] = u[i]
+        if change != 0:
+            for j in range(len(row)):
+                all_residuals[j] -= change * row[j]
+
+
+@kernel
+def _row(whole: FloatArray, rows: IntArray, matrix: FloatArray, copied: BoolArray, i: int) -> FloatArray:
+    """Row i of whole[rows][:, rows], which is copied when it is first needed."""
+    row, source = matrix[i], whole[rows[i]]
+    if not copied[i]:
+        copied[i] = True
+        for j in range(len(rows)):
+            row[j] = source[rows[j]]
+    return row

@@ -21,6 +21,8 @@ from mvaflow.proximity.tuning import Goal, Outcome, Trial, axis, climb, judge, m
 
 EXACT_EVENTS = 10_000
 _SEARCH_EVENTS = 1500
+_HIGHEST_COST = 64
+"""Of the last climb: beyond it, the time grows with C and a large sample gains next to nothing."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def fit_machine(
     parts = [thinned(trial.data, goal, _SEARCH_EVENTS, seed) for trial in trials]
     part_scales = [fit_scales(trial.data, goal, seed) for trial in trials]
     share = len(parts[0].y) / data.weight.sum()
-    gammas, costs = axis(options.gamma, 1 / scales.dimensions, 3, 4, 6), axis(options.C, share, 4, 3, 5)
+    gammas, costs = axis(options.gamma, 1 / scales.dimensions, 3, 4, 6), axis(options.C, share, 4, 3, 4)
 
     def on_parts(power: float) -> Outcome[tuple[float, float]]:
         @lru_cache(3 * len(trials))
@@ -106,7 +108,8 @@ def fit_machine(
         return judge((gamma, cost), scores, trials, goal)
 
     if len(parts[0].y) < 0.6 * len(data.y):
-        best = climb(on_all, axis(options.C, cost, 4, 0, 5))
+        steps = int(np.clip(np.log(_HIGHEST_COST / cost) / np.log(4), 0, 5))
+        best = climb(on_all, axis(options.C, cost, 4, 0, steps))
     model, mean = whole.train(best.choice[1], data.weight)
     info = {
         "C": best.choice[1],

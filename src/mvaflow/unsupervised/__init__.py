@@ -1,0 +1,1 @@
+"""Structure in events, found without their labels."""
