@@ -38,6 +38,7 @@ def test_several_observables_equal_the_textbook_formula_in_any_units(seed, first
     assert [p.value for p in result.parameters.values()] / units == approx(weights @ y)
     assert result.covariance / np.outer(units, units) == approx(covariance)
     assert result.chi2 == approx((y - design @ weights @ y) @ inverse @ (y - design @ weights @ y))
+    assert result.input_correlation[0, 1] == approx(np.prod((shift / np.hypot(stat, shift))[:2]))
     assert result.breakdown["b"]["shift"] / units[1] == approx(abs(weights[1] @ shift))
     assert math.hypot(*result.stat_syst["a"].values()) / units[0] == approx(covariance[0, 0] ** 0.5)
 

@@ -143,6 +143,8 @@ def test_a_parameter_on_a_bound_is_marked_and_has_a_one_sided_interval(bounds, s
     far = free.value + np.sign(bound - free.value) * np.hypot(bound - free.value, free.error)
     assert (b.value, b.at_bound, result.parameters["a"].at_bound) == (bound, side, None)
     assert [b.low, b.high] == approx(sorted([bound, far]), rel=1e-6)
+    assert b.error == approx(b.high - b.low) == result.covariance[1, 1] ** 0.5
+    assert result.pulls == approx(fit_curve("a + b*x", X, Y, SIGMA, fixed={"b": bound}).pulls)
     assert result.parameters["a"].value == approx(np.average(Y - bound * X, weights=SIGMA**-2))
 
 

@@ -87,6 +87,8 @@ def test_published_averages(reference, summaries, errors):
             assert summary["stat_syst"][names[0]] == approx({key: expected[key] for key in ("stat", "syst")})
         if "scale_factor" in expected:
             assert summary["scale_factor"] == approx(expected["scale_factor"], rel=1e-8)
+            scaled_error = summary["scale_factor"] * summary["parameters"][names[0]]["error"]
+            assert scaled_error == approx(expected["scaled_error"], rel=1e-8)
             assert summary["used_for_scale_factor"] == expected["used_for_scale_factor"]
 
 

@@ -37,7 +37,7 @@ class Average(Fit):
     sources: Annotated[dict[Text, Source], Field(min_length=1)] | None = None
     """Sources of uncertainty, by name. The average's error is broken down by them."""
     statistical: list[Text] | None = None
-    """The sources that count as statistical. By default, one called stat, stats, statistical or statistics."""
+    """The statistical sources. By default, any that is called stat, stats, statistical or statistics."""
     observables: list[Text] | None = None
     """What each value measures. By default, all measure one observable, which is called `mean`."""
     names: list[Text] | None = None

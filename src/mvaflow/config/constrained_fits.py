@@ -62,7 +62,7 @@ class ConstrainedFit(Fit):
     events: Sample | None = None
     """A table with one fit in each row: files or a generator, and a selection."""
     truth: dict[str, FormulaText] = Field(default_factory=dict)
-    """With simulated `events`, the true value of a quantity, to show its resolution before and after the fit."""
+    """For simulated `events`, true values of quantities, to show the resolution before and after the fit."""
 
     def values(self) -> dict[str, float | str]:
         return {name: quote(name) if m.value is None else m.value for name, m in self.measured.items()}

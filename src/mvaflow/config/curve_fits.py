@@ -20,7 +20,7 @@ class CurveData(Options):
     """The points: lists of numbers, or columns of files.
 
     Any other key is a predictor of the model, as `x` is, or the error on one, as `sigma_x` is. Each may be a
-    formula of the files' columns or of the other lists. A column of the files that bears such a name needs no key.
+    formula of the files' columns or of the other lists. A column that bears such a name needs no key.
     """
 
     model_config = ConfigDict(extra="allow")

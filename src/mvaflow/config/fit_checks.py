@@ -136,7 +136,7 @@ def check_curve_parameters(
     bounds: Mapping[str, Sequence[float | None]],
     constraints: Collection[str],
 ) -> list[str]:
-    """Checks the options of a model's parameters, and returns their names: those in `start` come first."""
+    """Checks the parameters' options, and returns their names: those in `start` come first."""
     in_model = [name for name in model.names if name not in predictors]
     check_size(len(in_model))
     for name in predictors:
@@ -157,7 +157,8 @@ def check_curve_parameters(
     if missing := [name for name in unstarted if name not in linear]:
         raise InputError(
             f"the model is not linear in {listed(missing)}, so start needs a value for "
-            f"{'each' if len(missing) > 1 else 'it'}. The model's predictors are: {listed(predictors) or 'none'}"
+            f"{'each' if len(missing) > 1 else 'it'}. The model's predictors are: "
+            f"{listed(predictors) or 'none'}"
         )
     return list(dict.fromkeys([*start, *in_model]))
 

@@ -42,6 +42,8 @@ class AverageResult(FitResult):
     """(measurement − average)/√(σ² − σ²(average))."""
     total_errors: FloatArray
     """σ of each measurement."""
+    input_correlation: FloatArray | None
+    """The measurements' total correlation matrix; None if they are independent."""
     breakdown: Mapping[str, Mapping[str, float]]
     """For each observable, the error √(wᵀVₛw) from each source; negative where wᵀVₛw is."""
     stat_syst: Mapping[str, Mapping[str, float]]
@@ -132,6 +134,7 @@ def average(
         weights=dict(zip(parameters, weights, strict=True)),
         pulls=pulls(residual, inputs.errors**2 - result_errors[observable] ** 2, inputs.errors**2),
         total_errors=inputs.errors,
+        input_correlation=inputs.correlation,
         breakdown=_errors_by_group(parameters, variances, {name: [name] for name in sources}),
         stat_syst=_errors_by_group(parameters, variances, groups),
         statistical_errors=split.get("stat"),
@@ -169,5 +172,5 @@ def _scale_factor(
     ndf = int(used.sum()) - n_observables
     if ndf < 1:
         return None
-    factor = None if inputs.factor is None else np.linalg.qr(inputs.factor[used].T, mode="r").T
+    factor = None if inputs.factor is None else np.linalg.qr(inputs.factor[used].T).R.T
     return max(1.0, math.sqrt(_chi2(Covariance(inputs.errors[used], factor), residual[used]) / ndf))

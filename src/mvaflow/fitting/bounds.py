@@ -16,7 +16,7 @@ def nearer_bounds(problem: CurveProblem, theta: FloatArray) -> FloatArray:
 def inward_steps(problem: CurveProblem, theta: FloatArray, wanted: BoolArray, change: float) -> FloatArray:
     """For each `wanted` parameter, the step from its nearer bound that changes the residual by `change`.
 
-    The step is 0 for the other parameters, and for one that has no effect. Its exponent is found by bisection.
+    It is 0 for the other parameters, and for one that has no effect. Its exponent is found by bisection.
     """
     steps = np.zeros(theta.shape)
     if not wanted.any():

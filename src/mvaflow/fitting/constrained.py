@@ -140,9 +140,12 @@ def explain(problem: ConstrainedProblem, status: Status, z: FloatArray) -> str:
         hint = "" if equations.is_linear else "; if a derivative vanishes at the start values, give others"
         return f"the constraints cannot determine the unmeasured {listed(names)}{separately}{hint}"
     if status == Status.NOT_A_MINIMUM:
-        return "the fit did not converge: it ended where χ² is stationary but has no minimum; try other start values"
+        return (
+            "the fit did not converge: it ended where χ² is stationary but has no minimum; try other start "
+            "values"
+        )
     unmet = [texts[k] for k in np.flatnonzero(violations >= 0.1 * violations.max())]
     return (
-        f"the fit did not converge: it could not meet {listed(unmet)}. The constraints may be contradictory or "
-        "have no solution, or the unmeasured quantities may need other start values"
+        f"the fit did not converge: it could not meet {listed(unmet)}. The constraints may be contradictory "
+        "or have no solution, or the unmeasured quantities may need other start values"
     )

@@ -37,6 +37,12 @@ class Covariance:
             pass
         raise InputError(f"{key} is not positive definite: {_culprits(correlation, labels)}")
 
+    @property
+    def correlation(self) -> FloatArray | None:
+        return (
+            None if self.factor is None else self.factor @ self.factor.T / self.errors / self.errors[:, None]
+        )
+
     @cached_property
     def _inverse_factor(self) -> FloatArray:
         assert self.factor is not None
@@ -46,7 +52,7 @@ class Covariance:
         """L⁻¹r for each column r, whose squares sum to χ² = rᵀV⁻¹r."""
         if self.factor is None:
             return np.multiply(columns, 1 / self.errors[:, None], out=out)
-        shape = np.broadcast_shapes(np.shape(columns), (len(self.errors), 1), np.shape(out))
+        shape = np.broadcast_shapes(np.shape(columns), (len(self.errors), 1) if out is None else out.shape)
         return np.matmul(self._inverse_factor, np.ascontiguousarray(np.broadcast_to(columns, shape)), out=out)
 
     def weigh(self, whitened: FloatArray) -> FloatArray:
@@ -61,11 +67,11 @@ class Covariance:
 
 def _culprits(correlation: FloatArray, labels: Sequence[str]) -> str:
     off_diagonal = np.triu(np.abs(correlation), 1)
-    i, j = np.unravel_index(off_diagonal.argmax(), off_diagonal.shape)
+    i, j = divmod(int(off_diagonal.argmax()), len(labels))
     if off_diagonal[i, j] > 1 - _SINGULAR:
         return f"{labels[i]} and {labels[j]} have a correlation of {correlation[i, j]:.4g}"
     variances, combinations = np.linalg.eigh(correlation)
     shares = np.abs(combinations[:, 0])
-    involved = listed(labels[k] for k in np.flatnonzero(shares > 0.2 * shares.max()))
+    involved = listed(labels[k] for k in np.flatnonzero(shares > 0.2 * shares.max()).tolist())
     variance = "a negative" if variances[0] < -1e-10 else "no"
     return f"the correlations leave {variance} variance for a combination of {involved}"

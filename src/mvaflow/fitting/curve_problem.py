@@ -129,7 +129,7 @@ class CurveProblem:
         return dot(residual, residual)
 
     def rounding(self, theta: FloatArray, lengths: FloatArray) -> FloatArray:
-        """The norm of the rounding error in the whitened residual, from the lengths of the Jacobian's columns.
+        """The rounding error of the whitened residual, from the lengths of the Jacobian's columns.
 
         It matters for data with a relative precision of 1e-10 or better, and for terms that cancel.
         """
@@ -145,8 +145,8 @@ class CurveProblem:
     ) -> tuple[dict[str, FloatArray], FloatArray, FloatArray]:
         """Minimises χ² over the true predictors ξ: the values at ξ, the residual, and the variance f′²σₓ².
 
-        At the minimum, χ² is that of the residual y − f(ξ) − f′(ξ)(x − ξ) with f′²σₓ² added to the diagonal of
-        V, so the true predictors never enter the outer problem.
+        At the minimum, χ² is that of the residual y − f(ξ) − f′(ξ)(x − ξ) with f′²σₓ² added to the diagonal
+        of V, so the true predictors never enter the outer problem.
         """
         n, values = self.n_points, self.values(theta)
         if not self.x_errors:

@@ -20,7 +20,10 @@ from mvaflow.metrics.measurement import Bounded
 
 @dataclass(frozen=True)
 class Parameter(Bounded):
-    """`error` is parabolic. `low` and `high` are where the profile χ² has risen by 1, or a bound comes first."""
+    """`low` and `high` are where the profile χ² has risen by 1, unless a bound comes first.
+
+    `error` is parabolic; for a parameter on a bound, it is the length of the one-sided interval.
+    """
 
     at_bound: Literal["lower", "upper"] | None = None
     fixed: bool = False
@@ -46,7 +49,7 @@ class CurveFitResult(FitResult):
         profiler = self._profiler
         given = predictors if isinstance(predictors, Mapping) else {"x": predictors}
         arrays = {name: np.asarray(column, dtype=float) for name, column in given.items()}
-        values = {**arrays, **{name: np.float64(p.value) for name, p in self.parameters.items()}}
+        values = {**arrays, **{name: np.array(p.value) for name, p in self.parameters.items()}}
         curve, *gradient = replace(profiler.problem, secants=self._secants).curve_and_gradient(values)
         curve, *gradient = np.broadcast_arrays(curve, *gradient, *arrays.values())[: len(gradient) + 1]
         return curve.copy(), band(np.array(gradient), profiler.root)
@@ -55,7 +58,7 @@ class CurveFitResult(FitResult):
     def contours(
         self, wanted: Sequence[tuple[str, str, float]], n_slices: int = 31
     ) -> list[FloatArray | None]:
-        """For each (parameter, parameter, Δχ²), the polygon (2 × corners) on which the profile χ² has risen by Δχ².
+        """For each (parameter, parameter, Δχ²), the polygon (2 × corners) where the profile χ² has so risen.
 
         It is None if it does not close. Many contours cost little more than one.
         """
@@ -76,7 +79,7 @@ class CurveFitResult(FitResult):
         if not scale.min() > 0:
             raise InputError("toys need errors, and the curve passes through every point: give sigma")
         p, estimated = len(truth), self.residual_sd is not None
-        profile = profile and (not problem.is_linear or problem.bounded.any())
+        profile = profile and (not problem.is_linear or bool(problem.bounded.any()))
 
         @np.errstate(all="ignore")
         def fit_block(rng: np.random.Generator, block: slice) -> ToyFits:

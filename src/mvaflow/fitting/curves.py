@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.config.fit_checks import check_curve_data, check_curve_parameters, check_numbers, limits, listed
 from mvaflow.errors import InputError
 from mvaflow.fitting.algebra import dependent_columns, inverse, row_norms, triangle
@@ -39,10 +39,10 @@ def fit_curve(
 ) -> CurveFitResult:
     """Minimises χ² = rᵀV⁻¹r, with r = y − model(x; θ). The covariance of the estimates is (JᵀV⁻¹J)⁻¹.
 
-    `x` and `sigma_x` map predictors to their values and errors; a bare array is the predictor 'x'. The model's
-    other names are its parameters. `sigma` or `covariance` is absolute; with neither, the errors are estimated
-    as √(RSS/ndf) and there is no p-value. `start` is needed where the model is not linear. `bounds` are
-    (lower, upper), with None for an open side, and `constraints` are Gaussian (value, error).
+    `x` and `sigma_x` map predictors to their values and errors; a bare array is the predictor 'x'. The
+    model's other names are its parameters. `sigma` or `covariance` is absolute; with neither, the errors are
+    estimated as √(RSS/ndf) and there is no p-value. `start` is needed where the model is not linear. `bounds`
+    are (lower, upper), with None for an open side, and `constraints` are Gaussian (value, error).
     """
     formula = parse(model)
     start, fixed, bounds, constraints = start or {}, fixed or {}, bounds or {}, constraints or {}
@@ -121,6 +121,9 @@ def _result(
     ends = (
         profiler.intervals() if resolved else np.clip(theta + errors * [-1, 1], problem.lower, problem.upper)
     )
+    # On a bound, the curvature says little about a parameter's error: it is the one-sided interval's length.
+    reach = np.diff(ends)
+    stretch = np.where(minimum.at_bound[:, None] & np.isfinite(reach / errors), reach / errors, 1)
 
     def parameter(name: str) -> Parameter:
         if name not in problem.names:
@@ -129,17 +132,18 @@ def _result(
         j = problem.names.index(name)
         side: Literal["lower", "upper"] = "lower" if theta[j] == problem.lower[j] else "upper"
         low, high = ends[j].tolist()
-        return Parameter(theta[j].item(), errors[j].item(), low, high, side if minimum.at_bound[j] else None)
+        error = (errors[j] * stretch[j]).item()
+        return Parameter(theta[j].item(), error, low, high, side if minimum.at_bound[j] else None)
 
     full_root = np.zeros((len(names), len(theta)))
-    full_root[[names.index(name) for name in problem.names]] = root[:, :, 0]
+    full_root[[names.index(name) for name in problem.names]] = stretch * root[:, :, 0]
     return CurveFitResult(
         parameters={name: parameter(name) for name in names},
         covariance=full_root @ full_root.T,
         chi2=minimum.chi2,
         ndf=ndf,
         p_value=p_value(minimum.chi2, ndf) if errors_known else None,
-        pulls=_pulls(replace(problem, secants=secants), theta, root),
+        pulls=_pulls(problem, theta, ~minimum.at_bound, columns / sigma),
         sigma=problem.y_errors.errors,
         residual_sd=None if errors_known else float(sigma),
         restarted=minimum.restarted,
@@ -148,10 +152,14 @@ def _result(
     )
 
 
-def _pulls(problem: CurveProblem, theta: FloatArray, root: FloatArray) -> FloatArray:
+def _pulls(problem: CurveProblem, theta: FloatArray, moving: BoolArray, columns: FloatArray) -> FloatArray:
+    """A parameter on a bound does not follow the data, so it takes nothing from a residual's variance."""
     values, residual, added_variance = problem.nearest_points(theta, problem.observed)
-    gradient = [np.broadcast_to(g, residual.shape) for g in problem.curve_and_gradient(values)[1:]]
+    gradient = np.array([np.broadcast_to(g, residual.shape) for g in problem.curve_and_gradient(values)[1:]])
+    absorbed = band(gradient[moving], inverse(triangle(columns[moving]))).astype(float) ** 2
     variance = problem.y_errors.errors[:, None] ** 2 + added_variance
-    if not problem.ndf:
-        return np.full(problem.n_points, np.nan)
-    return pulls(residual, variance - band(np.array(gradient), root) ** 2, variance)[:, 0]
+    return (
+        pulls(residual, variance - absorbed, variance)[:, 0]
+        if problem.ndf
+        else np.full(len(variance), np.nan)
+    )

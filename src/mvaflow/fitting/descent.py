@@ -52,8 +52,18 @@ def descend(
     observed = problem.observed if observed is None else observed
     held = np.zeros((len(theta), 1), bool) if held is None else held
     parts = blocks(max(theta.shape[1], observed.shape[1]), block_size(problem.numbers_per_fit))
-    inputs = ([_take(array, part) for array in (theta, scale, observed, held)] for part in parts)
-    return Minima(**joined([_descend(problem, *arrays, max_iterations) for arrays in inputs]))  # type: ignore[call-arg]
+
+    def descend_part(part: slice) -> Minima:
+        return _descend(
+            problem,
+            _take(theta, part),
+            _take(scale, part),
+            _take(observed, part),
+            _take(held, part),
+            max_iterations,
+        )
+
+    return Minima(**joined([descend_part(part) for part in parts]))
 
 
 def _take(array: FloatArray, problems: slice | FloatArray) -> FloatArray:

@@ -1,7 +1,7 @@
 """The constraints of a fit: their values and derivatives, and their linearised form, for many events at once.
 
-The measured quantities are θ = y + Lx with V = LLᵀ, so that χ² = |x|². The unmeasured ones are u, and z = (θ, u).
-The last axis of every array counts the events.
+The measured quantities are θ = y + Lx with V = LLᵀ, so that χ² = |x|². The unmeasured ones are u, and
+z = (θ, u). The last axis of every array counts the events.
 """
 
 from collections.abc import Mapping

@@ -22,12 +22,12 @@ from mvaflow.parallel import blocks, thread_map
 
 @dataclass(frozen=True)
 class _Block:
+    status: IntArray
     values: FloatArray
     errors: FloatArray
     pulls: FloatArray
     multipliers: FloatArray
     chi2: FloatArray
-    status: IntArray
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class EventFits:
         return self._problem.take(events).toys(truth, n_toys, seed, threads)
 
     def summary(self, truth: Mapping[str, ArrayLike] | None = None) -> dict[str, Any]:
-        """Failures by cause, and over the other events the errors, pulls, χ², and resolutions given `truth`."""
+        """Failures by cause, and the other events' errors, pulls, χ² and, given `truth`, resolutions."""
         good = self.converged
         before, errors_before = self._before()
         quantities = {}
@@ -131,7 +131,7 @@ def fit_events(
 ) -> EventFits:
     """`fit_constrained` for each event, where any of its numbers may be an array with an entry for each.
 
-    `constants` are exact quantities that the formulas use. An event that fails is flagged, and stops no other.
+    `constants` are exact quantities that the formulas use. An event that fails is only flagged.
     """
     problem = ConstrainedProblem.build(
         measured, constraints, unmeasured or {}, correlations, derived or {}, constants or {}, curvature
@@ -148,7 +148,7 @@ def fit_events(
         results = [fits.z, part.fitted_errors(fits), pull, fits.multipliers, fits.chi2]
         for result in results:
             result[..., fits.status != Status.CONVERGED] = np.nan
-        return _Block(*results, fits.status)  # type: ignore[call-arg, arg-type]
+        return _Block(fits.status, *results)
 
     fits = _Block(**joined(thread_map(fit_block, blocks(n_events, problem.block_size), threads)))
     return EventFits(

@@ -95,7 +95,7 @@ def _search_widely(problem: CurveProblem, start: FloatArray, found: Minimum, err
             return candidate <= best.chi2 * (1 + 1e-6) and np.isfinite(candidate)
         return candidate < best.chi2 - _CLEARLY_LOWER * (1 if errors_known else candidate / problem.ndf)
 
-    # Of the starts that reach the same χ², the nearest is likeliest to keep the order and signs of the user's.
+    # Of the starts that reach one χ², the nearest is likeliest to keep the user's order and signs.
     ranks = np.where(chi2 <= chi2.min() * (1 + 1e-4), -1, chi2)
     for index in np.argsort(ranks, kind="stable")[:4]:
         if np.isfinite(chi2[index]) and (found.failure or improves(chi2[index], found)):
@@ -135,7 +135,7 @@ def _trust_region(problem: CurveProblem, start: FloatArray) -> FloatArray:
     def residual(scaled: FloatArray) -> FloatArray:
         nonlocal columns
         columns = problem.linearise((scaled * unit)[:, None])[:, :, 0] / size
-        return -columns[-1] if np.isfinite(np.square(columns).sum()) else np.full(columns.shape[1], np.nan)
+        return -columns[-1] if np.isfinite(np.square(columns).sum()) else np.nan * columns[-1]
 
     def jacobian(scaled: FloatArray) -> FloatArray:
         # SciPy asks for it at each point that it accepts, straight after the residual there.

@@ -91,8 +91,8 @@ class Profiler:
     ) -> FloatArray:
         """The values of the moving parameters at which the profile χ² reaches `target`.
 
-        The root is sought in height = √((χ² − χ²(origin))/(target − χ²(origin))), which a parabola makes equal
-        to the distance t along the valley, by secants that stay inside a bracket.
+        The root is sought in height = √((χ² − χ²(origin))/(target − χ²(origin))), which a parabola makes
+        equal to the distance t along the valley, by secants that stay inside a bracket.
         """
         problem, n = self.problem, len(moving)
         each = np.arange(n)

@@ -46,7 +46,7 @@ class Toys:
     """Whether each toy's errors come from its own residuals, so that pulls follow Student's t."""
 
     def summary(self) -> dict[str, Any]:
-        """Bias, pulls and coverage of each parameter, and the χ² distribution, over the fits that converged."""
+        """Each parameter's bias, pulls and coverage, and the χ² distribution, over the converged fits."""
         converged = np.isfinite(self.fits.chi2)
         n = int(converged.sum())
         summary: dict[str, Any] = {"n_toys": len(converged), "n_failed": len(converged) - n}

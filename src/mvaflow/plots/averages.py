@@ -119,5 +119,8 @@ def _breakdown(results: StudyResults, shown: list[str], more: str) -> Plot:
         axes.set_xlabel(wrap(f"Error on {results.label(name)}", 50 if columns == 1 else 22))
         axes.margins(x=0.15 if columns == 1 else 0.4)
         axes.locator_params(axis="x", nbins=6 if columns == 1 else 3)
-    caption = "The average's error from each source, largest first. They add in quadrature, so small ones hardly count."
+    caption = (
+        "The average's error from each source, largest first. They add in quadrature, so small ones hardly "
+        "count."
+    )
     return Plot("breakdown", caption + fits.shown_of(len(sources), len(breakdown[shown[0]])) + more, figure)

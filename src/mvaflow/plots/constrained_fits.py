@@ -1,6 +1,7 @@
 """The plots of a constrained fit, of one event or of a table."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -41,8 +42,8 @@ def _shifts(results: StudyResults) -> Plot:
     axes.set_xlim(-reach, reach)
     legend(figure, axes)
     caption = (
-        "How far the constraints move each measurement, in units of its error. A bar that is shorter than the grey "
-        "band is a gain in precision."
+        "How far the constraints move each measurement, in units of its error. A bar that is shorter than "
+        "the grey band is a gain in precision."
     )
     return Plot("shifts", caption, figure)
 
@@ -57,7 +58,13 @@ def _resolutions(results: StudyResults) -> Iterator[Plot]:
     for axes, name in zip(all_axes, shown, strict=True):
         resolution = resolutions[name]
         before = resolution.get("before", {})
-        style = {"fill": True, "color": NEUTRAL, "alpha": 0.25, "linewidth": 0, "label": "Before the fit"}
+        style: dict[str, Any] = {
+            "fill": True,
+            "color": NEUTRAL,
+            "alpha": 0.25,
+            "linewidth": 0,
+            "label": "Before the fit",
+        }
         axes.stairs(before.get("counts", 0 * np.diff(resolution["edges"])), resolution["edges"], **style)
         axes.stairs(
             resolution["after"]["counts"], resolution["edges"], color=fits.FIT, lw=1.4, label="After the fit"
@@ -85,8 +92,8 @@ def _pulls(results: StudyResults) -> Iterator[Plot]:
     for axes, name in zip(all_axes, shown, strict=True):
         fits.draw_pulls(axes, pulls[name], name_and_unit(results, name)[0], "Events")
     caption = (
-        "(fitted − measured) over the standard deviation of that difference, against a standard Gaussian (line). "
-        "It needs no true values, so it checks the errors on real data too."
+        "(fitted − measured) over the standard deviation of that difference, against a standard Gaussian "
+        "(line). It needs no true values, so it checks the errors on real data too."
     )
     yield Plot("pulls", caption + fits.shown_of(len(shown), len(pulls)), figure)
 
@@ -98,7 +105,7 @@ def _p_values(results: StudyResults) -> Iterator[Plot]:
     fits.draw_histogram(left, goodness["p_values"], "p-value", "Events")
     fits.draw_histogram(right, goodness["histogram"], f"χ² (ndf = {results.summary['ndf']})", "Events")
     caption = (
-        "The events' p-values are flat (line) if the errors are right and the constraints hold. A peak at 0 is "
-        "background or errors that are too small; a rise towards 1 means errors that are too large."
+        "The events' p-values are flat (line) if the errors are right and the constraints hold. A peak at 0 "
+        "is background or errors that are too small; a rise towards 1 means errors that are too large."
     )
     yield Plot("p-values", caption, figure)

@@ -58,7 +58,10 @@ def _fit(results: StudyResults) -> Plot:
     top.set_ylabel(wrap(results.label("y"), 36))
     figure.align_ylabels()
     legend(figure, top)
-    caption += " Below, each residual over its standard deviation: two thirds should lie in the grey band, with no pattern."
+    caption += (
+        " Below, each residual over its standard deviation: two thirds should lie in the grey band, with no "
+        "pattern."
+    )
     return Plot("fit", caption + (f" One point in {every.step} is drawn." if every.step > 1 else ""), figure)
 
 
@@ -96,8 +99,9 @@ def _contours(results: StudyResults, pairs: list[Any]) -> Plot:
         axes.locator_params(nbins=4 if len(pairs) > 1 else 6)
     legend(figure, all_axes[0])
     caption = (
-        "Contours of χ², minimised over any other parameters. The dotted tangents to Δχ² = 1 mark each parameter's "
-        "profile interval. The shaded regions (Δχ² = 2.30 and 5.99) hold both true values at once."
+        "Contours of χ², minimised over any other parameters. The dotted tangents to Δχ² = 1 mark each "
+        "parameter's profile interval. The shaded regions (Δχ² = 2.30 and 5.99) hold both true values at "
+        "once."
     )
     n_free = sum(not parameter["fixed"] for parameter in results.summary["parameters"].values())
     if len(pairs) < n_free * (n_free - 1) // 2:

@@ -76,7 +76,8 @@ def toy_plots(results: StudyResults) -> Iterator[Plot]:
         draw_histogram(all_axes[-1], toys["chi2"]["histogram"], "χ²", "Pseudo-experiments")
         all_axes[-1].set_title(f"ndf = {results.summary['ndf']:,}", color=NEUTRAL, fontsize=9)
     caption = (
-        "Pseudo-experiments (filled) against theory (line). A pull is (estimate − true value)/error: a shift means "
-        "a bias, and a width other than 1 a wrong error. The outer bins hold what lies beyond them."
+        "Pseudo-experiments (filled) against theory (line). A pull is (estimate − true value)/error: a "
+        "shift means a bias, and a width other than 1 a wrong error. The outer bins hold what lies beyond "
+        "them."
     )
     yield Plot("toys", caption + shown_of(len(shown), len(pulls)), figure)

@@ -24,8 +24,13 @@ def observables(options: Mapping[str, Any]) -> list[str]:
 def section(results: StudyResults) -> Section:
     summary = results.summary
     figures = Figures(["measurements", "chi2"])
-    parts = [Part("The average", [figures, *_explanations(results), *fits.correlation_table(results)])]
-    parts.append(Part("Weights and pulls", [_measurements(results)], folded=len(summary["pulls"]) > 40))
+    parts = [Part("The average", [figures, *_scale_factor(results), *fits.correlation_table(results)])]
+    details: list[str | Table] = [
+        _measurements(results),
+        *_weight_explanation(results),
+        *_input_correlations(results),
+    ]
+    parts.append(Part("Weights and pulls", details, folded=len(summary["pulls"]) > 40))
     if summary["breakdown"]:
         parts.append(Part("Sources of uncertainty", [Figures(["breakdown"]), _breakdown(results)]))
     return Section(
@@ -80,8 +85,8 @@ def _measurements(results: StudyResults) -> Table:
     ]
     value = "Value" if several else f"Value{_bracketed_unit(results)}"
     caption = (
-        "The measurements, with their total errors. A pull is the distance from the average, in standard deviations "
-        "of that distance."
+        "The measurements, with their total errors. A pull is the distance from the average, in standard "
+        "deviations of that distance."
     )
     if several:
         caption += (
@@ -123,8 +128,8 @@ def _breakdown(results: StudyResults) -> Table:
     rows.append(row("Total", "", summary["total_errors"], averages))
     headings = ["Average"] if len(parameters) == 1 else [results.label(name) for name in parameters]
     caption = (
-        f"The error{_bracketed_unit(results)} from each source, on {'each measurement and on ' * bool(names)}the "
-        "average. The sources add in quadrature to the total."
+        f"The error{_bracketed_unit(results)} from each source, on "
+        f"{'each measurement and on ' * bool(names)}the average. The sources add in quadrature to the total."
     )
     return Table("breakdown", caption, ["Source", "Correlation", *names, *headings], rows)
 
@@ -160,18 +165,31 @@ def _outside(results: StudyResults) -> list[str]:
     return outside
 
 
-def _explanations(results: StudyResults) -> Iterator[str]:
+def _weight_explanation(results: StudyResults) -> Iterator[str]:
     if negative := _negative_weights(results):
         yield (
-            f"{listed(negative)} {'have negative weights' if len(negative) > 1 else 'has a negative weight'}. That is "
-            "no mistake: a measurement that is strongly correlated with a more precise one (ρ > σ(precise)/σ(other)) "
-            "tends to err in the same direction and further, so their difference shows the error that they share, "
-            "and the average corrects for it. Such weights are sensitive to the correlations, so it is worth seeing "
-            "how the result moves with them."
+            f"{listed(negative)} "
+            f"{'have negative weights' if len(negative) > 1 else 'has a negative weight'}. That is no "
+            "mistake: a measurement that is strongly correlated with a more precise one (ρ > "
+            "σ(precise)/σ(other)) tends to err in the same direction and further, so their difference shows "
+            "the error that they share, and the average corrects for it. Such weights are sensitive to the "
+            "correlations, so it is worth seeing how the result moves with them."
         )
+
+
+def _input_correlations(results: StudyResults) -> list[Table]:
+    matrix, names = results.summary["input_correlation"], measurement_names(results.options)
+    caption = "The total correlations of the measurements."
+    return fits.matrix_table("measurement-correlations", caption, names, matrix) if matrix else []
+
+
+def _scale_factor(results: StudyResults) -> Iterator[str]:
     summary = results.summary
     if (scale := summary["scale_factor"] or 1) > 1:
-        text = f"The measurements scatter more than their errors suggest: the PDG scale factor is S = {scale:.2f}"
+        text = (
+            "The measurements scatter more than their errors suggest: the PDG scale factor is S = "
+            f"{scale:.2f}"
+        )
         if left_out := summary["used_for_scale_factor"].count(False):
             text += f", leaving out {left_out} whose error is above 3√N times the average's"
         text += ". It is not included in any error here."
@@ -189,10 +207,10 @@ def _remarks(results: StudyResults) -> Iterator[str]:
     yield from fits.pull_remarks(measurement_names(results.options), summary["pulls"])
     if outside := _outside(results):
         yield (
-            f"The average lies outside the range of its measurements for {listed(outside)}. Strong correlations do "
-            "that: the measurements then err together, and the average extrapolates beyond the more precise one. "
-            "If a correlated error is a percentage of each measured value, this is a bias; compute it from a common "
-            "value instead."
+            f"The average lies outside the range of its measurements for {listed(outside)}. Strong "
+            "correlations do that: the measurements then err together, and the average extrapolates beyond "
+            "the more precise one. If a correlated error is a percentage of each measured value, this is a "
+            "bias; compute it from a common value instead."
         )
     if negative := sorted({s for errors in summary["breakdown"].values() for s in errors if errors[s] < 0}):
         yield (

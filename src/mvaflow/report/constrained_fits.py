@@ -33,8 +33,8 @@ def _single_section(results: StudyResults) -> Section:
         for name, fitted in summary["parameters"].items()
     ]
     caption = (
-        "Before and after the fit. A pull is (fitted − measured) over the standard deviation of that difference; a "
-        "quantity that the constraints cannot move has none."
+        "Before and after the fit. A pull is (fitted − measured) over the standard deviation of that "
+        "difference; a quantity that the constraints cannot move has none."
     )
     multipliers = Table(
         "constraints",
@@ -46,7 +46,12 @@ def _single_section(results: StudyResults) -> Section:
     labels = [fits.name_and_unit(results, name)[0] for name in summary["pulls"]]
     # With one degree of freedom all pulls have the same size, and point at nothing.
     suspects = fits.pull_remarks(labels, list(summary["pulls"].values())) if summary["ndf"] > 1 else ()
-    blocks = [_method(results), Figures(["shifts"]), multipliers, *fits.correlation_table(results)]
+    blocks: list[str | Table | Figures] = [
+        _method(results),
+        Figures(["shifts"]),
+        multipliers,
+        *fits.correlation_table(results),
+    ]
     return Section(
         answer=fits.answer([fits.stated(results, name) for name in sought], summary),
         headline=Table("parameters", caption, ["Quantity", "Measured", "Fitted", "Pull"], rows),
@@ -55,7 +60,7 @@ def _single_section(results: StudyResults) -> Section:
             *suspects,
             *fits.toy_remarks(results),
         ],
-        parts=[Part("The fit", blocks), *fits.toy_parts(results)],  # type: ignore[arg-type]
+        parts=[Part("The fit", blocks), *fits.toy_parts(results)],
     )
 
 
@@ -90,7 +95,10 @@ def _table_section(results: StudyResults) -> Section:
 
 def _table_answer(results: StudyResults) -> str:
     summary = results.summary
-    text = f"The fit converged for {summary['n_events'] - summary['n_failed']:,} of {summary['n_events']:,} events"
+    text = (
+        f"The fit converged for {summary['n_events'] - summary['n_failed']:,} of {summary['n_events']:,} "
+        "events"
+    )
     if goodness := summary["goodness_of_fit"]:
         text += (
             f", with a mean χ² of {format_measurement(goodness['mean'])} where {summary['ndf']} is expected"
@@ -132,13 +140,13 @@ def _table_remarks(results: StudyResults) -> Iterator[str]:
     if summary["n_failed"]:
         commonest = max(summary["failures"].values(), key=lambda failure: failure["n_events"])
         yield (
-            f"The fit failed for {summary['n_failed']:,} of {summary['n_events']:,} events, which are flagged and "
-            f"left out of the figures. For one of them, {commonest['cause']}."
+            f"The fit failed for {summary['n_failed']:,} of {summary['n_events']:,} events, which are "
+            f"flagged and left out of the figures. For one of them, {commonest['cause']}."
         )
     if (goodness := summary["goodness_of_fit"]) and goodness["ks_p_value"] < 1e-3:
         yield (
-            f"The p-values are not flat (Kolmogorov test: {fits.p_text(goodness['ks_p_value'])}). Some events may "
-            "not obey the constraints, or the errors may be wrong or not Gaussian."
+            f"The p-values are not flat (Kolmogorov test: {fits.p_text(goodness['ks_p_value'])}). Some "
+            "events may not obey the constraints, or the errors may be wrong or not Gaussian."
         )
     pulls = {name: quantity["pull"] for name, quantity in summary["quantities"].items() if "pull" in quantity}
     odd = [
@@ -147,4 +155,7 @@ def _table_remarks(results: StudyResults) -> Iterator[str]:
         if fits.departs(p["mean"], 0, 0.1) or fits.departs(p["width"], 1, 0.1)
     ]
     if odd:
-        yield f"The pulls of {listed(fits.name_and_unit(results, name)[0] for name in odd)} are not standard Gaussian."
+        yield (
+            f"The pulls of {listed(fits.name_and_unit(results, name)[0] for name in odd)} are not standard "
+            "Gaussian."
+        )

@@ -39,8 +39,9 @@ def _description(results: StudyResults) -> str:
     text += f", as a function of {listed(summary['predictors'])}." if summary["predictors"] else "."
     if summary["residual_sd"] is not None:
         text += (
-            f" No errors were given, so each point has the error √(RSS/ndf) = {format_number(summary['residual_sd'])}, "
-            f"from the residual sum of squares RSS = {format_number(summary['chi2'])}."
+            " No errors were given, so each point has the error √(RSS/ndf) = "
+            f"{format_number(summary['residual_sd'])}, from the residual sum of squares RSS = "
+            f"{format_number(summary['chi2'])}."
         )
     return text
 
@@ -87,8 +88,8 @@ def _parameters(results: StudyResults) -> Table:
     ]
     width = 4 if any(row[3] for row in rows) else 3
     caption = (
-        "The estimates, with their parabolic errors. The profile interval ends where χ², minimised over the other "
-        "parameters, has risen by 1, or at a bound."
+        "The estimates, with their parabolic errors. The profile interval ends where χ², minimised over the "
+        "other parameters, has risen by 1, or at a bound."
     )
     columns = ["Parameter", "Estimate", "Profile interval", "Note"]
     return Table("parameters", caption, columns[:width], [row[:width] for row in rows])
@@ -118,7 +119,10 @@ def _points(results: StudyResults) -> Table:
 def _remarks(results: StudyResults, free: Mapping[str, Any]) -> Iterator[str]:
     summary = results.summary
     if summary["p_value"] is None and summary["ndf"]:
-        yield "No sigma was given: the errors come from the scatter about the curve, and assume that the model is right."
+        yield (
+            "No sigma was given: the errors come from the scatter about the curve, and assume that the "
+            "model is right."
+        )
     if any(parameter["error"] is None for parameter in free.values()):
         yield "The curve passes through every point and no sigma was given, so the errors are unknown."
     yield from fits.goodness_remarks(summary, "the model does not describe the points")
@@ -133,7 +137,10 @@ def _remarks(results: StudyResults, free: Mapping[str, Any]) -> Iterator[str]:
     for name, parameter in free.items():
         label, value, error = fits.name_and_unit(results, name)[0], parameter["value"], parameter["error"]
         if parameter["at_bound"] and name not in results.options["bounds"]:
-            yield f"{label} ended at 0, which acts as a bound since its sign has no effect: its interval is one-sided."
+            yield (
+                f"{label} ended at 0, which acts as a bound since its sign has no effect: its interval is "
+                "one-sided."
+            )
         elif parameter["at_bound"]:
             yield f"{label} ended on its {parameter['at_bound']} bound, so its interval is one-sided."
         elif error and any(

@@ -77,18 +77,24 @@ def pull_remarks(labels: Sequence[str], pulls: Sequence[float | None]) -> Iterat
         yield f"The largest pull is {pull:+.1f}, for {label}."
 
 
-def correlation_table(results: StudyResults) -> list[Table]:
-    summary = results.summary
-    varying = [(i, name) for i, name in enumerate(summary["parameters"]) if summary["correlation"][i][i]]
-    if not 1 < len(varying) <= _MOST_IN_MATRIX:
+def matrix_table(
+    name: str, caption: str, labels: Sequence[str], matrix: Sequence[Sequence[float]]
+) -> list[Table]:
+    """A correlation matrix, if it fits on a page."""
+    if not 1 < len(labels) <= _MOST_IN_MATRIX:
         return []
-    labels = [name_and_unit(results, name)[0] for _, name in varying]
-    rows: list[list[Cell]] = [
-        [label, *(decimal(summary["correlation"][i][j], 3) for j, _ in varying)]
-        for label, (i, _) in zip(labels, varying, strict=True)
-    ]
+    rows = [[label, *(decimal(rho, 3) for rho in row)] for label, row in zip(labels, matrix, strict=True)]
+    return [Table(name, caption, ["", *labels], rows)]
+
+
+def correlation_table(results: StudyResults) -> list[Table]:
+    correlation = results.summary["correlation"]
+    varying = {i: name for i, name in enumerate(results.summary["parameters"]) if correlation[i][i]}
+    labels = [name_and_unit(results, name)[0] for name in varying.values()]
     caption = "Correlations of the estimates. summary.json has the covariance matrix."
-    return [Table("correlations", caption, ["", *labels], rows)]
+    return matrix_table(
+        "correlations", caption, labels, [[correlation[i][j] for j in varying] for i in varying]
+    )
 
 
 def toy_parts(results: StudyResults) -> list[Part]:
@@ -104,8 +110,8 @@ def toy_parts(results: StudyResults) -> list[Part]:
     columns = ["Quantity", "Bias", "Spread", "Pull mean", "Pull width", "Coverage [%]"]
     caption = (
         "Bias and spread are the mean and standard deviation of estimate − true value, and the pull is that "
-        "difference over the fit's error. Coverage is the share of intervals that hold the true value, and should "
-        f"be {100 * toys['expected_coverage']:.1f}%."
+        "difference over the fit's error. Coverage is the share of intervals that hold the true value, and "
+        f"should be {100 * toys['expected_coverage']:.1f}%."
     )
     failed = (
         f"{toys['n_failed']:,} did not converge and are left out" if toys["n_failed"] else "all converged"
@@ -113,8 +119,8 @@ def toy_parts(results: StudyResults) -> list[Part]:
     text = f"{toys['n_toys']:,} sets of measurements were drawn around the result and fitted; {failed}."
     if chi2 := toys["chi2"]:
         text += (
-            f" Their mean χ² is {format_measurement(chi2['mean'])}, where {results.summary['ndf']:,} is expected, and "
-            f"a Kolmogorov test against the χ² distribution gives {p_text(chi2['ks_p_value'])}."
+            f" Their mean χ² is {format_measurement(chi2['mean'])}, where {results.summary['ndf']:,} is "
+            f"expected, and a Kolmogorov test against the χ² distribution gives {p_text(chi2['ks_p_value'])}."
         )
     table = Table("toys", caption, columns + ["Profile coverage [%]"] * profiled, rows)
     return [Part("Pseudo-experiments", [text, table, Figures(["toys"])])]
@@ -132,8 +138,8 @@ def toy_remarks(results: StudyResults) -> Iterator[str]:
         return
     if toys["n_failed"] > 0.001 * toys["n_toys"]:
         yield (
-            f"{toys['n_failed']:,} of {toys['n_toys']:,} pseudo-experiments did not converge. They are left out, "
-            "which may flatter the rest."
+            f"{toys['n_failed']:,} of {toys['n_toys']:,} pseudo-experiments did not converge. They are left "
+            "out, which may flatter the rest."
         )
     biased, miscovered = [], []
     for name, toy in toys["parameters"].items():

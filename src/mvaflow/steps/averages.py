@@ -8,12 +8,12 @@ from mvaflow.steps.job import Job
 
 def run_average(job: Job) -> None:
     study = Average.model_validate(job.options)
+    sources = {name: Source(each.errors, each.correlation) for name, each in (study.sources or {}).items()}
     result = average(
         study.values,
         study.errors,
         covariance=study.covariance,
-        sources=study.sources
-        and {name: Source(s.errors, s.correlation) for name, s in study.sources.items()},
+        sources=sources or None,
         observables=study.observables,
         names=study.names,
         statistical=study.statistical,

@@ -44,7 +44,10 @@ def run_event_fits(job: Job) -> None:
         summary = fits.summary({name: rows.values[text] for name, text in study.truth.items()})
         for failure in summary["failures"].values():
             row = failure["first_row"]
-            failure |= {"file": (study.events.files or [None])[rows.table[row]], "entry": rows.entry[row]}
+            failure |= {
+                "file": study.events.files and study.events.files[rows.table[row]],
+                "entry": rows.entry[row],
+            }
     toys = fits.toys(study.toys, job.seed, job.threads).summary() if study.toys else None
     write_json(job.output / "summary.json", {**summary, "exact_columns": list(constants), "toys": toys})
     _write_events(job, fits, {"file": rows.table, "entry": rows.entry})
