@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import awkward as ak
 import h5py
@@ -69,6 +70,26 @@ def test_trees_in_folders_latest_cycle_and_lists(tmp_path):
         assert [name for name in opened.columns if opened.is_plain(name)] == ["x", "nJet_pt"]
     with pytest.raises(InputError, match="s is used as a number but holds text"):
         read_columns(path, ["s"])
+
+
+def test_leaf_lists_and_other_branches_that_root_itself_wrote():
+    path = Path(__file__).parent / "files/branches.root"
+    expected = {
+        "evt.id": [2**60, 2**60 + 1, 2**60 + 2],
+        "evt.x": [0.5, 1.5, 2.5],
+        "x": [0.5, 1.5, 2.5],
+        "jet.y": [0, 10, 20],
+        "evt.p": [[0, 0], [1, 2], [2, 4]],
+        "pt": [[], [7], [7, 8]],
+        "hits": [[0], [0, 1], [0, 1, 2]],
+        "kind": ["g", "h", "g"],
+        "lepton.fCoordinates.fPt": [30, 31, 32],
+    }
+    columns = read_columns(path, list(expected), tree="events", may_be_text=["kind"])
+    assert {name: values.tolist() for name, values in columns.items()} == expected
+    assert read_columns(path, tree="ntuple")["b"].tolist() == [2]
+    with pytest.raises(InputError, match=r"has no branch 'y'.*evt\.y"):
+        read_columns(path, ["y"], tree="events")
 
 
 def test_choosing_a_tree(tmp_path):
