@@ -7,7 +7,7 @@ from scipy.special import expit
 from mvaflow.learning.reweighting import positive_weights
 from tests.learning.samples import fit, generated, training_set, true_log_ratio
 
-SIGNED, PLAIN = generated("gaussian", 15_000, negative_fraction=0.2), generated("gaussian", 15_000, seed=1)
+SIGNED, PLAIN = generated("gaussian", 8000, negative_fraction=0.2), generated("gaussian", 15_000, seed=1)
 CENTRE = np.array([1, -0.5, 0.25])
 
 

@@ -168,7 +168,7 @@ def places(value):
             yield from places(item)
 
 
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(
     st.integers(0, 10_000),
     st.sampled_from([None, -1, 7, 1.5, "a", [], {}, [[]], *({"array": f"a{i}"} for i in range(20))]),

@@ -10,6 +10,7 @@ from mvaflow.learning.boosted import fit_boosted
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.losses import Loss
+from mvaflow.learning.moments import effective_events
 from mvaflow.learning.network import fit_network
 from mvaflow.learning.preparation import Prepared, gaussianise, impute, standardise
 from mvaflow.models.base import Model
@@ -41,7 +42,8 @@ def fit(data: TrainingSet, options: Auto, seed: int, threads: int) -> Fitted:
 
 
 def _network(prepared: Prepared, **settings: Any) -> Member:
-    options = NetworkOptions(**settings)
+    width = 64 if effective_events(prepared.data.weight) > 4000 else 32
+    options = NetworkOptions(**{"hidden_layer_sizes": [width, width], **settings})
 
     def member(fold: Fold, seed: int) -> Model:
         return Pipeline(prepared.transforms, fit_network(prepared.data, options, _LOSS, seed, fold).network)

@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from mvaflow.arrays import FloatArray
 from mvaflow.events.sample import Fold, TrainingSet
 from mvaflow.learning.losses import Loss
+from mvaflow.learning.moments import effective_events
 from mvaflow.models.base import Model, predict
 from mvaflow.models.composite import Blend, Pipeline
 from mvaflow.parallel import thread_map
@@ -21,6 +22,8 @@ Member = Callable[[Fold, int], Model]
 
 _LEAST_WEIGHT = 0.02
 """A member with less than this is not worth its time in scoring."""
+_PRIOR_EVENTS = 4.0
+"""A preference for equal weights, worth this many events: a handful cannot tell which member is best."""
 
 
 @dataclass(frozen=True)
@@ -87,11 +90,14 @@ def blend_weights(
     """
     share = weight / weight.sum()
     unit = min(loss.mean(output, y, weight) for output in outputs) or 1.0
+    prior = _PRIOR_EVENTS / effective_events(weight)
     spread = float(np.std(outputs)) or 1.0
 
     def objective(point: FloatArray, used: FloatArray) -> tuple[float, FloatArray]:
         values, slopes = loss.per_event(point[:-1] @ used + spread * point[-1], y) * (share / unit)
-        return values.sum(), np.append(used @ slopes, spread * slopes.sum())
+        uneven = point[:-1] - 1 / len(used)
+        gradient = np.append(used @ slopes + 2 * prior * uneven, spread * slopes.sum())
+        return values.sum() + prior * uneven @ uneven, gradient
 
     kept = np.arange(len(outputs))
     while True:

@@ -10,6 +10,7 @@ from mvaflow.boosting.gradient import fit_gradient_boosting
 from mvaflow.config.learning import BoostingOptions
 from mvaflow.events.sample import Fold, TrainingSet
 from mvaflow.learning.folds import hold_out
+from mvaflow.learning.moments import effective_events
 from mvaflow.models.forest import Forest
 
 _MOST_TREES = 3000
@@ -40,7 +41,7 @@ def fit_boosted(
     stops = options.n_estimators is None if options.early_stopping is None else options.early_stopping
     rate = options.learning_rate or (float(np.clip(0.03 * (n / 10_000) ** 0.45, 0.03, 0.2)) if stops else 0.1)
     # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
-    l2 = options.l2_regularization * float(data.weight @ data.weight / data.weight.sum())
+    l2 = options.l2_regularization * float(data.weight.sum()) / effective_events(data.weight)
 
     def boost(part: TrainingSet, depth: int, n_trees: int, held_out: TrainingSet | None = None) -> Boosted:
         return fit_gradient_boosting(

@@ -16,6 +16,7 @@ from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.preparation import Prepared, impute
 from mvaflow.models.composite import Pipeline
 from mvaflow.models.estimator import Estimator, skops_io
+from mvaflow.models.transforms import Impute
 
 
 def fit_estimator(data: TrainingSet, options: EstimatorOptions, seed: int, has_classes: bool) -> Fitted:
@@ -29,7 +30,13 @@ def fit_estimator(data: TrainingSet, options: EstimatorOptions, seed: int, has_c
     responses = ("predict_proba", "decision_function") if has_classes else ("predict",)
     if not (response := next((method for method in responses if hasattr(estimator, method)), None)):
         raise InputError(f"{name} has no {' or '.join(responses)}, so it gives no score")
-    prepared = Prepared(data) if tags and tags.input_tags.allow_nan else impute(Prepared(data))
+    prepared = Prepared(data)
+    if not (tags and tags.input_tags.allow_nan):
+        prepared = impute(prepared)
+    elif (
+        empty := np.isnan(data.x).all(axis=0)
+    ).any():  # Some that take NaN fail on a column of nothing else.
+        prepared = prepared.then(Impute(np.where(empty, 0.0, np.nan), np.empty(0, np.int64)), data.features)
 
     weighted, notes, odds = np.ptp(data.weight) > 0, [], 1.0
     if weighted and not has_fit_parameter(estimator, "sample_weight"):

@@ -15,6 +15,7 @@ from mvaflow.events.sample import Fold, TrainingSet
 from mvaflow.learning import backpropagation
 from mvaflow.learning.folds import hold_out
 from mvaflow.learning.losses import Loss
+from mvaflow.learning.moments import effective_events
 from mvaflow.memory import require_memory
 from mvaflow.models.linear import Linear
 from mvaflow.models.network import Network
@@ -23,8 +24,8 @@ from mvaflow.progress import progress
 _STEPS_PER_CHECK = (20, 500)
 """Early stopping looks once per effective sample size, but after no fewer and no more steps than these."""
 _MOST_HELD_OUT = 100_000
-_LEAST_STEPS = 2000
-"""The loss often stays flat for a while before the network finds an interaction."""
+_LEAST_STEPS, _LEAST_PASSES = 2000, 200
+"""It never stops before one of these: the loss often stays flat before the network finds an interaction."""
 _AVERAGED_CHECKS = 4
 _IDLE_CHECKS_PER_HALVING = 4
 _DECAY = 0.1
@@ -109,12 +110,12 @@ class _Descent:
         self.steps += math.ceil(len(rows) / self.batch_size)
         return mean_loss
 
-    def loss_of_average(self, rows: IntArray) -> float:
+    def loss_of_average(self, rows: IntArray, weight: FloatArray) -> float:
         rows = read_only(rows, np.int64)
         outputs = backpropagation.outputs(
             self.average, self.work, self.sizes, self.activation, self.x, rows, self.batch_size
         )
-        return self.loss.mean(outputs, self.y[rows], self.data.weight[rows])
+        return self.loss.mean(outputs, self.y[rows], weight[rows])
 
     def network(self, vector: FloatArray) -> Network:
         *hidden, (matrix, bias) = self.layers(vector.astype(np.float64))
@@ -146,31 +147,28 @@ def _until_the_loss_settles(descent: _Descent, random: np.random.RandomState) ->
 def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator) -> TrainedNetwork:
     """Keeps the running average of the parameters that does best on `fold.test`.
 
-    The average is free of the noise of single steps. When it stops gaining, the steps get smaller. Weights
-    shrink outside Adam, whose steps are scaled to the gradient's noise, so the loss's scale does not matter.
+    The average is free of the noise of single steps. When it stops gaining, the steps get smaller.
     """
     options, n = descent.options, len(fold.train)
-    weight = descent.data.weight[fold.train]
-    effective = weight.sum() ** 2 / (weight @ weight)
+    effective = effective_events(descent.data.weight[fold.train])
     steps = int(np.clip(round(effective / descent.batch_size), *_STEPS_PER_CHECK))
     per_check = steps * descent.batch_size
     checks = math.ceil(options.max_iter * n / per_check)
     rate, ones = options.learning_rate_init or 0.01, np.ones(len(descent.y))
-    noise = math.sqrt(_REFERENCE_EVENTS / max(effective, _REFERENCE_EVENTS / 10))
-    for matrix, _ in descent.layers(descent.decay):
-        matrix[:] = _DECAY * noise
-    # The more features there are, the larger the largest chance correlation.
-    choice = math.log(1 + descent.sizes[0]) / math.log(1 + _REFERENCE_FEATURES)
-    next(descent.layers(descent.pull))[0][:] = options.sparsity * noise * min(choice, 1.0)
-    if descent.loss.name == "logistic":  # A log-likelihood, so a Gaussian prior on the weights has a scale.
-        descent.alpha += _PRIOR * descent.batch_size / effective
+    least_steps = min(_LEAST_STEPS, _LEAST_PASSES * effective / descent.batch_size)
+    held_out = fold.test, descent.data.weight
+    if (
+        len(fold.test) > per_check
+    ):  # With very uneven weights, most held-out events count for next to nothing.
+        held_out = next(_draws(*held_out, per_check, rng)), ones
+    _set_shrinkage(descent, effective)
     losses: list[float] = []
     best, kept, idle = math.inf, descent.average.copy(), 0
     with progress("Network", checks) as advance:
         for rows in islice(_draws(fold.train, descent.data.weight, per_check, rng), checks):
             descent.run(rows, ones, rate, 1 / (_AVERAGED_CHECKS * steps))
-            losses.append(latest := descent.loss_of_average(fold.test))
-            idle = 0 if latest < best * (1 - options.tol) or descent.steps < _LEAST_STEPS else idle + 1
+            losses.append(latest := descent.loss_of_average(*held_out))
+            idle = 0 if latest < best * (1 - options.tol) or descent.steps < least_steps else idle + 1
             if latest < best:
                 best, kept = latest, descent.average.copy()
             if idle > options.n_iter_no_change:
@@ -180,6 +178,18 @@ def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator
             advance(1)
     passes = min(math.ceil(len(losses) * per_check / n), options.max_iter)
     return TrainedNetwork(descent.network(kept), passes, losses, idle > options.n_iter_no_change)
+
+
+def _set_shrinkage(descent: _Descent, effective: float) -> None:
+    """Decay and pull act outside Adam, whose steps are scaled to the gradient's noise, so they suit any loss."""
+    noise = math.sqrt(_REFERENCE_EVENTS / max(effective, _REFERENCE_EVENTS / 10))
+    for matrix, _ in descent.layers(descent.decay):
+        matrix[:] = _DECAY * noise
+    # The more features there are, the larger the largest chance correlation.
+    choice = math.log(1 + descent.sizes[0]) / math.log(1 + _REFERENCE_FEATURES)
+    next(descent.layers(descent.pull))[0][:] = descent.options.sparsity * noise * min(choice, 1.0)
+    if descent.loss.name == "logistic":  # A log-likelihood, so a Gaussian prior on the weights has a scale.
+        descent.alpha += _PRIOR * descent.batch_size / effective
 
 
 def _draws(rows: IntArray, weight: FloatArray, size: int, rng: np.random.Generator) -> Iterator[IntArray]:
