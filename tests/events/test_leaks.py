@@ -129,6 +129,7 @@ def coincidences(rng, n):
     """Independent events whose rows do coincide."""
     x = rng.normal(size=(n, 3))
     coarse, fine, levels = x.round(1), x.round(3), rng.random(40)[rng.integers(0, 40, n)]
+    counts = rng.poisson(9, (n, 2)) + 1.0
     return {
         "integers": rng.poisson(4, (n, 5)).astype(float),
         "one decimal": coarse,
@@ -141,6 +142,9 @@ def coincidences(rng, n):
             [coarse[:, :2], np.hypot(*coarse.T[:2]), np.arctan2(*coarse.T[:2])]
         ),
         "strongly correlated": np.column_stack([fine[:, 0], (x[:, 0] + 0.003 * x[:, 1]).round(3)]),
+        "ratios of counts": np.column_stack(
+            [counts, counts[:, 0] / counts[:, 1], np.log(counts).sum(axis=1)]
+        ),
         "categories": levels[:, None],
         "default values": np.where(x[:, :1] > 1, [0.0, -1.5, 0.1057], x),
         "all missing": np.where(x[:, :1] > 2, np.nan, x),
@@ -148,7 +152,7 @@ def coincidences(rng, n):
     }
 
 
-@pytest.mark.parametrize("n", [60, 1000, 20_000])
+@pytest.mark.parametrize("n", [60, 300, 1000, 20_000])
 def test_rows_that_coincide_by_chance_are_no_copies(n):
     rng = RNG(n)
     flagged = [name for name, x in coincidences(rng, n).items() if find_copies(x, rng.integers(0, 2, n))]
@@ -170,6 +174,11 @@ def test_copies_are_found(n, n_features, decimals, n_copies):
     x = RNG(1).normal(size=(n, n_features)).round(decimals)
     first, second, count = find_copies(np.vstack([x, x[:n_copies]]), np.arange(n + n_copies) >= n)
     assert second == first + n and 0.8 * n_copies <= count <= n_copies
+
+
+def test_copies_are_found_beside_discrete_features():
+    x = np.column_stack([RNG(1).normal(size=(2000, 2)), RNG(2).poisson(2, (2000, 12))])
+    assert find_copies(np.vstack([x, x[:3]]), np.arange(2003) >= 2000) == (0, 2000, 3)
 
 
 def test_oversampled_events_are_found():

@@ -61,6 +61,20 @@ def _dependence(a: FloatArray, b: FloatArray) -> float:
     return max(1.0, 0.29 * len(a) / max(float(np.median(abs(np.diff(rank)))), 0.25))
 
 
+def _is_discrete(distinct: FloatArray) -> bool:
+    """Whether coarse columns tell the rows apart so well that the other columns must follow from them."""
+    n_levels = np.array([len(np.unique(column)) for column in distinct.T])
+    order = np.argsort(n_levels, kind="stable")
+    n, n_cells = len(distinct), 1
+    for k, j in enumerate(order, 1):
+        n_cells *= int(n_levels[j])
+        if n_levels[j] > n / 2 or (least_expected := min(n / 2, n**2 / (2 * n_cells))) < 2:
+            break
+        if n - len(np.unique(_hash_rows(distinct, order[:k]))) <= least_expected / 10:
+            return True
+    return False
+
+
 def _expected_twins(x: FloatArray, rows: IntArray) -> tuple[FloatArray, IntArray]:
     """For each of the distinct `rows`, the twins that chance would give it, and how many columns say so.
 
@@ -99,7 +113,7 @@ def find_copies(
         hashes += _hash_rows(target.astype(float)[:, None]) * np.uint64(3)
     _, first, kind, copies = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     across = np.flatnonzero(side != side[first][kind])
-    if not len(across):
+    if not len(across) or _is_discrete(x[first[:: max(1, len(first) // 2000)]]):
         return None
     expected, n_telling = _expected_twins(x, first)
     # One column of categories can look like any other; but chance would give some of them three rows.

@@ -71,7 +71,7 @@ def _split_sentence(stored: Mapping[str, Any], options: Mapping[str, Any]) -> st
         rule = "from separate files" if stored["has_test_files"] else "split at random"
         text = f"There are {n_train[0]:,} training events and {n_test[0]:,} test events, {rule}."
     if event_id := options.get("event_id"):
-        text += f" Rows with the same {' and '.join(event_id)} stay together."
+        text += f" Rows with the same event_id ({', '.join(event_id)}) stay together."
     return text
 
 
