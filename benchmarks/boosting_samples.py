@@ -23,7 +23,7 @@ def samples(n, n_features=28, n_test=N_TEST, **kind):
 
 
 def _events(n, n_features, seed, regression=False, levels=None, weighted=False, missing=False):
-    """Correlated features, a third of them skewed, and a truth with bumps and products in up to 28 of them."""
+    """Correlated features, a third of them skewed, and a truth with bumps and products in up to 28."""
     shape, rng = np.random.default_rng(0), np.random.default_rng(seed)
     k = min(n_features, 28)
     strength = shape.normal(size=(3, k)) / np.sqrt(np.arange(1, k + 1))

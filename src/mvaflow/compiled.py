@@ -40,16 +40,17 @@ class _Kernel(CPUDispatcher):
     _lock: FileLock | None = None
 
     def _compilation_chain_init_hook(self) -> None:
-        """Kernels take NumPy arrays only. numba would import every package that extends it, awkward included."""
+        """Kernels take NumPy arrays only. numba would import every package that extends it."""
 
     def compile(self, sig: Any) -> Any:
         # The compiler's own lock comes first, so that threads take both locks in one order.
         with global_compiler_lock:
             if self._lock is None:
-                # numba raises RuntimeError when no folder is writable; each process then compiles for itself.
+                # With no writable folder numba raises, and each process compiles for itself.
                 with suppress(RuntimeError):
                     self._cache = cache = _Cache(self.py_func)
-                    self._lock = FileLock(Path(cache.cache_path, f"{self.__module__}.{self.__name__}.lock"))
+                    name = f"{self.py_func.__module__}.{self.py_func.__name__}.lock"
+                    self._lock = FileLock(Path(cache.cache_path, name))
             if self._lock is None:
                 return super().compile(sig)
             # Of jobs that start together, one compiles and the others load its result.
@@ -60,7 +61,7 @@ class _Kernel(CPUDispatcher):
 class _Cache(FunctionCache):
     """numba watches only a function's own source, though its callees and constants are compiled into it."""
 
-    def __init__(self, function: FunctionType) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         digest = blake2b()
         for part in _compiled_in(function, set()):

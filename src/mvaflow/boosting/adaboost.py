@@ -41,7 +41,7 @@ def fit_adaboost(
     require_boosting_options(n_estimators, max_depth, learning_rate, min_samples_leaf)
     x, y, weight = checked((x, y, weight), classes=True)
     y, weight = np.where(weight < 0, 1 - y, y), np.abs(unit_weights(weight))
-    n = np.count_nonzero(weight)
+    n = int(np.count_nonzero(weight))
     exact = n <= EXACT_EVENTS and n * x.shape[1] <= EXACT_VALUES
     if max_depth == 1:
         nodes, sizes = boost_stumps(

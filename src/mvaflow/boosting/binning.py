@@ -41,7 +41,7 @@ def _representatives(y: FloatArray, weight: FloatArray) -> IntArray:
     weight = weight.astype(np.float64)
     deviation = np.abs(y - np.average(y, weights=weight))
     deviation /= deviation.max() or 1.0
-    n = min(np.count_nonzero(weight), _DRAWS)
+    n = min(int(np.count_nonzero(weight)), _DRAWS)
     jitter = np.random.default_rng(0).uniform(0.01, 0.99, n)
     rows = []
     for power, draws in ((0, n), (1, n // 2), (2, n // 2)):

@@ -7,7 +7,7 @@ less its sibling loses nothing. The units follow the totals of each round, so th
 import numpy as np
 
 from mvaflow.arrays import IntArray
-from mvaflow.boosting.intrinsics import atomic_add, bits_of_float, inlined, inner, prefetch
+from mvaflow.boosting.intrinsics import Record, atomic_add, bits_of_float, inlined, inner, prefetch
 from mvaflow.boosting.workspace import BLOCK, Drawn, Events
 
 # The parts of the draw that follow |pull|, that follow the hessian, and that treat all events alike.
@@ -17,7 +17,7 @@ _HEADROOM = 8.0
 
 
 @inlined
-def random_fraction(key: int, counter: int) -> float:
+def random_fraction(key: int, counter: int) -> np.float32:
     """A number in [0, 1) that depends only on its arguments."""
     u = np.uint32
     bits = u(u(counter) * u(0x9E3779B1) + u(key))
@@ -27,7 +27,7 @@ def random_fraction(key: int, counter: int) -> float:
 
 
 @inner
-def random_key(seed: int, tree: int, purpose: int) -> int:
+def random_key(seed: int, tree: int, purpose: int) -> np.int64:
     bits = np.uint64(seed) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(tree << 20 | purpose)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
@@ -35,7 +35,7 @@ def random_key(seed: int, tree: int, purpose: int) -> int:
 
 
 @inner
-def choose_units(control: np.record, count_bits: int) -> None:
+def choose_units(control: Record, count_bits: int) -> None:
     """The hessians stay below 2^52, where float64 still counts exactly."""
     control.pull_unit = (control.pull or 1.0) * _HEADROOM / 2.0**62
     control.hessian_unit = (control.hessian or 1.0) * _HEADROOM / (1 << min(62 - count_bits, 52))
@@ -48,7 +48,7 @@ def _put(pairs: IntArray, k: int, pull: float, hessian: float, count_bits: int) 
 
 
 @inner
-def draw(events: Events, drawn: Drawn, control: np.record, chunk: int, key: int) -> None:
+def draw(events: Events, drawn: Drawn, control: Record, chunk: int, key: int) -> None:
     """Add this chunk's share to `drawn`."""
     per_pull, per_hessian, count_bits = 1 / control.pull_unit, 1 / control.hessian_unit, drawn.count_bits
     begin, stop = events.chunks[chunk], events.chunks[chunk + 1]

@@ -9,7 +9,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.intrinsics import inner, outer
+from mvaflow.boosting.intrinsics import Record, inner, outer
 from mvaflow.boosting.splits import TIE, midpoint
 from mvaflow.memory import require_memory
 
@@ -116,7 +116,7 @@ def _centre(rows: IntArray, y: FloatArray, weight: FloatArray, residual: FloatAr
 
 @inner
 def _improve(
-    node: np.record,
+    node: Record,
     values: FloatArray,
     rows: IntArray,
     residual: FloatArray,
@@ -124,7 +124,7 @@ def _improve(
     total: float,
     min_leaf: int,
 ) -> bool:
-    """Give the node this feature's best threshold, if it gains more: R² W / (W_left W_right), R = Σ residual."""
+    """Give the node this feature's best threshold, if that gains more: (Σ_L residual)² W / (W_L W_R)."""
     n = present = len(rows)
     missing_residual, missing_weight = 0.0, 0.0
     while present and np.isnan(values[rows[present - 1]]):

@@ -1,6 +1,8 @@
 """Decision trees as flat arrays: what every training returns and every prediction reads."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -48,6 +50,11 @@ class Forest:
     @property
     def n_trees(self) -> int:
         return len(self.roots)
+
+    @cached_property
+    def layouts(self) -> dict[np.dtype, Any]:
+        """What prediction has derived from the arrays, by the type of its input."""
+        return {}
 
     def predict(self, x: FloatArray, threads: int = 1) -> FloatArray:
         """f(x) for each row of x, summed in float64 in the order of the trees."""

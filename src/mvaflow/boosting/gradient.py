@@ -49,8 +49,8 @@ def fit_gradient_boosting(
 
     `quantile` is the level for that loss, or the share of residuals that Huber's treats as squared (0.9).
     `l2_regularization` counts in mean weights, and `max_features` is the fraction that each split may use.
-    With `sample_splits`, samples above 5,000 events search their splits on a draw by importance. With `validation`,
-    training stops `n_iter_no_change` trees after the lowest loss there, and the forest ends at that minimum.
+    With `sample_splits`, samples above 5,000 events search their splits on a draw by importance. With
+    `validation`, training stops `n_iter_no_change` trees after the lowest loss, where the forest then ends.
     """
     require_boosting_options(n_estimators, max_depth, learning_rate, min_samples_leaf)
     require_range("max_depth", max_depth, 1, MAX_DEPTH)

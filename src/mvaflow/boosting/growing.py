@@ -6,7 +6,7 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.boosting.drawing import random_fraction
 from mvaflow.boosting.forest import LEAF
 from mvaflow.boosting.histograms import fill, search, subtract
-from mvaflow.boosting.intrinsics import inlined, inner
+from mvaflow.boosting.intrinsics import Record, inlined, inner
 from mvaflow.boosting.splits import TIE
 from mvaflow.boosting.workspace import CELLS, Drawn, Growth, Settings
 
@@ -15,7 +15,7 @@ _VECTOR_LEVELS = 4
 
 
 @inner
-def plan_searches(growth: Growth, control: np.record, settings: Settings, key: int) -> int:
+def plan_searches(growth: Growth, control: Record, settings: Settings, key: int) -> int:
     """List the newest level's siblings as (smaller, larger), where one may be split. Returns their number."""
     branches, n_jobs, n_features = growth.branches, 0, len(growth.edges)
     for k in range(control.first, control.size, 2):
@@ -28,7 +28,7 @@ def plan_searches(growth: Growth, control: np.record, settings: Settings, key: i
         growth.jobs[n_jobs, 0], growth.jobs[n_jobs, 1] = small, large
         n_jobs += 1
         for node in (small, large):
-            wanted = max(np.int64(settings.max_features * n_features + 0.5), 1)
+            wanted = max(int(settings.max_features * n_features + 0.5), 1)
             for f in range(n_features if wanted < n_features else 0):
                 chosen = random_fraction(key, node * n_features + f) * (n_features - f) < wanted
                 growth.allowed[branches[node].slot, f] = chosen
@@ -67,7 +67,7 @@ def make_leaf(
 
 
 @inner
-def split_level(growth: Growth, control: np.record, nodes: FloatArray) -> int:
+def split_level(growth: Growth, control: Record, nodes: FloatArray) -> int:
     """Split the nodes that were searched, list them as jobs, and return their number."""
     control.first, n_splits = control.size, 0
     for i in range(2 * control.n_jobs if control.size > 1 else control.n_jobs):
@@ -98,7 +98,7 @@ def split_level(growth: Growth, control: np.record, nodes: FloatArray) -> int:
 
 
 @inlined
-def _goes_right(bin_number: int, shift: int, limit: int) -> bool:
+def _goes_right(bin_number: int, shift: int, limit: int) -> np.bool_:
     return np.uint8(bin_number + shift) > limit
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, IntArray
 from mvaflow.boosting.binning import MISSING_BIN
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.intrinsics import add_pair, inner, prefetch
+from mvaflow.boosting.intrinsics import Record, add_pair, inner, prefetch
 from mvaflow.boosting.splits import TIE
 from mvaflow.boosting.workspace import CELLS, GROUP
 
@@ -36,7 +36,7 @@ def subtract(histogram: IntArray, other: IntArray) -> None:
 
 @inner
 def search(
-    best: np.record,
+    best: Record,
     histogram: IntArray,
     allowed: BoolArray,
     l2: int,
@@ -81,7 +81,7 @@ def search(
     cells, end = histogram[best.feature * CELLS :], best.bin + 1
     while end < MISSING_BIN and cells[end, 1] == 0:
         end += 1
-    # The cut goes to the middle of a gap between events, or past all values if it sets the missing ones apart.
+    # The cut goes to the middle of a gap between events, or past all values to set the missing ones apart.
     best.bin = (best.bin + end - 1) // 2 if end < MISSING_BIN else MISSING_BIN - 1
     if cells[MISSING_BIN, 1] == 0:
         best.missing_left = 2 * (best_packed >> count_bits) > hessian

@@ -1,14 +1,18 @@
-"""The few machine operations that numba has no word for. They can be called only from kernels."""
+"""The engine's contact with the machine: alignment, and the few operations that numba has no word for."""
 
 import sys
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numpy.typing import DTypeLike, NDArray
 
 from mvaflow.compiled import kernel
+
+Record = Any
+"""An element of a structured array. Kernels read and write its fields as attributes."""
 
 inner = kernel(_nrt=False, no_cpython_wrapper=True)
 """For kernels that allocate nothing and that only kernels call. Counting references to their arrays would
@@ -20,8 +24,19 @@ inlined = kernel(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 outer = kernel(_nrt=False)
 """For kernels that allocate nothing and that Python calls."""
 
+# Callers do not pass the typing context, which the declared type would have them do.
+intrinsic: Any = extending.intrinsic
+
 _INT32 = ir.IntType(32)
 _PAIR = ir.VectorType(ir.IntType(64), 2)
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line. A vector that straddles two lines costs two loads."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    skip = -memory.ctypes.data % 64
+    return memory[skip : skip + size].view(dtype).reshape(shape)
 
 
 def _data(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

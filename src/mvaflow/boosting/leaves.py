@@ -6,7 +6,7 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.boosting.drawing import random_fraction
 from mvaflow.boosting.forest import LEAF
 from mvaflow.boosting.growing import route
-from mvaflow.boosting.intrinsics import inner
+from mvaflow.boosting.intrinsics import Record, inner
 from mvaflow.boosting.losses import (
     ADABOOST,
     HUBER,
@@ -41,13 +41,17 @@ def sum_leaves(events: Events, branches: IntArray, chunk: int) -> None:
         )
         route(branches, events.columns, start, leaf)
         for i in range(len(leaf) * training):
-            k, event_pull, event_hessian = np.uint64(leaf[i] * COPIES + (i & COPIES - 1)), pull[i], hessian[i]
-            sums[k, 0], sums[k, 1] = sums[k, 0] + event_pull, sums[k, 1] + event_hessian
+            at, event_pull, event_hessian = (
+                np.uint64(leaf[i] * COPIES + (i & COPIES - 1)),
+                pull[i],
+                hessian[i],
+            )
+            sums[at, 0], sums[at, 1] = sums[at, 0] + event_pull, sums[at, 1] + event_hessian
 
 
 @inner
 def set_values(
-    sums: FloatArray, branches: IntArray, nodes: FloatArray, control: np.record, settings: Settings
+    sums: FloatArray, branches: IntArray, nodes: FloatArray, control: Record, settings: Settings
 ) -> None:
     """Newton's step G/(H + λ) in each leaf; or AdaBoost's vote, with the factors for the weights."""
     right, wrong = 0.0, 0.0
@@ -73,7 +77,7 @@ def set_values(
 
 @inner
 def set_quantile(
-    events: Events, drawn: Drawn, branch: np.record, node: np.record, settings: Settings, sums: FloatArray
+    events: Events, drawn: Drawn, branch: Record, node: Record, settings: Settings, sums: FloatArray
 ) -> None:
     """The pinball loss has no hessian, so a leaf moves towards the quantile of its drawn events."""
     order = drawn.order[branch.depth % 2, branch.start : branch.stop]
@@ -91,7 +95,7 @@ def find_reach(events: Events, drawn: Drawn, settings: Settings, sums: FloatArra
     """The quantile of |f(x) - y| that the loss needs, from a few thousand events."""
     stride, n = len(events.pull) // _REACH_EVENTS + 1, 0
     for start in range(0, len(events.pull), stride):
-        row = min(start + np.int64(random_fraction(0, start) * stride), len(events.pull) - 1)
+        row = min(start + int(random_fraction(0, start) * stride), len(events.pull) - 1)
         if events.weight[row] > 0 and n < len(drawn.weight):
             drawn.excess[n], drawn.weight[n] = abs(events.score[row]), events.weight[row]
             n += 1
@@ -102,7 +106,7 @@ def find_reach(events: Events, drawn: Drawn, settings: Settings, sums: FloatArra
 
 @inner
 def update(
-    events: Events, branches: IntArray, control: np.record, settings: Settings, chunk: int, key: int
+    events: Events, branches: IntArray, control: Record, settings: Settings, chunk: int, key: int
 ) -> None:
     """Add the tree to a chunk's scores; then find their pulls and hessians, or their validation loss."""
     stop, totals, loss = events.chunks[chunk + 1], events.totals[chunk], settings.loss

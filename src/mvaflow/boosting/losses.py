@@ -19,8 +19,8 @@ _FADE = 0.01
 
 
 @inlined
-def _exp_of_minus(x: float) -> float:
-    """e^-x to 2e-7, for 0 <= x <= 80. The C library's exp would not vectorise, and differs between systems."""
+def _exp_of_minus(x: np.float32) -> np.float32:
+    """e^-x to 2e-7, for 0 <= x <= 80. The C library's would not vectorise, and differs between systems."""
     halvings = np.int32(x * _F(1.442695041) + _F(0.5))
     r = (_F(halvings) * _F(0.693359375) - x) - _F(halvings) * _F(2.12194440e-4)
     series = _F(1 / 24) + r * (_F(1 / 120) + r * _F(1 / 720))
@@ -71,7 +71,7 @@ def regression_pulls(
     loss: int,
     parameters: tuple,
 ) -> None:
-    """From excess = f(x) - y. `reach` is a quantile of |excess|: Huber's δ, or where negative weights end."""
+    """From excess = f(x) - y. `reach` is Huber's δ, or the |excess| at which negative weights end."""
     quantile, reach = _F(parameters[0]), _F(parameters[1])
     if loss == SQUARED:
         for i in range(len(pull)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.inputs import as_features
-from mvaflow.boosting.intrinsics import bits_of_float, float_from_bits, inner, outer
+from mvaflow.boosting.intrinsics import aligned_zeros, bits_of_float, float_from_bits, inner, outer
 from mvaflow.compiled import read_only
 from mvaflow.errors import InputError
 from mvaflow.parallel import blocks, thread_map
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mvaflow.boosting.forest import Forest
 
 _BLOCK = 256
-_EVENTS_PER_TASK = 64 * _BLOCK
+_EVENTS_PER_TASK = 128 * _BLOCK
 _TOP_LEVELS = 3
 
 
@@ -44,15 +44,22 @@ class Layout(NamedTuple):
 
 
 def lay_out(forest: "Forest", x: FloatArray) -> Layout:
+    if x.dtype not in forest.layouts:
+        forest.layouts[x.dtype] = _layout(forest, x.dtype)
+    layout = forest.layouts[x.dtype]
+    if (needed := layout.features.max(initial=0) + 1) > x.shape[1]:
+        raise InputError(f"The trees need {needed} features, and were given {x.shape[1]}.")
+    return layout
+
+
+def _layout(forest: "Forest", dtype: np.dtype) -> Layout:
     splits = forest.feature >= 0
-    if forest.feature.max(initial=0) >= x.shape[1]:
-        raise InputError(f"The trees need {forest.feature.max() + 1} features, and were given {x.shape[1]}.")
     feature = np.maximum(forest.feature, 0)
-    used = np.bincount(feature, minlength=1) > 0
-    column = (np.cumsum(used) - 1)[feature]
-    column = np.stack([column, column + used.sum() * (forest.missing_left | ~splits)]) * _BLOCK
+    features = np.union1d(feature, [0]).astype(np.int64)
+    column = np.searchsorted(features, feature)
+    column = np.stack([column, column + len(features) * (forest.missing_left | ~splits)]) * _BLOCK
     cut = forest.thresholds_as(np.float32)
-    if x.dtype != np.float32 and not np.array_equal(cut[splits], forest.threshold[splits]):
+    if dtype != np.float32 and not np.array_equal(cut[splits], forest.threshold[splits]):
         cut = forest.threshold.astype(np.float64)
     cut[~splits] = np.inf
     child = np.where(splits, forest.left, np.arange(len(splits))).astype(np.uint32)
@@ -72,7 +79,7 @@ def lay_out(forest: "Forest", x: FloatArray) -> Layout:
         single = value.astype(np.float32)
     direct = (depth <= _TOP_LEVELS) & np.all((value == single)[top[7:]], axis=0)
     ends = np.where(direct, single.view(np.uint32)[top[7:]], top[7:]).T.copy()
-    features, column = np.flatnonzero(used), column.astype(np.uint32)
+    column = column.astype(np.uint32)
     return Layout(
         features, column, cut, child, value, top.T.copy(), depth, direct, ends, float(forest.offset)
     )
@@ -81,7 +88,7 @@ def lay_out(forest: "Forest", x: FloatArray) -> Layout:
 def predict(forest: "Forest", x: FloatArray, threads: int) -> FloatArray:
     x = as_features(x)
     layout, nothing = lay_out(forest, x), np.empty((0, 0), np.int64)
-    score = np.empty(len(x))
+    score = aligned_zeros(len(x), np.float64)
     tasks = blocks(len(x), _EVENTS_PER_TASK)
     thread_map(
         lambda rows: score_rows(layout, x[rows], score[rows], nothing, nothing),
@@ -92,9 +99,9 @@ def predict(forest: "Forest", x: FloatArray, threads: int) -> FloatArray:
 
 
 def score_rows(layout: Layout, x: FloatArray, score: FloatArray, marks: IntArray, tally: IntArray) -> None:
-    """Fill `score`. Unless `tally` is empty, add to tally[k, t] the marks[k] of events above 0 after tree t."""
-    block = np.empty(2 * len(layout.features) * _BLOCK, layout.cut.dtype)
-    _score(layout, read_only(x), score, marks, tally, block, np.empty(_BLOCK, np.uint32))
+    """Fill `score`, and add to any tally[k, t] the marks[k] of the events above 0 after tree t."""
+    block = aligned_zeros(2 * len(layout.features) * _BLOCK, layout.cut.dtype)
+    _score(layout, read_only(x), score, marks, tally, block, aligned_zeros(_BLOCK, np.uint32))
 
 
 @outer
@@ -147,7 +154,7 @@ def _score(
 
 
 @inner
-def _transpose(x: FloatArray, features: IntArray, block: FloatArray) -> int:
+def _transpose(x: FloatArray, features: IntArray, block: FloatArray) -> np.int64:
     """Fill the block, and return 1 if it has a NaN."""
     missing = False
     for k in range(len(features)):

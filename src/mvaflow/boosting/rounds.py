@@ -12,7 +12,7 @@ from mvaflow.boosting.drawing import choose_units, draw, random_key
 from mvaflow.boosting.forest import LEAF
 from mvaflow.boosting.growing import make_leaf, partition, plan_searches, search_siblings, split_level
 from mvaflow.boosting.inputs import Sample
-from mvaflow.boosting.intrinsics import outer
+from mvaflow.boosting.intrinsics import inner, outer
 from mvaflow.boosting.leaves import find_reach, set_quantile, set_values, sum_leaves, update
 from mvaflow.boosting.losses import ADABOOST, HUBER, LOGISTIC, QUANTILE, SQUARED
 from mvaflow.boosting.nodes import grow_in_batches
@@ -125,7 +125,7 @@ def _run(
                 following, n_tasks = _PARTITION, n_splits
         elif phase == _ROUTE and settings.loss == QUANTILE:
             following, n_tasks = _QUANTILES, control.size
-        elif phase == _ROUTE or phase == _QUANTILES or phase == _START:
+        elif phase in (_ROUTE, _QUANTILES, _START):
             if phase == _ROUTE:
                 set_values(events.leaf_sums, branches[: control.size], tree, control, settings)
             if settings.loss == HUBER or (settings.loss == SQUARED and settings.signed):
@@ -141,7 +141,7 @@ def _run(
         publish(team, n_tasks)
 
 
-@outer
+@inner
 def _totals(totals: FloatArray, n_training_chunks: int) -> tuple[float, float, float]:
     pull, hessian, validation_loss = 0.0, 0.0, 0.0
     for chunk in range(len(totals)):

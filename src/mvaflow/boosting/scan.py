@@ -17,7 +17,7 @@ _EVENTS_PER_TASK = 2**13
 
 @dataclass(frozen=True)
 class StagedErrors:
-    """Sums of weights. Entry i is for the first i + 1 trees; an event is called signal if it scores above 0."""
+    """Sums of weights. Entry i is for the first i + 1 trees; a score above 0 calls an event signal."""
 
     wrong: FloatArray
     """Σw of the misclassified events."""
@@ -45,7 +45,7 @@ def staged_errors(
     threads: int = 1,
     n_iterations: int | None = None,
 ) -> StagedErrors:
-    """The errors of each `forest.head(i)`. Past the last tree, up to `n_iterations`, they stay as they are."""
+    """The errors of each `forest.head(i)`. They stay as they are from the last tree to `n_iterations`."""
     x, y, weight = checked((x, y, weight), classes=True)
     # Integers add up to the same in any order. The unit is a power of two, so that counts stay exact.
     powers = np.stack([weight, weight**2])
@@ -78,15 +78,17 @@ def scan_adaboost(
     max_depth: int = 1,
     learning_rate: float = 1.0,
     min_samples_leaf: int = 1,
+    seed: int = 0,
     threads: int = 1,
 ) -> list[StagedErrors]:
-    """Train once, and give the errors at 1 to `n_estimators` trees: on `training`, then on each other sample."""
+    """The errors at 1 to `n_estimators` trees, from one training: on `training`, then on the others."""
     forest = fit_adaboost(
         *training,
         n_estimators=n_estimators,
         max_depth=max_depth,
         learning_rate=learning_rate,
         min_samples_leaf=min_samples_leaf,
+        seed=seed,
         threads=threads,
     ).forest
     return [staged_errors(forest, *sample, threads, n_estimators) for sample in (training, *monitored)]

@@ -1,61 +1,15 @@
-"""AdaBoost with trees of one split, which a scan trains by the ten thousand.
-
-The histogram of each class's weights is never rebuilt from all events. A stump multiplies the weights of a
-class by one factor on each side of its cut. The factor of the larger side is kept aside as the class's
-scale, so only the events of the smaller side change. The histograms hold integers: they stay exact however
-often they are corrected, and whichever thread does it.
-"""
-
-from typing import NamedTuple
+"""AdaBoost with trees of one split, which a scan trains by the ten thousand."""
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.boosting.binning import MAX_BINS, MISSING_BIN, bin_columns, choose_edges, midpoints
-from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.intrinsics import inner, outer, prefetch
 from mvaflow.boosting.nodes import grow_in_batches
-from mvaflow.boosting.splits import TIE, adaboost_vote
-from mvaflow.boosting.team import claim, finish, publish, run_team
+from mvaflow.boosting.stump_rounds import BLOCK, CLASS, CONTROL, START, StumpEvents, run_stumps
+from mvaflow.boosting.team import run_team
 from mvaflow.memory import require_memory
 
-# A class's weights sum to between 2**54 and 2**62, so int64 holds them with 16 digits or more.
-_LOW, _START, _HIGH = 2.0**54, 2.0**59, 2.0**62
-# With the class's total at _START, this is the floor that scikit-learn also keeps under a weight.
-_FLOOR = _START * 2.0**-52
-_FEATURES_PER_PASS = 14
-_BLOCK = 2048
 _VALUES_PER_THREAD = 100_000
-
-_CONTROL = np.dtype(
-    [(name, np.int64) for name in ("tree", "feature", "bin", "missing_left", "side", "going_on")]
-)
-_CLASS = np.dtype(
-    [(name, np.float64) for name in ("scale", "factor", "rescale", "left", "right")]
-    + [(name, np.int64) for name in ("start", "stop")]
-)
-
-
-class _Events(NamedTuple):
-    """The background events and then the signal events. A feature's last bin is for missing values."""
-
-    columns: IntArray
-    rows: IntArray
-    edges: FloatArray
-    """The bins of all features, end to end."""
-    first_bin: IntArray
-    counts: IntArray
-    """The number of events up to and including each bin."""
-    weight: FloatArray
-    """Divided by the scale of the class."""
-    histograms: IntArray
-    """Tasks × classes × bins."""
-    changed: IntArray
-    change: IntArray
-    classes: FloatArray
-    control: IntArray
-    learning_rate: float
-    min_leaf: int
 
 
 def boost_stumps(
@@ -69,8 +23,8 @@ def boost_stumps(
     threads: int,
 ) -> tuple[FloatArray, IntArray]:
     """The nodes and the sizes of the trees."""
-    require_memory(x.nbytes + 4 * x.size + 50 * len(x), f"Boosting on {len(x):,} events", "Use fewer events.")
-    order = np.lexsort([y])
+    require_memory(x.nbytes + 5 * x.size + 50 * len(x), f"Boosting on {len(x):,} events", "Use fewer events.")
+    order = np.argsort(y, kind="stable")
     order = order[weight[order] > 0]
     threads = max(min(threads, x.size // _VALUES_PER_THREAD), 1)
     if exact:
@@ -80,11 +34,11 @@ def boost_stumps(
     first_bin = np.cumsum([0, *map(len, edges)])
     counts = [np.bincount(bins, minlength=len(e)).cumsum() for bins, e in zip(columns, edges, strict=True)]
     weight, n_background = weight[order], np.count_nonzero(y[order] == 0)
-    classes = np.zeros(2, _CLASS)
+    classes = np.zeros(2, CLASS)
     classes["start"], classes["stop"] = (0, n_background), (n_background, len(order))
-    classes["scale"] = np.array([weight[:n_background].sum(), weight[n_background:].sum()]) / _START
+    classes["scale"] = np.array([weight[:n_background].sum(), weight[n_background:].sum()]) / START
     classes["factor"], classes["rescale"] = 1.0, 1 / np.where(classes["scale"] > 0, classes["scale"], 1)
-    events = _Events(
+    events = StumpEvents(
         columns,
         np.ascontiguousarray(columns.T),
         np.concatenate(edges),
@@ -92,17 +46,17 @@ def boost_stumps(
         np.concatenate(counts),
         weight,
         np.zeros((threads, 2, first_bin[-1]), np.int64),
-        np.empty((threads, _BLOCK + 8), np.uint32),
-        np.empty((threads, _BLOCK), np.int64),
+        np.empty((threads, BLOCK + 1), np.uint32),
+        np.empty((threads, BLOCK), np.int64),
         classes,
-        np.zeros(1, _CONTROL),
+        np.zeros(1, CONTROL),
         float(learning_rate),
         int(min_leaf),
     )
 
     def grow(nodes: FloatArray, sizes: IntArray) -> bool:
         events.control["tree"] = -1
-        run_team(lambda team: _run(team, events, nodes, sizes), threads)
+        run_team(lambda team: run_stumps(team, events, nodes, sizes), threads)
         return bool(events.control["going_on"][0])
 
     return grow_in_batches(grow, n_trees, 3, x.size / 4)
@@ -129,153 +83,3 @@ def _quantile_bins(
     bin_columns(x, edges, bins, 0, threads)
     edges[:, MISSING_BIN] = np.nan
     return list(edges), bins.take(order, axis=1).astype(np.uint16)
-
-
-@outer
-def _run(team: IntArray, events: _Events, nodes: FloatArray, sizes: IntArray) -> None:
-    control, n_tasks = events.control[0], len(events.histograms)
-    while True:
-        task = claim(team)
-        if task < 0:
-            return
-        if control.tree >= 0:
-            _reweight(events, task)
-        if finish(team):
-            tree, control.going_on = control.tree, True
-            if tree >= 0:
-                control.going_on = _add_stump(events, nodes[tree])
-                sizes[tree] = 0 if nodes[tree, 1].value == 0 else 3
-            control.tree += 1
-            publish(team, n_tasks if control.going_on and control.tree < len(sizes) else 0)
-
-
-@inner
-def _reweight(events: _Events, task: int) -> None:
-    """Apply the last stump's factors to this task's share of each class, and correct its histograms."""
-    control, weight, n_tasks = events.control[0], events.weight, len(events.histograms)
-    changed, change, first_bin = events.changed[task], events.change[task], events.first_bin
-    n_features, cut, side = len(events.columns), control.bin, control.side
-    missing = first_bin[control.feature + 1] - first_bin[control.feature] - 1 if control.missing_left else -1
-    for label in range(2):
-        group, histogram = events.classes[label], events.histograms[task, label]
-        factor, rescale, size = group.factor, group.rescale, group.stop - group.start
-        stop = group.start + size * (task + 1) // n_tasks
-        if rescale:
-            for i in range(len(histogram)):
-                histogram[i] = 0
-        elif factor == 1:
-            continue
-        for start in range(group.start + size * task // n_tasks, stop, _BLOCK):
-            bins, n = events.columns[control.feature, start : min(start + _BLOCK, stop)], 0
-            block, rows = weight[start:], events.rows[start:]
-            if rescale:
-                for i in range(len(bins)):
-                    on_side = ((bins[i] <= cut) | (bins[i] == missing)) != side
-                    block[i] = max(block[i] * rescale * (factor if on_side else 1.0), _FLOOR)
-                    changed[i], change[i] = i, np.int64(block[i]) + 1
-                n = len(bins)
-            else:
-                for i in range(len(bins)):
-                    changed[np.uint64(n)] = i
-                    n += ((bins[i] <= cut) | (bins[i] == missing)) != side
-                for k in range(n):
-                    prefetch(rows, changed[k] * n_features)
-                    old = block[changed[k]]
-                    block[changed[k]] = old * factor
-                    change[k] = np.int64(old * factor) - np.int64(old)
-            _fill(histogram, first_bin, rows, changed[:n], change)
-
-
-@inner
-def _fill(
-    histogram: IntArray, first_bin: IntArray, rows: IntArray, changed: IntArray, change: IntArray
-) -> None:
-    n_features = rows.shape[1]
-    for first in range(0, n_features, _FEATURES_PER_PASS):
-        offsets = first_bin[first : min(first + _FEATURES_PER_PASS, n_features)]
-        for k in range(len(changed)):
-            bins, amount = rows[changed[k], first:], change[k]
-            for f in range(len(offsets)):
-                histogram[np.uint64(offsets[f]) + bins[f]] += amount
-
-
-@inner
-def _add_stump(events: _Events, nodes: FloatArray) -> bool:
-    """Choose the stump, its vote and the factors that follow from it. False if boosting is over."""
-    control, background, signal = events.control[0], events.classes[0], events.classes[1]
-    gain = _search(events)
-    vote_left = 1.0 if signal.left * signal.scale > background.left * background.scale * (1 + TIE) else -1.0
-    vote_right = (
-        1.0 if signal.right * signal.scale > background.right * background.scale * (1 + TIE) else -1.0
-    )
-    wrong, right = 0.0, 0.0
-    for label in range(2):
-        group, sign = events.classes[label], 2.0 * label - 1
-        wrong += group.scale * (group.left * (vote_left != sign) + group.right * (vote_right != sign))
-        right += group.scale * (group.left * (vote_left == sign) + group.right * (vote_right == sign))
-    alpha = adaboost_vote(wrong, right, events.learning_rate)
-
-    first = events.first_bin[control.feature]
-    root = nodes[0]
-    root.feature, root.threshold, root.left = control.feature, events.edges[first + control.bin], 1
-    root.missing_left, root.gain = control.missing_left == 1, alpha * (gain > 0)
-    nodes[1].feature, nodes[1].value = LEAF, alpha * vote_left
-    nodes[2].feature, nodes[2].value = LEAF, alpha * vote_right
-
-    control.side = 2 * events.counts[first + control.bin] > len(events.weight)
-    penalty = np.exp(alpha)
-    for label in range(2):
-        group, sign = events.classes[label], 2.0 * label - 1
-        on_left, on_right = penalty if vote_left != sign else 1.0, penalty if vote_right != sign else 1.0
-        kept, moved = (group.left, group.right) if control.side else (group.right, group.left)
-        group.factor = on_right / on_left if control.side else on_left / on_right
-        group.scale *= (on_left if control.side else on_right) / (right + penalty * wrong)
-        # Each event counts for more than its weight, by less than 1, so this is an upper limit.
-        total = kept + group.factor * moved + 1
-        group.rescale = 0.0 if _LOW < total < _HIGH else _START / total
-        group.scale /= group.rescale or 1.0
-    return alpha > 0 and wrong > 0
-
-
-@inner
-def _search(events: _Events) -> float:
-    """Find the cut with the largest fall in the Gini index, which is ∝ (s_L b - b_L s)² / (w_L w_R)."""
-    control, background, signal = events.control[0], events.classes[0], events.classes[1]
-    parts, first_bin, counts, n = events.histograms, events.first_bin, events.counts, len(events.weight)
-    # The first task's histograms become the sums. The others' start again from 0, as corrections to them.
-    for task in range(1, len(parts)):
-        for label in range(2):
-            for i in range(parts.shape[2]):
-                parts[0, label, i] += parts[task, label, i]
-                parts[task, label, i] = 0
-    b_total, s_total = 0, 0
-    for i in range(first_bin[1]):
-        b_total += parts[0, 0, i]
-        s_total += parts[0, 1, i]
-    b_scale, s_scale = background.scale, signal.scale
-    b_all, s_all = b_total * b_scale, s_total * s_scale
-    ceiling = (b_all + s_all) * (1 + TIE)
-    bar, gain = TIE * TIE * b_all * s_all, 0.0
-    # With no cut to be had, all events go left.
-    best = (0, first_bin[1] - 2, 1, b_total, s_total)
-    for f in range(len(first_bin) - 1):
-        start, last = first_bin[f], first_bin[f + 1] - 1
-        b_bins, s_bins, n_missing = parts[0, 0, start:], parts[0, 1, start:], n - counts[last - 1]
-        for missing_left in range(2 if n_missing else 1):
-            b_left, s_left = missing_left * b_bins[last - start], missing_left * s_bins[last - start]
-            for i in range(last - start):
-                b_left += b_bins[i]
-                s_left += s_bins[i]
-                b, s = b_left * b_scale, s_left * s_scale
-                contrast, product = s * b_all - b * s_all, (b + s) * (ceiling - (b + s))
-                if contrast * contrast > bar * product:
-                    n_left = counts[start + i] + missing_left * n_missing
-                    if events.min_leaf <= n_left <= n - events.min_leaf:
-                        gain = contrast * contrast / product
-                        bar = gain * (1 + TIE)
-                        direction = missing_left if n_missing else np.int64(2 * (b + s) > ceiling)
-                        best = (f, i, direction, b_left, s_left)
-    control.feature, control.bin, control.missing_left = best[0], best[1], best[2]
-    background.left, background.right = best[3], b_total - best[3]
-    signal.left, signal.right = best[4], s_total - best[4]
-    return gain

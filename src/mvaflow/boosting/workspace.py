@@ -8,7 +8,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.binning import MAX_BINS, bin_columns, choose_edges
 from mvaflow.boosting.inputs import Sample
-from mvaflow.boosting.intrinsics import outer
+from mvaflow.boosting.intrinsics import aligned_zeros, outer
 from mvaflow.boosting.nodes import max_nodes_of
 from mvaflow.memory import require_memory
 from mvaflow.parallel import thread_map
@@ -165,7 +165,10 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
     )
 
     edges = choose_edges(x, y, weight, settings.max_bins, threads)
-    columns, words = np.zeros((n_features, n_all), np.uint8), np.zeros((n_training, n_groups), np.uint64)
+    columns, words = (
+        aligned_zeros((n_features, n_all), np.uint8),
+        aligned_zeros((n_training, n_groups), np.uint64),
+    )
     for sample, first in zip(samples, (0, n_training), strict=False):
         bin_columns(sample[0], edges, columns, first, threads)
     as_bytes = words.view(np.uint8)
@@ -176,19 +179,19 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
         columns,
         words,
         np.ones(n_all, np.int8),
-        np.zeros(n_all, np.float32),
-        np.zeros(n_all, np.float32),
-        np.zeros(n_training, np.float32),
-        np.zeros(n_training, np.float32),
-        np.zeros(n_all, np.uint16),
+        aligned_zeros(n_all, np.float32),
+        aligned_zeros(n_all, np.float32),
+        aligned_zeros(n_training, np.float32),
+        aligned_zeros(n_training, np.float32),
+        aligned_zeros(n_all, np.uint16),
         chunks,
         np.zeros((len(chunks), 2)),
-        np.zeros((n_training_chunks, max_nodes * COPIES, 2)),
-        np.zeros((n_training_chunks, BLOCK), np.float32),
+        aligned_zeros((n_training_chunks, max_nodes * COPIES, 2), np.float64),
+        aligned_zeros((n_training_chunks, BLOCK), np.float32),
         np.zeros((n_training_chunks, BLOCK + 1), np.uint16),
         n_training_chunks,
     )
-    drawn_words = _aligned((n_groups, capacity)).view(np.uint64)
+    drawn_words = aligned_zeros((n_groups, capacity), np.uint64)
     whole = not target and settings.subsample == 1 and n_weighted == n
     if whole:
         drawn_words[:] = words[:n].T
@@ -197,7 +200,7 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
         np.arange(capacity, dtype=np.uint32),
         drawn_words,
         drawn_words.view(np.uint8),
-        _aligned((capacity, 2)),
+        aligned_zeros((capacity, 2), np.int64),
         np.zeros((2, capacity), np.uint32),
         np.zeros(capacity, np.float32),
         np.zeros(capacity),
@@ -211,7 +214,7 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
         np.zeros(max_nodes, BRANCH),
         np.zeros((n_slots, 2), np.int64),
         np.zeros(n_slots, np.int64),
-        _aligned((n_slots, n_features * CELLS, 2)),
+        aligned_zeros((n_slots, n_features * CELLS, 2), np.int64),
         np.ones((n_slots, n_features), bool),
         np.zeros((n_slots, n_groups), SPLIT),
     )
@@ -231,14 +234,6 @@ def _chunks(n: int) -> IntArray:
     rows = -(-n // LANES)
     count = min(4 * min(1 + n // 2**16, 32), rows)
     return np.arange(count + 1) * rows // count * LANES
-
-
-def _aligned(shape: tuple[int, ...]) -> IntArray:
-    """Zeros in int64, starting on a cache line."""
-    size = int(np.prod(shape))
-    memory = np.zeros(size + 8, np.int64)
-    skip = -memory.ctypes.data % 64 // 8
-    return memory[skip : skip + size].reshape(shape)
 
 
 @outer
