@@ -29,9 +29,9 @@ def fit(data: TrainingSet, options: Histogram, seed: int, threads: int) -> Fitte
     edges = tuple(binning.edges(j, bins[j]) for j in used)
     if math.prod(len(each) + 2 for each in edges) > MOST_CELLS:
         raise InputError(
-            f"bins: {options.bins} bins in each of {len(used)} features make {options.bins}^{len(used)} cells "
-            f"for {len(data.y):,} training events, so nearly every new event would fall in an empty one. "
-            "Leave bins out, or use fewer features."
+            f"bins: {options.bins} bins in each of {len(used)} features make {options.bins}^{len(used)} "
+            f"cells for {len(data.y):,} training events, so nearly every new event would fall in an empty "
+            "one. Leave bins out, or use fewer features."
         )
     cells, index, filled = np.unique(
         cell_numbers(used, edges, data.x), return_inverse=True, return_counts=True

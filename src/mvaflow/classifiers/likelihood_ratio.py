@@ -27,7 +27,7 @@ def fit(data: TrainingSet, options: LikelihoodRatio, seed: int, threads: int) ->
 
 
 def _check_values(model: FormulaRatio, keys: list[str], x: FloatArray) -> None:
-    """A formula that fails on events which have all its values is a mistake, and must not pass as no evidence."""
+    """A formula that fails where it has all its values is a mistake, and must not pass as no evidence."""
     for key, formula, values in zip(keys, model.parsed, model.evaluate(x), strict=True):
         columns = [model.features.index(name) for name in formula.names]
         wrong = np.isnan(values) if key == "log_ratio" else ~(values >= 0)

@@ -21,7 +21,7 @@ from mvaflow.models.base import Model
 from mvaflow.models.binned import BinnedSum, bin_numbers
 from mvaflow.models.composite import Pipeline
 from mvaflow.models.transforms import Project
-from mvaflow.proximity.tuning import RANKING, thinned
+from mvaflow.proximity.tuning import RANKING
 
 _NORMAL = NormalDist()
 _LEVELS = np.array([_NORMAL.cdf(z) for z in np.linspace(-4, 4, 321)])
@@ -33,24 +33,32 @@ _QUANTILE_EVENTS = 200_000
 def fit(data: TrainingSet, options: NaiveBayes, seed: int, threads: int) -> Fitted:
     prepared = _decorrelate(data) if options.decorrelate else Prepared(data)
     data = prepared.data
-    some, folded = thinned(data, RANKING, _QUANTILE_EVENTS, seed), FoldedCounts(data, seed)
+    folded = FoldedCounts(data, seed)
+    # Ranks count events and not weight: a heavy event would get a bin of its own, which gives its class away.
+    some = data.x[:: len(data.y) // _QUANTILE_EVENTS + 1]
     prior = event_weight(data) / 2
-    bandwidths = _BANDWIDTHS if options.bandwidth is None else (options.bandwidth,)
+    narrowest = 1.5 * np.sqrt(2 * prior / data.weight.sum())  # Shrinks as 1/√n of the poorer class.
+    bandwidths = (
+        [h for h in _BANDWIDTHS if h > narrowest] if options.bandwidth is None else [options.bandwidth]
+    )
     tables: dict[int, tuple[FloatArray, FloatArray]] = {}
     rows: list[dict[str, Any]] = []
     seen: dict[bytes, str] = {}
     for j, name in enumerate(data.features):
-        edges = Quantiles(some.x[:, j], some.weight).edges(_LEVELS)
+        edges = Quantiles(some[:, j], np.ones(len(some))).edges(_LEVELS)
         bins = bin_numbers(edges, data.x[:, j])
         counts = folded.fill(bins, len(edges) + 2)
         # A copy of a feature, or a rising function of it, would only count the same evidence twice.
         if len(edges) and (first := seen.setdefault(_digest(bins), name)) != name:
             rows.append({"feature": name, "bandwidth": None, "separation": 0.0, "copy_of": first})
             continue
-        gaps = _squared_gaps(np.bincount(bins, np.abs(data.weight), len(counts))[:-1])
+        gaps = _squared_gaps(np.bincount(bins, minlength=len(counts))[:-1])
         smoothed = [_smooth(counts, gaps, bandwidth) for bandwidth in bandwidths]
-        best = int(np.argmin([held_out_loss(counts, each, prior) for each in smoothed]))
-        tables[j] = edges, log_ratios(smoothed[best].sum(axis=2), prior)
+        losses = np.array([held_out_loss(counts, each, prior) for each in smoothed])
+        # Few events cannot tell the bandwidths apart, so each counts by its held-out likelihood.
+        best, trust = losses.argmin(), np.exp((losses.min() - losses) / (2 * prior))
+        ratios = [log_ratios(each.sum(axis=2), prior) for each in smoothed]
+        tables[j] = edges, np.average(ratios, axis=0, weights=trust)
         separation = np.average(np.tanh(tables[j][1] / 2) ** 2, weights=counts.sum(axis=(1, 2)).clip(0))
         rows.append({"feature": name, "bandwidth": bandwidths[best], "separation": separation})
     all_edges, values = zip(*tables.values(), strict=True)

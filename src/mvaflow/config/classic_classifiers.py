@@ -10,7 +10,7 @@ from mvaflow.config.samples import FormulaText
 
 NO_DENSITIES = (
     "likelihood_ratio needs signal_density and background_density, or log_ratio. It knows the densities only "
-    "for one generated sample in each class, with no selection and with all of its columns among the features."
+    "for one generated sample in each class, with no selection and with all its columns as features."
 )
 
 
@@ -35,7 +35,8 @@ class MachineOptions(MetricOptions):
     """A support vector machine with the kernel exp(−γ |z − z′|²) on standardised features."""
 
     C: float | None = Field(None, ge=1e-9, le=1e9)
-    """The cost of an error, for an event of mean weight. By default it is chosen inside the training sample."""
+    """The cost of an error, for an event of mean weight. By default it is chosen inside the training
+    sample."""
     gamma: float | None = Field(None, ge=1e-9, le=1e9)
     """γ. By default it is chosen inside the training sample."""
 

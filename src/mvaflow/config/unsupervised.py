@@ -18,7 +18,7 @@ class Unsupervised(Study, UnlabelledEvents):
     """The folds in which the anomaly score is computed, so that no event helps to explain itself. The
     components and the clusters use all events."""
     standardise: bool = True
-    """Give each feature a standard deviation of 1 for PCA and k-means. Turn it off for features in one unit."""
+    """Give each feature a standard deviation of 1 for PCA and k-means. Turn it off if they share a unit."""
     n_components: int | None = Field(None, ge=1)
     """The principal components to tabulate. The default is enough for 95% of the variance, from 2 to 10."""
     n_clusters: int | None = Field(None, ge=1, le=MOST_CLUSTERS)

@@ -14,7 +14,7 @@ FARTHEST = 1e4
 
 @dataclass(frozen=True, eq=False)
 class Metric(Transform):
-    """z = scale · (x − centre); or with a knee, scale · knee · asinh((x − centre)/knee), which tames a tail."""
+    """z = scale · (x − centre), or scale · knee · asinh((x − centre)/knee), which tames a long tail."""
 
     centre: FloatArray
     scale: FloatArray

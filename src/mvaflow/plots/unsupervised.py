@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from mvaflow.arrays import FloatArray
-from mvaflow.plots.drawing import CLASS_COLOURS, REFERENCE, numbers
-from mvaflow.plots.style import NEUTRAL, PALETTE, Plot, legend, line_style, new_figure, panels, wrap
+from mvaflow.plots.drawing import CLASS_COLOURS, REFERENCE, fitted, numbers
+from mvaflow.plots.style import NEUTRAL, PALETTE, Plot, legend, line_style, new_figure, panels
 from mvaflow.results import StudyResults
 
 _MOST_FEATURES = 25
@@ -45,14 +45,14 @@ def _components(results: StudyResults) -> Plot:
     left.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     image = right.imshow(loadings[shown], cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
     right.set_xticks(range(len(components)), [str(i + 1) for i in range(len(components))])
-    right.set_yticks(range(len(shown)), [wrap(results.label(names[j]), 28, 1) for j in shown])
+    right.set_yticks(range(len(shown)), [fitted(results.label(names[j]), 28) for j in shown])
     right.set_xlabel("Principal component")
     right.tick_params(which="both", length=0)
     figure.colorbar(image, label="Loading")
     legend(figure, left)
     caption = (
-        "Left: the variance along each principal component; a steep fall means that a few combinations of the "
-        "features describe the events. Right: what each component is made of."
+        "Left: the variance along each principal component; a steep fall means that a few combinations of "
+        "the features describe the events. Right: what each component is made of."
     )
     more = f" The {len(shown)} features with the largest loadings are shown." * (len(shown) < len(names))
     return Plot("components", caption + more, figure)
@@ -88,10 +88,11 @@ def _clusters(results: StudyResults, points: Mapping[str, FloatArray]) -> Plot:
             index, members = value - (key != "label"), points[key] == value
             colour = (_label_style(labels, index) if key == "label" else line_style(index))["color"]
             marker = _MARKERS[index // len(PALETTE) % len(_MARKERS)]
-            name = labels[index] if key == "label" and len(labels) <= _MOST_LABELS else None
-            style: dict[str, Any] = {"linewidths": 0, "alpha": 0.6, "rasterized": True, "label": name}
+            style: dict[str, Any] = {"linewidths": 0, "alpha": 0.6, "rasterized": True}
             axes.scatter(x[members], y[members], 7 if len(x) > 300 else 20, colour, marker=marker, **style)
-            if key != "label":
+            if key == "label" and len(labels) <= _MOST_LABELS:
+                axes.plot([], [], marker, color=colour, label=labels[index])
+            elif key != "label":
                 box = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": colour}
                 middle = np.median(x[members]), np.median(y[members])
                 axes.annotate(str(value), middle, ha="center", va="center", size=8, bbox=box).set_in_layout(
@@ -99,8 +100,8 @@ def _clusters(results: StudyResults, points: Mapping[str, FloatArray]) -> Plot:
                 )
     legend(figure, grid[-1])
     caption = (
-        "The same events, drawn in proportion to their weights and coloured by cluster. The clusters are found "
-        "in all features, so they can overlap in this projection."
+        "The same events, drawn in proportion to their weights and coloured by cluster. The clusters are "
+        "found in all features, so they can overlap in this projection."
     )
     return Plot("clusters", caption, figure)
 
@@ -117,8 +118,8 @@ def _choice(summary: Mapping[str, Any]) -> Plot:
         axes.set(xlabel="Clusters", ylabel=name, title=_METHODS[key])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     caption = (
-        "How the numbers of clusters (dashed) were chosen. A silhouette near 1 means well separated clusters, "
-        "and one below about 0.3 means none. BIC is −2 ln L plus a price for each parameter; lower is better."
+        "How the numbers of clusters (dashed) were chosen. A silhouette near 1 means well separated "
+        "clusters, and one below 0.3 means none. BIC is −2 ln L plus a price per parameter; lower is better."
     )
     return Plot("number-of-clusters", caption, figure)
 
@@ -141,8 +142,8 @@ def _anomaly(results: StudyResults, stored: Mapping[str, Any], points: Mapping[s
     figure.colorbar(dots, label="Anomaly score")
     legend(figure, left)
     caption = (
-        "An event's anomaly score is high where the reference events are sparse. Each histogram has unit sum, "
-        "and its last bin holds the tail."
+        "An event's anomaly score is high where the reference events are sparse. Each histogram has unit "
+        "sum, and its last bin holds the tail."
     )
     return Plot(
         "anomaly",

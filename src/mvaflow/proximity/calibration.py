@@ -10,7 +10,7 @@ from mvaflow.models.composite import Blend, Linked, sigmoid
 from mvaflow.proximity.tuning import Trial
 
 _LEAST_SLOPE = 1e-3
-"""For a score of unit spread. Where held-out events show no separation, a higher score still ranks higher."""
+"""For a score of unit spread. Where held-out events show no separation, the ranking still holds."""
 
 
 def calibrated(

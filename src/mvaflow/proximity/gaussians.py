@@ -18,7 +18,7 @@ _SERIES = tuple(np.float32(math.log(2) ** n / math.factorial(n)) for n in range(
 
 @kernel(fastmath={"contract"})
 def _decay(t: float) -> float:
-    """exp(−t) for t ≥ 0 to float32 precision, with a floor of 2⁻⁶⁰ that keeps products from turning subnormal."""
+    """exp(−t) for t ≥ 0 to float32 precision. Its floor of 2⁻⁶⁰ keeps products from turning subnormal."""
     power = max(-t * _LOG2_E, np.float32(-60))
     whole = np.rint(power)
     rest = power - whole

@@ -23,7 +23,7 @@ _ITERATIONS = 60
 
 
 class NystroemSolver:
-    """φ(z) = k(z, landmarks) K^(−1/2), so that φ(z) · φ(z′) ≈ k(z, z′); a last column of ones is the offset's."""
+    """φ(z) = k(z, landmarks) K^(−1/2), so that φ(z) · φ(z′) ≈ k(z, z′). A last 1 carries the offset."""
 
     def __init__(self, z: FloatArray, weight: FloatArray, gamma: float, seed: int, threads: int) -> None:
         self._z, self._gamma, self._seed, self._threads = z, gamma, seed, threads

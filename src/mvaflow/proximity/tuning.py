@@ -104,7 +104,7 @@ def judge(choice: T, predictions: Sequence[FloatArray], trials: Sequence[Trial],
 
 
 def climb(attempt: Callable[..., Outcome[T]], *axes: tuple[Sequence[float], int]) -> Outcome[T]:
-    """Walk downhill on a grid. Each axis is (its values, the index to start at); `attempt` takes one of each."""
+    """Walk downhill on a grid. An axis is (its values, the first index); `attempt` takes a value of each."""
     tried: dict[tuple[int, ...], Outcome[T]] = {}
 
     def at(place: tuple[int, ...]) -> Outcome[T]:

@@ -139,10 +139,10 @@ def _svm(name: str, info: Info, label: Label) -> Blocks:
 
 def _likelihood_ratio(name: str, info: Info, label: Label) -> Blocks:
     given = "; ".join(f"{key} = {text}" for key, text in info["formulas"].items())
-    source = f"from {given}. If those are right" if given else "from the generator's exact densities"
+    source = f"from {given}. If that is right, then" if given else "from the generator's exact densities. So"
     return [
-        f"The output is ln f(x|s) − ln f(x|b), {source}{', then' if given else '. So'} no classifier has a higher "
-        "signal efficiency at the same background efficiency (the Neyman-Pearson lemma)."
+        f"The output is ln f(x|s) − ln f(x|b), {source} no classifier has a higher signal "
+        "efficiency at the same background efficiency (the Neyman-Pearson lemma)."
     ]
 
 

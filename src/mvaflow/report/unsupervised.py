@@ -27,7 +27,8 @@ def _answer(summary: Mapping[str, Any]) -> str:
     text = f"The Gaussian mixture has {n_mixture} component{'s' * (n_mixture > 1)}, and k-means {n_kmeans} "
     text += f"cluster{'s' * (n_kmeans > 1)}."
     if len(variances) > 1:
-        text += f" The first of {len(variances)} principal components holds {variances[0] / sum(variances):.0%} of the variance."
+        share = variances[0] / sum(variances)
+        text += f" The first of {len(variances)} principal components holds {share:.0%} of the variance."
     if summary["labels"] == ["background", "signal"] and (
         signal := summary["anomaly"]["labels"].get("signal")
     ):
@@ -44,9 +45,9 @@ def _headline(summary: Mapping[str, Any]) -> Table:
     caption = "The clusters."
     if summary["labels"]:
         caption = (
-            "The clusters against the labels, which they never saw. The adjusted Rand index and the normalised "
-            "mutual information are 0 for chance and 1 for the same grouping. The purity is the share of events "
-            "with their cluster's commonest label."
+            "The clusters against the labels, which they never saw. The adjusted Rand index and the "
+            "normalised mutual information are 0 for chance and 1 for the same grouping. The purity is the "
+            "share of events with their cluster's commonest label."
         )
     else:
         measures = {}
@@ -64,8 +65,8 @@ def _attention(results: StudyResults) -> list[str]:
     silhouette = max(summary["kmeans"]["silhouette"].values())
     if summary["kmeans"]["n_clusters"] > 1 and silhouette < _NO_CLUSTERS:
         lines.append(
-            f"The silhouette of k-means is only {silhouette:.2f}: its clusters divide the events, but no gaps "
-            "separate them."
+            f"The silhouette of k-means is only {silhouette:.2f}: its clusters divide the events, but no "
+            "gaps separate them."
         )
     if wanted := results.options["n_clusters"]:
         short = [name for key, name in _METHODS.items() if summary[key]["n_clusters"] < wanted]
@@ -78,8 +79,9 @@ def _attention(results: StudyResults) -> list[str]:
     return lines
 
 
-def _leading(results: StudyResults, values: Mapping[str, float], unit: str = "") -> str:
-    ranked = sorted(values.items(), key=lambda item: -abs(item[1]))[:_NAMED]
+def _leading(results: StudyResults, values: Mapping[str, Any], unit: str = "") -> str:
+    known = [(name, value) for name, value in values.items() if value is not None]
+    ranked = sorted(known, key=lambda item: -abs(item[1]))[:_NAMED]
     return ", ".join(f"{results.label(name)} ({value:+.2f}{unit})" for name, value in ranked)
 
 
@@ -129,9 +131,9 @@ def _anomaly(results: StudyResults) -> Part:
     found, reference = results.summary["anomaly"], results.options["anomaly_reference"] or "all events"
     blocks: list[str | Table | Figures] = [
         f"The score is minus the logarithm of the density of {reference}, from a kernel estimate with the "
-        f"bandwidth {format_number(found['bandwidth'], 2)}. An event's p-value is the share of that reference "
-        "which scores at least as high; it makes no allowance for having looked at many events. scores.parquet "
-        "has every event's score, clusters and components.",
+        f"bandwidth {format_number(found['bandwidth'], 2)}. An event's p-value is the share of that "
+        "reference which scores at least as high; it makes no allowance for having looked at many events. "
+        "scores.parquet has every event's score, clusters and components.",
         Figures(["anomaly"]),
     ]
     if found["labels"]:
@@ -144,7 +146,7 @@ def _anomaly(results: StudyResults) -> Part:
         [
             *(event[key] for key in ("row", "sample", "score")),
             format_number(event["p_value"], 2),
-            None if event["offset"] is None else _leading(results, {event["feature"]: event["offset"]}, "σ"),
+            _leading(results, {event["feature"]: event["offset"]}, "σ"),
         ]
         for event in found["strangest"]
     ]

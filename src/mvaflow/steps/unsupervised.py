@@ -157,10 +157,16 @@ def _mixture(study: _Study) -> _Finding:
 def _clusters(study: _Study, cluster: IntArray, centres: FloatArray) -> dict[str, Any]:
     summary: dict[str, Any] = {"n_clusters": len(centres), "clusters": []}
     for index, centre in enumerate(centres):
+        members = cluster == index
+        # Where most of a cluster lacks a feature, its centre there is only an extrapolation.
+        lacking = (
+            study.positive[members] @ np.isnan(study.space.z[members]) > study.positive[members].sum() / 2
+        )
+        centre = np.where(lacking, np.nan, centre)
         offsets = (centre - study.space.centre) / study.space.scale
         summary["clusters"].append(
             {
-                "share": efficiency(cluster == index, study.sampling),
+                "share": efficiency(members, study.sampling),
                 "centre": study.by_feature(centre),
                 "offsets": study.by_feature(offsets),
             }

@@ -1,4 +1,4 @@
-"""How well clusters agree with labels. Uncertainties are those of the sample, with the clusters held fixed."""
+"""How well clusters agree with labels. Uncertainties are the sample's, with the clusters held fixed."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""An anomaly score: minus the logarithm of the reference events' density, estimated without the event itself."""
+"""An anomaly score: −ln of the reference events' density, estimated without the event itself."""
 
 from collections.abc import Sequence
 

@@ -71,7 +71,7 @@ class Gaussian:
         return np.linalg.inv(self.covariance)
 
     def complete(self, events: Incomplete) -> Completion:
-        """With P = V⁻¹, the missing residuals r_m have the mean −P_mm⁻¹ P_mo r_o and the covariance P_mm⁻¹."""
+        """With P = V⁻¹, missing residuals have the mean −P_mm⁻¹ P_mo r_o and the covariance P_mm⁻¹."""
         residuals = events.values - self.mean
         if events.gaps:
             residuals[events.missing] = 0

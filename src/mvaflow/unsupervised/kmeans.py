@@ -69,7 +69,7 @@ def _distances(z: FloatArray) -> FloatArray:
 
 
 def _seeds(z: FloatArray, weight: FloatArray, k: int, rng: np.random.Generator) -> FloatArray:
-    """Each is drawn in proportion to w d², where d is the distance to the seeds so far; the best of three."""
+    """Each is the best of three, drawn in proportion to w d², where d is the distance to those before."""
     points, columns = read_only(z, np.float32), read_only(z.T, np.float32)
     chosen, nearest, chances = [], np.full(len(z), np.inf), weight
     while len(chosen) < k and chances.sum() > 0:

@@ -23,7 +23,7 @@ class Mixture:
     shares: FloatArray
     components: Sequence[Gaussian]
     floor: FloatArray
-    """Each feature's least variance. Events are taken as smeared by it, so none can be fitted infinitely well."""
+    """Each feature's least variance. Events count as smeared by it, so none is fitted infinitely well."""
 
     def explain(self, events: Incomplete) -> tuple[list[Completion], FloatArray, FloatArray]:
         """Each component's completion, its probability for each event, and each event's log density."""
@@ -92,7 +92,7 @@ def memberships(mixture: Mixture, z: FloatArray, threads: int) -> tuple[FloatArr
 
 
 def _floors(z: FloatArray) -> FloatArray:
-    """A feature with steps of size h is uncertain by h²/12. Otherwise each of its values would be a cluster."""
+    """A feature with steps of h is uncertain by h²/12. Otherwise each of its values would be a cluster."""
     steps = [np.diff(np.unique(column[~np.isnan(column)])) for column in z.T]
     return LEAST_VARIANCE + np.array([np.median(step) ** 2 / 12 if len(step) else 0.0 for step in steps])
 
