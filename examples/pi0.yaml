@@ -3,7 +3,7 @@
 #   mvaflow run examples/pi0.yaml
 #
 # For your own events, replace `generate` and `n_events` by `files: [photons.root]`.
-results: ../results/pi0
+results: results/pi0
 
 constrained_fits:
   pi0:

@@ -44,7 +44,49 @@ def test_rows_that_fail_are_flagged_counted_and_given_no_numbers():
     assert fits.values["a"][[0, 5]] == approx([1, 2])
     summary = fits.summary()
     assert (summary["n_failed"], summary["failures"]["bad_input"]["n_events"]) == (4, 2)
+    assert fits.failure(2) == "the error is -0.1 for a, and must be above zero"
     assert "could not meet" in summary["failures"]["not_converged"]["cause"]
+
+
+def decay(rng, parent, mass, daughter_mass):
+    """The four-momenta of a daughter and of a massless partner, emitted isotropically."""
+    direction = rng.normal(size=parent[1:].shape)
+    momentum = (mass**2 - daughter_mass**2) / (2 * mass)
+    at_rest, boost, gamma = (
+        momentum * direction / np.linalg.norm(direction, axis=0),
+        parent[1:] / mass,
+        parent[0] / mass,
+    )
+    energy, along = mass - momentum, np.sum(boost * at_rest, axis=0)
+    daughter = np.vstack([gamma * energy + along, at_rest + boost * (along / (gamma + 1) + energy)])
+    return daughter, parent - daughter
+
+
+def test_every_leptonic_top_decay_converges():
+    """In about one in 200, the neutrino's pz sends the linearised iteration round in circles."""
+    rng = np.random.default_rng(0)
+    momentum = rng.normal(0, [[80], [80], [200]], (3, 1500))
+    w, jet = decay(rng, np.vstack([np.sqrt(172.5**2 + np.sum(momentum**2, axis=0)), momentum]), 172.5, 80.4)
+    lepton, neutrino = decay(rng, w, 80.4, 0)
+    truth = {
+        "s": (1, 0.12),
+        "nx": (neutrino[1], 15),
+        "ny": (neutrino[2], 15),
+        "mw": (80.4, 2),
+        "mt": (172.5, 1.5),
+    }
+    energy = "sqrt(nx^2 + ny^2 + pz^2)"
+    fits = fit_events(
+        {name: (rng.normal(value, error, 1500), error) for name, (value, error) in truth.items()},
+        [
+            f"2*(lE*{energy} - lx*nx - ly*ny - lz*pz) == mw^2",
+            f"mw^2 + 2*s*(bE*({energy} + lE) - bx*(nx + lx) - by*(ny + ly) - bz*(pz + lz)) == mt^2",
+        ],
+        {"pz": neutrino[3]},
+        constants=dict(zip(["lE", "lx", "ly", "lz", "bE", "bx", "by", "bz"], [*lepton, *jet], strict=True)),
+    )
+    assert fits.converged.all()
+    assert fits.chi2.mean() == approx(1, abs=0.15)
 
 
 def test_columns_of_unequal_length_are_named():

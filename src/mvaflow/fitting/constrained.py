@@ -63,10 +63,7 @@ def fit_constrained(
     if problem.y.shape[1] != 1:
         raise InputError("fit_constrained takes single numbers; fit_events takes one for each event")
     names, y, errors = list(measured), problem.y[:, 0], problem.errors[:, 0]
-    check_numbers("the value", y, names)
-    check_numbers("the error", errors, names, positive=True)
-    check_numbers("the start value", problem.start[:, 0], list(unmeasured or {}))
-    Covariance.from_matrix(problem.correlation()[:, :, 0], "the covariance of the measurements", names)
+    _check_inputs(problem)
     fit = problem.solve()
     if fit.status[0] != Status.CONVERGED:
         raise InputError(explain(problem, Status(fit.status[0]), fit.z))
@@ -107,11 +104,27 @@ def split_covariance(
     ]
 
 
+def _check_inputs(problem: ConstrainedProblem) -> None:
+    """Checks the numbers of a single event."""
+    measured, unmeasured = problem.names[: len(problem.y)], problem.constraints.names[len(problem.y) :]
+    check_numbers("the value", problem.y[:, 0], measured)
+    check_numbers("the error", problem.errors[:, 0], measured, positive=True)
+    check_numbers("the start value", problem.start[:, 0], unmeasured)
+    check_numbers(
+        "the correlation",
+        problem.coefficients[:, 0],
+        [f"{measured[i]} and {measured[j]}" for i, j in problem.pairs],
+    )
+    Covariance.from_matrix(problem.correlation()[:, :, 0], "the covariance of the measurements", measured)
+
+
 @np.errstate(all="ignore")
 def explain(problem: ConstrainedProblem, status: Status, z: FloatArray) -> str:
     """Why the fit of a single event failed at `z`."""
-    if status == Status.BAD_INPUT:
-        return "a value is not finite, an error is not above zero, or the covariance is not positive definite"
+    try:
+        _check_inputs(problem)
+    except InputError as error:
+        return str(error)
     equations = problem.constraints
     z = z[: len(equations.names)]
     values, gradient = equations.linearise(z, problem.constants)

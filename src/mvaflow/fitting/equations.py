@@ -12,6 +12,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.fitting.algebra import (
+    cholesky,
     identity,
     product,
     reciprocal,
@@ -126,3 +127,8 @@ def _rough_errors(constraint_errors: FloatArray, b: FloatArray) -> FloatArray:
             return scales
         constraint_errors = np.where(constraint_errors > 0, constraint_errors, row_norms(b * scales))
     return np.where(scales > 0, scales, 1)
+
+
+def curved(to_data: FloatArray, hessian: FloatArray) -> FloatArray:
+    """R with RᵀR = I + CᵀHC, half of ℒ's Hessian along the constraints; NaN where that has no minimum."""
+    return cholesky(identity(to_data.shape[1]) + product(transposed(to_data), product(hessian, to_data)))

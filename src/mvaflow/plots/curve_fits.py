@@ -36,6 +36,10 @@ def _fit(results: StudyResults) -> Plot:
         x, xlabel = curve["x"], results.label(results.summary["predictors"][0])
         caption = "The points, and the fitted curve with its band of ±1σ."
         _draw_curve(top, curve)
+    elif not results.summary["predictors"]:
+        x, xlabel = np.arange(1, len(curve["y"]) + 1), "Point"
+        caption = "The points, and the fitted constant."
+        top.axhline(curve["fitted"][0], color=fits.FIT, label="Fit")
     else:
         x, xlabel = curve["fitted"], f"Fitted {results.label('y')}"
         caption = "The points against the fit's value for each; a perfect fit puts them on the line."
