@@ -65,3 +65,25 @@ def test_wrong_densities_are_no_contender_and_are_noticed(tmp_path):
     text = " ".join(found.attention)
     assert "three standard deviations: fisher." in text
     assert "No better than a random choice, within two standard deviations of the AUC: guess." in text
+
+
+def test_a_heavy_sample_that_nothing_passes_from_is_flagged(tmp_path):
+    def sample(n_events, total, **options):
+        return {"generate": "arc", "n_events": n_events, "yield": total, **options}
+
+    far = {"selection": "x2 < -0.5"}
+    study = {
+        "signal": sample(1000, 10),
+        "background": [
+            sample(2000, 100),
+            sample(60, 1000, name="heavy", **far),
+            sample(60, 1, name="light", **far),
+        ],
+        "features": ["x2"],
+        "classifiers": {"fisher": {"method": "fisher"}},
+    }
+    results = results_of(tmp_path, study)
+    assert results.summary["classifiers"]["fisher"]["sparse_samples"] == ["heavy"]
+    assert any(
+        line.startswith("No test event of the sample heavy passes") for line in section(results).attention
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.evaluation.rows import Rows
-from mvaflow.metrics.distributions import bin_edges, bins_for, class_edges, histogram
+from mvaflow.metrics.distributions import bin_edges, bins_for, class_edges, even_grid, histogram
 from mvaflow.metrics.efficiency import efficiency_curve
 from mvaflow.metrics.purity import bayes_purity
 from mvaflow.metrics.roc import Area, RocCurve
@@ -52,7 +52,7 @@ def against_cut(
     formula: str,
 ) -> dict[str, Any]:
     """The figures of merit at about 200 cuts, of which the one at "index" is the study's own."""
-    even = np.linspace(*class_edges(score, test.is_signal)[[0, -1]], 100)
+    even = even_grid(score, test.is_signal, 100)
     ends = [score.min() - (even[1] - even[0]), score.max()]
     cuts = np.unique(np.concatenate([even, curve.cuts[::2], ends, [figures["cut"]]]))
     cuts = cuts[(np.abs(cuts) < 1e300) | (cuts == figures["cut"])]

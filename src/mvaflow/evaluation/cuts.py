@@ -56,20 +56,33 @@ def choose_cuts(
 def measure_cuts(scores: Scores, cuts: Sequence[float], test: Rows, expected: Expectation) -> dict[str, Any]:
     """The figures of merit, and the efficiency of each sample."""
     passed = scores.above(cuts)
-    figures = {"cut": mean_cut(cuts)} | measure_selection(
-        passed, test.is_signal, test.sampling, expected, test.share
-    )
+    figures = measure_selection(passed, test.is_signal, test.sampling, expected, test.share)
+    figures["cut"] = mean_cut(cuts)
     figures["error_rate"] = efficiency(passed != test.is_signal, test.balanced)
-    names = test.events.sample_names
-    if len(names) > 2:
-        sample = test.events.sample[test.rows]
-        figures["sample_efficiency"] = {}
-        for index, name in enumerate(names):
-            part = test.sampling.take(rows := np.flatnonzero(sample == index))
-            figures["sample_efficiency"][name] = (
-                efficiency(passed[rows], part) if part.weight.sum() > 0 else None
-            )
+    if len(test.events.sample_names) > 2:
+        figures |= _by_sample(passed, test, figures)
     return figures
+
+
+def _by_sample(passed: BoolArray, test: Rows, figures: Mapping[str, Any]) -> dict[str, Any]:
+    """Each sample's efficiency, and the samples that are too small for their class's error to be trusted.
+
+    A sample of which no test event passes adds nothing to that error, however large its weights are.
+    """
+    events = test.events
+    sample, totals = events.sample[test.rows], np.bincount(events.sample, events.weight)
+    is_signal = np.bincount(events.sample, events.y) > 0
+    efficiencies, sparse = {}, []
+    for index, name in enumerate(events.sample_names):
+        rows = np.flatnonzero(sample == index)
+        part = test.sampling.take(rows)
+        measured = efficiencies[name] = efficiency(passed[rows], part) if part.weight.sum() > 0 else None
+        if index < len(totals) and not passed[rows].any():
+            share = totals[index] / totals[is_signal == is_signal[index]].sum()
+            of_class = figures["signal_efficiency" if is_signal[index] else "background_efficiency"]
+            if share * (measured.high if measured else 1.0) > of_class.error:
+                sparse.append(name)
+    return {"sample_efficiency": efficiencies, "sparse_samples": sparse}
 
 
 def measure_working_point(

@@ -8,7 +8,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.errors import InputError, suggest
 from mvaflow.evaluation.rows import Rows
-from mvaflow.metrics.distributions import class_edges, correlations, histogram, separation, thinned
+from mvaflow.metrics.distributions import class_edges, correlations, even_grid, histogram, separation, thinned
 from mvaflow.metrics.importance import permutation_importance
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.sampling import Sampling
@@ -72,7 +72,7 @@ def boundary(predict: Predict, training: Rows, columns: Sequence[int]) -> dict[s
     few = training.thinned(2000)
     x = few.features()
     centre = [np.median(known) if len(known := column[~np.isnan(column)]) else np.nan for column in x.T]
-    axes = [np.linspace(*class_edges(x[:, column], few.is_signal)[[0, -1]], _GRID) for column in columns]
+    axes = [even_grid(x[:, column], few.is_signal, _GRID) for column in columns]
     grid = np.tile(np.array(centre, dtype=np.float64), (_GRID**2, 1))
     grid[:, columns] = np.stack([axis.ravel() for axis in np.meshgrid(*axes)], axis=1)
     return {

@@ -53,6 +53,11 @@ def class_edges(values: FloatArray, is_signal: BoolArray) -> FloatArray:
     return bin_edges(alike, bins_for(2 * min(len(signal), len(background))))
 
 
+def even_grid(values: FloatArray, is_signal: BoolArray, n_points: int) -> FloatArray:
+    edges = class_edges(values, is_signal)
+    return np.linspace(edges[0], edges[-1], n_points)
+
+
 def bins_for(n_events: float) -> int:
     return int(np.clip(0.75 * n_events**0.5, 10, 40))
 

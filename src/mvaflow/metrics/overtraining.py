@@ -30,40 +30,31 @@ def overtraining(
     distribution holds for weights of either sign, tied scores and correlated rows.
     """
     ranking = rank(score)
-    is_signal, is_training, sampling = (
-        is_signal[ranking.order],
-        is_training[ranking.order],
-        sampling.take(ranking.order),
+    sampling = sampling.take(ranking.order)
+    part = (np.int8(2) * is_signal + is_training)[ranking.order]
+    totals, squares = (
+        np.bincount(part, values, 4) for values in (sampling.weight, np.square(sampling.weight))
+    )
+    # In `pooled` each part counts as its effective number of events, whatever its scale. A class's sum over
+    # `contrast` is the mean in training minus the mean in the test.
+    pooled, contrast = (
+        sampling.weight * (totals / squares)[part],
+        sampling.weight * ([-1, 1, -1, 1] / totals)[part],
     )
     in_auc, alone = np.zeros(len(score)), []
-    for among, sign in ((is_signal, 1), (~is_signal, -1)):
-        ranks = ranking.share_below(_pooled(sampling.weight * among, is_training))
-        alone.append(_deviations(_contrast(ranks, sampling.weight * among, is_training), sampling))
-        in_auc -= sign * _contrast(ranks, sampling.weight * ~among, is_training)
+    for among, sign in ((part >= 2, -1), (part < 2, 1)):
+        ranks = ranking.share_below(pooled * among)
+        alone.append(_deviations((ranks - 0.5) * contrast * among, sampling))
+        ranks -= np.average(ranks, weights=pooled * ~among)
+        ranks *= contrast
+        ranks *= np.int8(sign) * ~among
+        in_auc += ranks
     z = _deviations(in_auc, sampling)
     two_sided = (1.0 if z is None else math.erfc(abs(z) / math.sqrt(2)) for z in alone)
     return Overtraining(1.0 if z is None else math.erfc(z / math.sqrt(2)) / 2, *two_sided)
 
 
-def _pooled(weight: FloatArray, is_training: BoolArray) -> FloatArray:
-    """Weights by which each part counts as its effective number of events, whatever its scale."""
-    weight = weight / np.abs(weight).max()
-    training, test = (
-        weight[rows].sum() / np.square(weight[rows]).sum() for rows in (is_training, ~is_training)
-    )
-    weight *= np.where(is_training, training, test)
-    return weight
-
-
-def _contrast(ranks: FloatArray, weight: FloatArray, is_training: BoolArray) -> FloatArray:
-    """Terms that sum to the mean rank in training minus that in the test; its influence, if that is 0."""
-    terms = ranks - np.average(ranks, weights=_pooled(weight, is_training))
-    terms *= weight
-    terms /= np.where(is_training, weight[is_training].sum(), -weight[~is_training].sum())
-    return terms
-
-
 def _deviations(terms: FloatArray, sampling: Sampling) -> float | None:
-    """The sum in units of its error; None if all ranks are the same."""
+    """The terms' sum in units of its error, if it should be zero. None if all ranks are the same."""
     error = math.sqrt(sampling.variance(terms))
     return float(terms.sum()) / error if error > 1e-12 else None

@@ -22,7 +22,7 @@ def plan(study: Classification, seed: int) -> list[Step]:
             rule="assess",
             function="mvaflow.steps.assess:assess",
             label=f"classifiers.{name}, assessment",
-            options={"boundary": study.boundary},
+            options={"boundary": study.boundary, "trust": options.method == "estimator"},
             seed=derive_seed(seed, "assess"),
             inputs={"events": events} | {f"train/{fold}": step for fold, step in enumerate(needed)},
             threads=2,

@@ -77,12 +77,12 @@ def label_left(axes: Axes, text: str) -> None:
 def shape(axes: Axes, share: Sequence[float], edges: Sequence[float], name: str, label: str) -> None:
     """A class's histogram, shaded and outlined."""
     colour = CLASS_COLOURS[name]
-    style = {"facecolor": (colour, 0.25), "edgecolor": colour, "linewidth": 1.2}
+    style: dict[str, Any] = {"facecolor": (colour, 0.25), "edgecolor": colour, "linewidth": 1.2}
     axes.stairs(numbers(share), edges, fill=True, label=label, **style)
 
 
 def points(axes: Axes, histogram: Mapping[str, Any], edges: Sequence[float], colour: str, label: str) -> None:
     share, error = numbers(histogram["share"]), numbers(histogram["error"])
     centres, filled = (numbers(edges[:-1]) + numbers(edges[1:])) / 2, error > 0
-    style = {"fmt": "o", "markersize": 2.2, "elinewidth": 0.7, "color": colour}
+    style: dict[str, Any] = {"fmt": "o", "markersize": 2.2, "elinewidth": 0.7, "color": colour}
     axes.errorbar(centres[filled], share[filled], error[filled], label=label, **style)

@@ -22,8 +22,8 @@ def assess(job: Job) -> None:
     events, folds = load_events(job.inputs["events"]), load_folds(job.inputs["events"])
 
     def model(fold: int) -> Model:
-        # The config names the estimator's class, and training has run its code already.
-        return load_model(job.inputs[f"train/{fold}"] / "model", trust=True).model
+        # An estimator is trusted only where the config itself asks for one.
+        return load_model(job.inputs[f"train/{fold}"] / "model", trust=job.options["trust"]).model
 
     training, test = Rows(events, folds[0].train), Rows(events, folds[0].test)
     leading, _ = by_separation(training)

@@ -19,6 +19,7 @@ from mvaflow.evaluation.score_table import write_score_table
 from mvaflow.events.sample import Fold
 from mvaflow.events.storage import load_events, load_folds
 from mvaflow.jsonfiles import read_json, write_json
+from mvaflow.memory import require_memory
 from mvaflow.metrics.distributions import calibration
 from mvaflow.metrics.efficiency import efficiency
 from mvaflow.metrics.roc import Area, measure_auc
@@ -58,9 +59,9 @@ class _Evaluated:
 
 
 def evaluate(job: Job) -> None:
+    features = _describe_features(job)
     study = _load(job)
     test, expected = study.test, study.expected
-    features = describe_features(study.first["train"], Rows(test.events, np.arange(len(test.events.y))))
     results = {entry["name"]: _classifier(study, **entry) for entry in job.options["classifiers"]}
     limit, limit_summary = _limit(study, results)
     summary = {
@@ -93,6 +94,18 @@ def evaluate(job: Job) -> None:
     write_score_table(job.output / "scores.parquet", test, [len(fold.test) for fold in study.folds], scores)
 
 
+def _describe_features(job: Job) -> dict[str, Any]:
+    """Loads the events for itself, so that the feature matrix leaves memory when it returns."""
+    events, folds = load_events(job.inputs["events"]), load_folds(job.inputs["events"])
+    n_test = sum(len(fold.test) for fold in folds)
+    require_memory(
+        150 * len(events.y) + 17 * n_test * len(job.options["classifiers"]),
+        f"Comparing the classifiers on {n_test:,} test events",
+        "Put fewer classifiers in this study, or lower split.test.",
+    )
+    return describe_features(Rows(events, folds[0].train), Rows(events, np.arange(len(events.y))))
+
+
 def _load(job: Job) -> _Study:
     folder = job.inputs["events"]
     events, folds = load_events(folder), load_folds(folder)
@@ -123,7 +136,7 @@ def _classifier(study: _Study, name: str, method: str, cut: float | str | None) 
         "test": (study.first["test"], scores.values[: scores.fold_sizes[0]]),
     }
     area = curves.thin(measure_auc(test.is_signal, scores.values, test.sampling))
-    summary = {"method": method} | measure_cuts(scores, cuts, test, expected)
+    summary: dict[str, Any] = {"method": method} | measure_cuts(scores, cuts, test, expected)
     summary |= {
         "auc": area.auc,
         "working_point": cut if isinstance(cut, str) else None,

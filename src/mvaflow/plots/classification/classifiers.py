@@ -115,7 +115,12 @@ def _boundaries(results: StudyResults, drawn: list[tuple[str, Any]]) -> Iterator
             if scores.min() < cut < scores.max():
                 axes.contour(x, y, scores, [cut], colors="black", linewidths=1.2, linestyles="-")
             for kind, colour in CLASS_COLOURS.items():
-                style = {"color": colour, "markersize": 2.2, "markeredgewidth": 0, "alpha": 0.7}
+                style: dict[str, Any] = {
+                    "color": colour,
+                    "markersize": 2.2,
+                    "markeredgewidth": 0,
+                    "alpha": 0.7,
+                }
                 axes.plot(*numbers(boundary["events"][kind]), "o", label=kind.capitalize(), **style)
             across, up = map(results.label, boundary["features"])
             axes.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))

@@ -110,9 +110,9 @@ def _trade_off(results: StudyResults, curves: Mapping[str, Any]) -> Plot:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(alpha=0.25)
     legend(figure, grid[0])
-    size = "the expected yields" if results.summary["yields"] else "1,000 events at the signal prior"
+    data = "the expected yields" if results.summary["yields"] else "1,000 events at the signal prior"
     caption = (
-        f"The relative uncertainty on a signal counted above the cut, for {size}. Left: √(s + b)/s. Right: "
+        f"The relative uncertainty on a signal counted above the cut, for {data}. Left: √(s + b)/s. Right: "
         "the variations' shift of s + b, over s, with any background_uncertainty. The best classifier and "
         "cut are those for which the two, added in quadrature, are smallest. A dot marks each classifier's "
         "cut."

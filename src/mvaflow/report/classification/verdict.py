@@ -1,5 +1,6 @@
 """A classification study's answer, and what deserves attention."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -88,18 +89,25 @@ def attention(results: StudyResults) -> Iterator[str]:
 
 
 def _thin_selections(classifiers: Mapping[str, Any]) -> Iterator[str]:
+    selections = {name: figures for name, figures in classifiers.items() if not figures["working_point"]}
+    for name, figures in classifiers.items():
+        selections |= {
+            f"{name} at {point}": measured for point, measured in figures["working_points"].items()
+        }
     for kind in ("signal", "background"):
-        thin = [
-            f"{name}{where} ({measured['effective_events'][kind]:.0f})"
-            for name, figures in classifiers.items()
-            for where, measured in [
-                *([] if figures["working_point"] else [("", figures)]),
-                *((f" at {point}", measured) for point, measured in figures["working_points"].items()),
-            ]
-            if measured["effective_events"][kind] < _FEW_EVENTS
-        ]
-        if thin:
+        counts = {name: measured["effective_events"][kind] for name, measured in selections.items()}
+        if thin := [f"{name} ({count:.0f})" for name, count in counts.items() if count < _FEW_EVENTS]:
             yield (
                 f"Fewer than {_FEW_EVENTS} effective {kind} test events pass the cut of {listed(thin)}. The "
                 "errors that follow from them are rough: use the intervals in summary.json."
             )
+    sparse = defaultdict(list)
+    for name, measured in selections.items():
+        for sample in measured.get("sparse_samples", []):
+            sparse[sample].append(name)
+    for sample, names in sparse.items():
+        yield (
+            f"No test event of the sample {sample} passes the cut of {listed(names)}, but a single one "
+            "would move its class's efficiency by more than the quoted error. That sample needs more "
+            "events."
+        )
