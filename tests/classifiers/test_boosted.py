@@ -5,6 +5,9 @@ import pytest
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from mvaflow.config.learning import BoostingOptions
+from mvaflow.events.sample import Fold
+from mvaflow.learning.boosted import fit_boosted
 from tests.learning.samples import auc_on, best_auc, fit, generated, training_set
 
 ARC, TEST = generated("arc", 500), generated("arc", 5000, seed=1)
@@ -50,3 +53,15 @@ def test_the_depth_follows_the_events(interacts, depths):
 
 def test_gradient_boosting_comes_close_to_the_limit():
     assert auc_on(TEST, fit(generated("arc", 30_000), "gradient_boosting")) > best_auc(TEST) - 0.003
+
+
+def test_events_held_out_of_a_large_sample_are_not_trained_on():
+    rng = np.random.default_rng(0)
+    x, fold = rng.random((60_000, 1)), Fold(np.arange(57_000), np.arange(57_000, 60_000))
+    y = (rng.random(len(x)) < x[:, 0]).astype(np.int8)
+    other = np.concatenate([y[fold.train], np.ones(3000, np.int8)])
+    options = BoostingOptions(n_estimators=1, early_stopping=True)
+    first, second = (
+        fit_boosted(training_set(x, labels), options, "log_loss", 0, 1, fold=fold) for labels in (y, other)
+    )
+    np.testing.assert_array_equal(first.forest.predict(x), second.forest.predict(x))

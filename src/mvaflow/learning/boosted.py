@@ -1,6 +1,6 @@
 """Gradient boosting with its settings chosen inside the training sample, for any loss."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,7 @@ def fit_boosted(
     else:
         fraction = min(options.validation_fraction, _MOST_HELD_OUT / n)
         split = fold or hold_out(data, fraction, seed, loss == "log_loss")
-        training, held_out = data.take(split.train), data.take(split.test)
+        training, held_out = _training_part(data, split), data.take(split.test)
         most = options.n_estimators or _MOST_TREES
         boosted = boost(training, depth, most, held_out)
         for shallower in _DEPTHS[1:] if options.max_depth is None and n <= _SMALL else ():
@@ -81,3 +81,12 @@ def fit_boosted(
             )
     info = {"iterations": boosted.forest.n_trees, "max_depth": depth, "learning_rate": rate, "notes": notes}
     return TrainedForest(Forest.of(boosted.forest), info)
+
+
+def _training_part(data: TrainingSet, fold: Fold) -> TrainingSet:
+    """Where few events are held out, a weight of zero costs less than a copy of all the others."""
+    if len(fold.train) < 0.9 * len(data.y) or len(data.y) <= _SMALL:
+        return data.take(fold.train)
+    weight = np.zeros(len(data.y))
+    weight[fold.train] = data.weight[fold.train]
+    return replace(data, weight=weight)

@@ -157,9 +157,8 @@ def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator
     rate, ones = options.learning_rate_init or 0.01, np.ones(len(descent.y))
     least_steps = min(_LEAST_STEPS, _LEAST_PASSES * effective / descent.batch_size)
     held_out = fold.test, descent.data.weight
-    if (
-        len(fold.test) > per_check
-    ):  # With very uneven weights, most held-out events count for next to nothing.
+    if len(fold.test) > per_check:
+        # With very uneven weights, most held-out events count for next to nothing.
         held_out = next(_draws(*held_out, per_check, rng)), ones
     _set_shrinkage(descent, effective)
     losses: list[float] = []
@@ -181,7 +180,7 @@ def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator
 
 
 def _set_shrinkage(descent: _Descent, effective: float) -> None:
-    """Decay and pull act outside Adam, whose steps are scaled to the gradient's noise, so they suit any loss."""
+    """Decay and pull act beside Adam's steps, which know nothing of the loss's scale, so any loss suits."""
     noise = math.sqrt(_REFERENCE_EVENTS / max(effective, _REFERENCE_EVENTS / 10))
     for matrix, _ in descent.layers(descent.decay):
         matrix[:] = _DECAY * noise

@@ -1,6 +1,5 @@
 """A single decision tree, pruned by cross-validation, for classification or regression."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -41,7 +40,7 @@ def fit_pruned_tree(
         # A tree with no split ranks no events, so it is kept only if nothing else was grown.
         alpha = float(alphas[np.argmin(np.asarray(losses)[: max(len(alphas) - 1, 1)])])
     tree = tree.pruned(alpha)
-    info = {"ccp_alpha": alpha, "leaves": _leaves_below(tree)[0], "tree": _describe(tree, data.features)}
+    info = {"ccp_alpha": alpha, "leaves": _leaves_below(tree)[0], "tree": _describe(tree, data)}
     return tree, info
 
 
@@ -54,7 +53,7 @@ def _leaves_below(tree: Tree) -> list[int]:
     return leaves
 
 
-def _describe(tree: Tree, features: Sequence[str]) -> dict[str, Any]:
+def _describe(tree: Tree, data: TrainingSet) -> dict[str, Any]:
     """The top levels as nested nodes. A threshold of None splits present from missing values."""
     forest, leaves = tree.forest, _leaves_below(tree)
 
@@ -67,7 +66,8 @@ def _describe(tree: Tree, features: Sequence[str]) -> dict[str, Any]:
         if leaves[node] == 1 or depth == _DRAWN_LEVELS:
             return shown
         return shown | {
-            "feature": features[forest.feature[node]],
+            "feature": data.features[forest.feature[node]],
+            "or_missing": forest.missing_left[node] and np.isnan(data.x[:, forest.feature[node]]).any(),
             "threshold": forest.threshold[node] if np.isfinite(forest.threshold[node]) else None,
             "below": describe(forest.left[node], depth + 1),
             "above": describe(forest.left[node] + 1, depth + 1),

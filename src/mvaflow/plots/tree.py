@@ -60,5 +60,6 @@ def _text(node: Node, label: Callable[[str], str], quantity: str) -> str:
     if "feature" not in node:
         return f"{node['leaves']:,} leaves\n{contents}" if _is_cut_short(node) else contents
     test = "is present" if node["threshold"] is None else f"≤ {node['threshold']:.4g}"
+    test += " or missing" * node["or_missing"]
     name = wrap(label(node["feature"]), 22, lines=2)
     return f"{name}{' ' if len(name) + len(test) < 22 else chr(10)}{test}\n{contents}"

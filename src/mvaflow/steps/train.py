@@ -27,9 +27,13 @@ def train_classifier(job: Job) -> None:
 
 
 def train_fold(job: Job, options: MethodOptions, task: Task) -> None:
-    events, folds = load_events(job.inputs["events"]), load_folds(job.inputs["events"])
+    folds = load_folds(job.inputs["events"])
     fold = folds[job.options["fold"]]
-    fitted = train(training_set(events, fold), options, job.seed, job.threads, task)
+    # The events are mapped twice, so that their pages do not count towards the memory of the training.
+    fitted = train(
+        training_set(load_events(job.inputs["events"]), fold), options, job.seed, job.threads, task
+    )
+    events = load_events(job.inputs["events"])
     stored = StoredModel(
         model=fitted.model,
         features=events.features,
