@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from mvaflow.config.base import Files, Options
-from mvaflow.config.fit_checks import check_curve_data, check_curve_errors, check_curve_parameters
+from mvaflow.config.curve_checks import check_curve_data, check_curve_errors, check_curve_parameters
 from mvaflow.config.fits import Fit, Matrix, NumberOrFormula
 from mvaflow.config.samples import Formulas, FormulaText
 from mvaflow.errors import suggest

@@ -33,7 +33,7 @@ def check_length(key: str, entries: Collection[Any], n: int, counted: str) -> No
         raise InputError(f"{key} has {len(entries)} entries, but there are {n} {counted}")
 
 
-def _check_list(key: str, numbers: Any) -> None:
+def check_list(key: str, numbers: Any) -> None:
     if is_number(numbers) or getattr(numbers, "ndim", 1) != 1 or not len(numbers):
         raise InputError(f"{key} must be a list of one or more numbers")
 
@@ -103,7 +103,7 @@ def check_average(
     statistical: Sequence[str] | None,
 ) -> list[str]:
     """Checks an average's inputs, and returns what messages call each measurement."""
-    _check_list("values", values)
+    check_list("values", values)
     n = len(values)
     if sum(given is not None for given in (errors, covariance, sources)) != 1:
         raise InputError("give exactly one of errors, covariance and sources")
@@ -126,64 +126,6 @@ def check_average(
         totals = (math.hypot(*(source.errors[i] for source in sources.values())) for i in range(n))
         check_numbers("the total error from all sources", totals, labels, positive=True)
     return labels
-
-
-def check_curve_parameters(
-    model: Formula,
-    predictors: Collection[str],
-    start: Mapping[str, float],
-    fixed: Mapping[str, float],
-    bounds: Mapping[str, Sequence[float | None]],
-    constraints: Collection[str],
-) -> list[str]:
-    """Checks the parameters' options, and returns their names: those in `start` come first."""
-    in_model = [name for name in model.names if name not in predictors]
-    check_size(len(in_model))
-    for name in predictors:
-        if name not in model.names:
-            known = ["y", "sigma", *(f"sigma_{other}" for other in predictors if other != name), *in_model]
-            raise InputError(f"the data have {name!r}, which the model does not use. {suggest(name, known)}")
-    for key, names in {"start": start, "fixed": fixed, "bounds": bounds, "constraints": constraints}.items():
-        check_known(key, names, in_model, "a parameter of the model")
-    for key, numbers in ("start", start), ("fixed", fixed):
-        check_numbers(key, numbers.values(), list(numbers))
-    if both := [name for name in fixed if name in constraints]:
-        raise InputError(f"{listed(both)} cannot be both fixed and in constraints")
-    for name, pair in bounds.items():
-        _check_bounds(name, pair, fixed.get(name, start.get(name)))
-    free = [name for name in in_model if name not in fixed]
-    unstarted = [name for name in free if name not in start and name not in constraints]
-    linear = linear_parameters(model, unstarted)
-    if missing := [name for name in unstarted if name not in linear]:
-        raise InputError(
-            f"the model is not linear in {listed(missing)}, so start needs a value for "
-            f"{'each' if len(missing) > 1 else 'it'}. The model's predictors are: "
-            f"{listed(predictors) or 'none'}"
-        )
-    return list(dict.fromkeys([*start, *in_model]))
-
-
-def _check_bounds(name: str, pair: Sequence[float | None], value: float | None) -> None:
-    if is_number(pair) or len(pair) != 2:
-        raise InputError(f"bounds.{name} must be [lower, upper], with null for an open side")
-    lower, upper = limits(pair)
-    if not lower < upper:
-        raise InputError(f"bounds.{name}: the lower bound {lower:g} must lie below the upper, {upper:g}")
-    if value is not None and not lower <= value <= upper:
-        raise InputError(f"{name} is given as {value:g}, outside its bounds [{lower:g}, {upper:g}]")
-
-
-def limits(pair: Sequence[float | None]) -> tuple[float, float]:
-    return -math.inf if pair[0] is None else pair[0], math.inf if pair[1] is None else pair[1]
-
-
-def linear_parameters(model: Formula, candidates: Iterable[str]) -> list[str]:
-    """As many of the candidates, in order, as the model is jointly linear in."""
-    linear: list[str] = []
-    for name in candidates:
-        if model.is_linear_in([*linear, name]):
-            linear.append(name)
-    return linear
 
 
 def check_constraints(
@@ -228,42 +170,3 @@ def check_constraints(
                 f"the correlation of {first} and {second} is {coefficient:g}, and must lie strictly between "
                 "-1 and 1 for the covariance to be positive definite"
             )
-
-
-def check_curve_data(
-    y: Any,
-    predictors: Mapping[str, Any],
-    sigma: Any,
-    covariance: Any,
-    x_errors: Mapping[str, Any],
-    has_constraints: bool,
-) -> list[str]:
-    """Checks a curve fit's points, and returns what messages call each. Errors may be one number for all."""
-    check_curve_errors(sigma is not None, covariance is not None, bool(x_errors), has_constraints)
-    check_known("an error on a predictor", x_errors, predictors, "a predictor")
-    errors = {"sigma": sigma, **{f"sigma_{name}": column for name, column in x_errors.items()}}
-    for key, column in {"y": y, **predictors}.items():
-        _check_list(key, column)
-    errors = {key: [e] * len(y) if is_number(e) else e for key, e in errors.items() if e is not None}
-    labels = [f"point {i + 1}" for i in range(len(y))]
-    for key, column in {"y": y, **predictors, **errors}.items():
-        check_length(key, column, len(y), "values of y")
-        check_numbers(key, column, labels, positive=key == "sigma" and not x_errors)
-    for key, column in errors.items():
-        if x_errors and (smallest := min(zip(column, labels, strict=True)))[0] < 0:
-            raise InputError(f"{key} is {smallest[0]:g} for {smallest[1]}, and must not be negative")
-    if covariance is not None:
-        check_covariance("covariance", covariance, labels)
-    elif x_errors:
-        check_numbers("every error", map(max, *errors.values()), labels, positive=True)
-    return labels
-
-
-def check_curve_errors(sigma: bool, covariance: bool, x_errors: bool, constraints: bool) -> None:
-    """Checks which kinds of error are given together."""
-    if sigma and covariance:
-        raise InputError("give sigma or covariance, not both")
-    if x_errors and not (sigma or covariance):
-        raise InputError("errors on a predictor need sigma or covariance too; sigma may be 0 if y is exact")
-    if constraints and not (sigma or covariance):
-        raise InputError("constraints need sigma or covariance, which decide their weight against the points")

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
-from mvaflow.config.fit_checks import linear_parameters
+from mvaflow.config.curve_checks import linear_parameters
 from mvaflow.fitting.algebra import dot
 from mvaflow.fitting.covariance import Covariance
 from mvaflow.formulas import Formula, evaluate_all

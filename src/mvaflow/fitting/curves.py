@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mvaflow.arrays import BoolArray, FloatArray
-from mvaflow.config.fit_checks import check_curve_data, check_curve_parameters, check_numbers, limits, listed
+from mvaflow.config.curve_checks import check_curve_data, check_curve_parameters, limits
+from mvaflow.config.fit_checks import check_numbers, listed
 from mvaflow.errors import InputError
 from mvaflow.fitting.algebra import dependent_columns, inverse, row_norms, triangle
 from mvaflow.fitting.bounds import inward_steps
