@@ -49,6 +49,13 @@ def test_each_way_to_ask_for_early_stopping(kind):
         assert len(model.validation_loss_) == model.n_estimators_ + (model.n_iter_no_change or 20) < 999
 
 
+@pytest.mark.parametrize(("form", "fraction"), [(1, 0.1), ("sqrt", 0.3), ("log2", 0.3), (None, 1.0)])
+def test_max_features_takes_the_forms_of_scikit_learn(form, fraction):
+    x, y, _, _ = events(300, 10)
+    first, second = (GradientBoostingRegressor(9, max_features=f).fit(x, y) for f in (form, fraction))
+    np.testing.assert_array_equal(first.predict(x), second.predict(x))
+
+
 def test_the_core_does_not_import_scikit_learn():
     modules = "sys, mvaflow.boosting.gradient, mvaflow.boosting.scan, mvaflow.boosting.tree"
     subprocess.run(

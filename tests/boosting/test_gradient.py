@@ -127,6 +127,16 @@ def test_events_lighter_by_nine_orders_of_magnitude_are_learnt(loss, n):
     assert roc_auc_score(x[light, 1] > 0.3, f[light]) > 0.995
 
 
+@pytest.mark.parametrize("n", [4096, 2**16 - 1])
+@pytest.mark.parametrize("heavy", [1, 2000])
+def test_sums_do_not_overflow_when_a_few_events_hold_all_the_weight(n, heavy):
+    y = np.arange(n) % 2
+    x = np.column_stack([np.random.default_rng(0).random(n), y])
+    result = fit(x, y, np.where(np.arange(n) <= heavy, 1e30, 1), n_estimators=30, max_depth=1)
+    np.testing.assert_array_equal(result.forest.predict(x[: heavy + 1]) > 0, y[: heavy + 1])
+    assert heavy == 1 or result.importances.tolist() == [0, 1]
+
+
 @pytest.mark.parametrize("where", ["peak", "tail"])
 def test_a_rare_signal_is_resolved_far_below_the_width_of_a_bin(where):
     rng = np.random.default_rng(0)
@@ -168,10 +178,12 @@ def test_negative_weights_subtract_and_do_not_run_away(loss):
         ({"loss": "hubert"}, "Did you mean 'huber'"),
         ({"loss": "relative"}, "positive target"),
         ({"loss": "quantile", "quantile": None}, "needs a quantile"),
-        ({"max_depth": 17}, "max_depth must be at least 1 and at most 16"),
+        ({"max_depth": 17}, "max_depth must be a whole number from 1 to 16"),
+        ({"max_depth": None}, "max_depth must be a whole number"),
+        ({"subsample": 0}, "subsample must be above 0"),
         ({"learning_rate": np.nan}, "learning_rate must be above 0"),
         ({"loss": "squared_error", "learning_rate": 9, "n_estimators": 999}, "diverged"),
-        ({"n_estimators": 10**12}, "at most 10,000,000"),
+        ({"n_estimators": 10**12}, "to 10,000,000"),
         ({"y": np.zeros(100)}, "one class"),
         ({"y": np.arange(100)}, "1 for signal and 0 for background"),
         ({"weight": np.full(100, np.nan)}, "finite"),

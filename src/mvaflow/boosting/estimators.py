@@ -1,6 +1,7 @@
 """The engine as scikit-learn estimators."""
 
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -62,6 +63,13 @@ def _seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
+def _feature_fraction(max_features: Any, n_features: int) -> Any:
+    """scikit-learn's forms: a fraction, a whole number of features, "sqrt", "log2", or None for all."""
+    named = {None: n_features, "sqrt": int(np.sqrt(n_features)), "log2": max(int(np.log2(n_features)), 1)}
+    wanted = named.get(max_features, max_features)
+    return min(int(wanted) / n_features, 1.0) if isinstance(wanted, Integral) else wanted
+
+
 class _GradientBooster(Booster):
     def __init__(
         self,
@@ -72,7 +80,7 @@ class _GradientBooster(Booster):
         min_samples_leaf: int = 20,
         l2_regularization: float = 0.0,
         subsample: float = 1.0,
-        max_features: float = 1.0,
+        max_features: float | str | None = 1.0,
         max_bins: int = MAX_BINS,
         sample_splits: bool = True,
         early_stopping: bool = False,
@@ -117,6 +125,7 @@ class _GradientBooster(Booster):
             parts = train_test_split(*training, test_size=fraction, stratify=classes, random_state=seed)
             training, validation = tuple(parts[::2]), tuple(parts[1::2])
         del options["early_stopping"], options["n_jobs"]
+        options["max_features"] = _feature_fraction(self.max_features, self.n_features_in_)
         options["n_iter_no_change"] = PATIENCE if self.n_iter_no_change is None else self.n_iter_no_change
         result = fit_gradient_boosting(
             *training, **options, validation=validation, seed=seed, threads=self._threads()
@@ -152,7 +161,7 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBooster):
         min_samples_leaf: int = 20,
         l2_regularization: float = 0.0,
         subsample: float = 1.0,
-        max_features: float = 1.0,
+        max_features: float | str | None = 1.0,
         max_bins: int = MAX_BINS,
         sample_splits: bool = True,
         early_stopping: bool = False,

@@ -5,7 +5,14 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.boosting.binning import MAX_BINS
 from mvaflow.boosting.forest import Boosted
-from mvaflow.boosting.inputs import Sample, checked, require_boosting_options, require_range, unit_weights
+from mvaflow.boosting.inputs import (
+    Sample,
+    checked,
+    require_boosting_options,
+    require_count,
+    require_fraction,
+    unit_weights,
+)
 from mvaflow.boosting.losses import HUBER, LOGISTIC, QUANTILE, SQUARED, weighted_quantile
 from mvaflow.boosting.nodes import gain_shares, to_forest
 from mvaflow.boosting.rounds import boost_binned
@@ -53,12 +60,13 @@ def fit_gradient_boosting(
     `validation`, training stops `n_iter_no_change` trees after the lowest loss, where the forest then ends.
     """
     require_boosting_options(n_estimators, max_depth, learning_rate, min_samples_leaf)
-    require_range("max_depth", max_depth, 1, MAX_DEPTH)
-    require_range("l2_regularization", l2_regularization, 0)
-    require_range("subsample", subsample, 0, 1, above=True)
-    require_range("max_features", max_features, 0, 1, above=True)
-    require_range("max_bins", max_bins, 2, MAX_BINS)
-    require_range("n_iter_no_change", n_iter_no_change, 1)
+    require_count("max_depth", max_depth, 1, MAX_DEPTH)
+    if not 0 <= l2_regularization < np.inf:
+        raise InputError(f"l2_regularization must be 0 or more, not {l2_regularization!r}.")
+    require_fraction("subsample", subsample)
+    require_fraction("max_features", max_features)
+    require_count("max_bins", max_bins, 2, MAX_BINS)
+    require_count("n_iter_no_change", n_iter_no_change, 1)
     if loss not in _LOSSES:
         raise InputError(f"There is no loss {loss!r}. {suggest(str(loss), _LOSSES)}")
     level = _level(loss, quantile)

@@ -1,5 +1,7 @@
 """Checks what a training is given, before compiled code reads it unchecked."""
 
+from numbers import Integral, Real
+
 import numpy as np
 
 from mvaflow.arrays import FloatArray
@@ -39,17 +41,22 @@ def unit_weights(weight: FloatArray) -> FloatArray:
     return weight * (np.count_nonzero(weight) / np.abs(weight).sum())
 
 
-def require_range(name: str, value: float, low: float, high: float = np.inf, above: bool = False) -> None:
-    """Raise unless low <= value <= high; with `above`, the value must exceed `low`."""
-    if not (np.isfinite(value) and low <= value <= high) or (above and value == low):
-        upper = f" and at most {high:,}" if np.isfinite(high) else ""
-        raise InputError(f"{name} must be {'above' if above else 'at least'} {low:g}{upper}, not {value}.")
+def require_count(name: str, value: int, low: int, high: float = np.inf) -> None:
+    if not (isinstance(value, Integral) and low <= value <= high):
+        limits = f"from {low} to {high:,}" if np.isfinite(high) else f"of at least {low}"
+        raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
+
+
+def require_fraction(name: str, value: float) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) <= 1):
+        raise InputError(f"{name} must be above 0 and at most 1, not {value!r}.")
 
 
 def require_boosting_options(
     n_estimators: int, max_depth: int, learning_rate: float, min_samples_leaf: int
 ) -> None:
-    require_range("n_estimators", n_estimators, 1, MAX_TREES)
-    require_range("max_depth", max_depth, 1)
-    require_range("learning_rate", learning_rate, 0, above=True)
-    require_range("min_samples_leaf", min_samples_leaf, 1)
+    require_count("n_estimators", n_estimators, 1, MAX_TREES)
+    require_count("max_depth", max_depth, 1)
+    require_count("min_samples_leaf", min_samples_leaf, 1)
+    if not (isinstance(learning_rate, Real) and 0 < float(learning_rate) < np.inf):
+        raise InputError(f"learning_rate must be above 0, not {learning_rate!r}.")

@@ -53,7 +53,7 @@ def adaboost_pulls(
     hessian: FloatArray,
     factors: tuple,
 ) -> None:
-    """Multiply the weights by the factors for right and wrong votes. Squared error on ±1 is the Gini index."""
+    """Multiply the weights by the factors for right and wrong votes. The gain on ±1 is Gini's."""
     right, wrong = _F(factors[0]), _F(factors[1])
     for i in range(len(pull)):
         sign = _F(label[i])

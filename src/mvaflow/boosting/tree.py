@@ -9,7 +9,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.exact import grow_exact, presort
 from mvaflow.boosting.forest import LEAF, Forest
-from mvaflow.boosting.inputs import checked, require_range, unit_weights
+from mvaflow.boosting.inputs import checked, require_count, unit_weights
 from mvaflow.boosting.nodes import NODE, gain_shares, max_nodes_of, to_forest
 from mvaflow.errors import InputError
 
@@ -136,12 +136,12 @@ def fit_tree(
     """Grow a tree with exact splits. With labels 0 and 1, a leaf's value is its signal fraction."""
     x, y, weight = checked((x, y, weight), classes=False)
     max_depth = len(x) if max_depth is None else max_depth
-    require_range("max_depth", max_depth, 1)
-    require_range("min_samples_leaf", min_samples_leaf, 1)
+    require_count("max_depth", max_depth, 1)
+    require_count("min_samples_leaf", min_samples_leaf, 1)
     if weight.min() < 0:
         raise InputError("A single tree cannot be trained on negative weights.")
     if max_leaf_nodes is not None:
-        require_range("max_leaf_nodes", max_leaf_nodes, 2)
+        require_count("max_leaf_nodes", max_leaf_nodes, 2)
         max_depth = min(max_depth, max_leaf_nodes - 1)
     weight = unit_weights(weight)
     if not weight.all():
