@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -71,24 +72,8 @@ def staged_errors(
 
 
 def scan_adaboost(
-    training: Sample,
-    monitored: Sequence[Sample] = (),
-    *,
-    n_estimators: int,
-    max_depth: int = 1,
-    learning_rate: float = 1.0,
-    min_samples_leaf: int = 1,
-    seed: int = 0,
-    threads: int = 1,
+    training: Sample, monitored: Sequence[Sample] = (), *, n_estimators: int, threads: int = 1, **options: Any
 ) -> list[StagedErrors]:
-    """The errors at 1 to `n_estimators` trees, from one training: on `training`, then on the others."""
-    forest = fit_adaboost(
-        *training,
-        n_estimators=n_estimators,
-        max_depth=max_depth,
-        learning_rate=learning_rate,
-        min_samples_leaf=min_samples_leaf,
-        seed=seed,
-        threads=threads,
-    ).forest
+    """One `fit_adaboost`, and its errors at 1 to `n_estimators` trees: on `training`, then on the others."""
+    forest = fit_adaboost(*training, n_estimators=n_estimators, threads=threads, **options).forest
     return [staged_errors(forest, *sample, threads, n_estimators) for sample in (training, *monitored)]
