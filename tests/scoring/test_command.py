@@ -46,7 +46,7 @@ def read(path):
 @pytest.mark.parametrize("suffix", ["root", "parquet", "csv"])
 def test_rows_stay_aligned_and_exact(study, data, tmp_path, suffix):
     output = tmp_path / "new folder" / f"out.{suffix}"
-    apply(study, [data], output, selection=["Jet_pt[1] > 25"], keep=["event", "signal", "x"])
+    apply(study, [data], output, selection=["Jet_pt[1] > 25"], keep=["event, signal", "x"])
     table = read(output)
     assert list(table) == ["event", "signal", "x", "bdt", "fisher"]
     assert table["event"].tolist() == EVENTS["event"].tolist()

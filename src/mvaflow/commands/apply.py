@@ -22,18 +22,24 @@ def apply(
         typer.Option("--output", "-o", help="A .parquet, .csv or .root file. [default: <file>_scores.*]"),
     ] = None,
     model: Annotated[
-        list[str] | None, typer.Option("--model", "-m", help="A model's name; repeatable. [default: all]")
+        list[str] | None,
+        typer.Option("--model", "-m", metavar="NAME", help="A model's name; repeatable. [default: all]"),
     ] = None,
     tree: Annotated[str | None, typer.Option(help="The tree or table to read, if there are several.")] = None,
     columns: Annotated[
         str | None, typer.Option(help="Names for the columns of a file without a header: a,b,c.")
     ] = None,
     selection: Annotated[
-        list[str] | None, typer.Option(help="Events that fail keep their rows and get NaN; repeatable.")
+        list[str] | None,
+        typer.Option(metavar="FORMULA", help="Events that fail keep their rows and get NaN; repeatable."),
     ] = None,
-    keep: Annotated[list[str] | None, typer.Option(help="A column or formula to copy; repeatable.")] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Columns to copy (run,event), or a formula; repeatable."),
+    ] = None,
     cores: Annotated[
-        int | None, typer.Option("--cores", "-c", min=1, help="How many cores to use. [default: all]")
+        int | None,
+        typer.Option("--cores", "-c", min=1, metavar="N", help="How many cores to use. [default: all]"),
     ] = None,
     trust: Trust = False,
     overwrite: Overwrite = False,
@@ -61,7 +67,13 @@ def apply(
     for file in files:
         if not file.is_file():
             raise InputError(f"{file} {'is not a file' if file.exists() else 'does not exist'}.")
-    scorer = Scorer(load_all(folder, model, trust), selection or (), keep or (), cores or available_cores())
+    # A formula has commas only inside brackets or quotes.
+    kept = [
+        name.strip()
+        for text in keep or ()
+        for name in ([text] if set(text) & set("([`'\"") else text.split(","))
+    ]
+    scorer = Scorer(load_all(folder, model, trust), selection or (), kept, cores or available_cores())
     names = None if columns is None else [name.strip() for name in columns.split(",")]
     # As in a job, BLAS has one thread, so that the number of cores cannot change a digit.
     with destination(output, files, overwrite) as temporary, threadpool_limits(1):

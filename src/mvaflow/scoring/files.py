@@ -69,7 +69,8 @@ class Scorer:
                 yield copied | scores
 
     def _score(self, rows: Rows) -> dict[str, np.ndarray]:
-        scores, n_missing = {}, {}
+        scores: dict[str, np.ndarray] = {}
+        n_missing: dict[str, int] = {}
         # The models of one study share their features.
         for inputs, predictors in groupby(self.predictors, lambda predictor: predictor.inputs):
             try:
