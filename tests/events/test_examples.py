@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,13 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def run_example(tmp_path, reference_data):
     def run(name):
         (tmp_path / "data").symlink_to(reference_data / "data")
-        folder = mvaflow.run(Path(shutil.copy(EXAMPLES / f"{name}.yaml", tmp_path)), present=False) / name
+        text = (EXAMPLES / f"{name}.yaml").read_text(encoding="utf-8")
+        if name == "higgs_challenge":  # Its folds train thirty forests.
+            text = text.replace(
+                "gradient_boosting}", "gradient_boosting, n_estimators: 30, learning_rate: 0.2}"
+            )
+        (tmp_path / "example.yaml").write_text(text, encoding="utf-8")
+        folder = mvaflow.run(tmp_path / "example.yaml", present=False) / name
         return read_json(folder / "summary.json"), read_json(folder / "events.json")
 
     return run

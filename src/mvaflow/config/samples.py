@@ -1,167 +1,25 @@
-"""Where a study's events come from, how they are weighted, and how they are split."""
+"""A study's samples, features and split."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from mvaflow.config.base import Files, Name, Options, as_list
+from mvaflow.config.base import Name, Options, as_list
 from mvaflow.config.generators import GENERATORS
-from mvaflow.errors import InputError, suggest
+from mvaflow.config.sources import (
+    ONE_OR_MORE_TEXTS,
+    Features,
+    Formulas,
+    FormulaText,
+    Positive,
+    Sample,
+    Samples,
+    is_surely_pattern,
+    require_unique,
+)
+from mvaflow.config.sources import may_be_pattern as may_be_pattern
 from mvaflow.formulas import parse
-
-Positive = Annotated[float, Field(gt=0)]
-
-
-def _check_formula(text: str) -> str:
-    parse(text)
-    return text
-
-
-def may_be_pattern(text: str) -> bool:
-    """`DER_*` is a pattern. `a*b` can be one too: the files' columns decide."""
-    return bool(re.fullmatch(r"[\w.]*[*?][\w.*?]*", text))
-
-
-def _is_surely_pattern(text: str) -> bool:
-    try:
-        parse(text)
-    except InputError:
-        return True
-    return False
-
-
-def _check_feature(text: str) -> str:
-    return text if may_be_pattern(text) else _check_formula(text)
-
-
-def _require_unique(what: str, names: list[str]) -> None:
-    if len(set(names)) < len(names):
-        raise ValueError(f"the {what} {Counter(names).most_common(1)[0][0]!r} appears twice")
-
-
-def _number_as_text(value: Any) -> Any:
-    return repr(value) if type(value) in (int, float) else value
-
-
-FormulaText = Annotated[
-    str, AfterValidator(_check_formula), BeforeValidator(_number_as_text, json_schema_input_type=str | float)
-]
-_one_or_more_texts = BeforeValidator(as_list, json_schema_input_type=str | list[str])
-Formulas = Annotated[list[FormulaText], _one_or_more_texts]
-Features = Annotated[list[Annotated[str, AfterValidator(_check_feature)]], _one_or_more_texts]
-
-
-class Sample(Options):
-    """Events of one process, from files or from a generator."""
-
-    name: str | None = None
-    """Shown in the cut flow and the tables."""
-    files: Files | None = None
-    """Paths or globs: text or CSV (also gzipped), Parquet, npy, npz, HDF5 or ROOT."""
-    test_files: Files | None = None
-    """Files for the test sample, in place of a random split. `files` are then all for training."""
-    tree: str | None = None
-    """The TTree, RNTuple or HDF5 table, with its folder. Optional where a file has one."""
-    columns: list[str] | None = None
-    """Names for all columns of a text file or plain array, in order. Without a header: x1, x2, ..."""
-    generate: str | None = None
-    """A generator, in place of files: arc, gaussian, calorimeter or pi0."""
-    n_events: Annotated[int, Field(ge=1)] | None = None
-    """The number of events to generate."""
-    parameters: dict[str, Any] = Field(default_factory=dict)
-    """The generator's parameters."""
-    selection: Formulas = Field(default_factory=list)
-    """A condition that events must meet, or a list of them: each gets a line in the cut flow."""
-    weight: FormulaText | None = None
-    """Each event's weight: the generator weight times any scale factors."""
-    yield_: Positive | None = Field(default=None, alias="yield")
-    """The number of events expected after the selection. The weights are scaled to this sum."""
-    cross_section: Positive | None = None
-    """In pb. The weights are scaled by cross_section × luminosity / sum_of_weights."""
-    luminosity: Positive | None = None
-    """In pb⁻¹, where it differs from the study's."""
-    sum_of_weights: float | str | None = None
-    """The sum of generator weights before any skim: a number, a branch such as Runs/genEventSumw, or
-    `unskimmed` if the files hold every generated event."""
-    generator_weight: FormulaText | None = None
-    """With `sum_of_weights: unskimmed`, the weight to sum: `weight` without its scale factors."""
-
-    @model_validator(mode="after")
-    def _check_source(self) -> Self:
-        if (self.files is None) == (self.generate is None):
-            raise ValueError("a sample needs either files or generate")
-        if self.generate is None:
-            self._refuse("files", "n_events", "parameters")
-            _require_unique("column", self.columns or [])
-            return self
-        self._refuse("generate", "test_files", "tree", "columns")
-        if self.generate not in GENERATORS:
-            raise ValueError(f"there is no generator {self.generate!r}. {suggest(self.generate, GENERATORS)}")
-        if self.n_events is None:
-            raise ValueError("generate needs n_events")
-        model = GENERATORS[self.generate]
-        for name in self.parameters.keys() - model.model_fields.keys():
-            raise ValueError(
-                f"{self.generate} has no parameter {name!r}. {suggest(name, model.model_fields)}"
-            )
-        try:
-            model.model_validate(self.parameters)
-        except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(str(part) for part in ("parameters", *first["loc"]))
-            raise ValueError(f"{where}: {first['msg'].removeprefix('Value error, ')}") from None
-        return self
-
-    @model_validator(mode="after")
-    def _check_normalisation(self) -> Self:
-        if self.cross_section is None:
-            for name in ("luminosity", "sum_of_weights"):
-                if getattr(self, name) is not None:
-                    raise ValueError(f"{name} needs cross_section")
-        elif self.yield_ is not None:
-            raise ValueError("give yield or cross_section, not both")
-        elif self.sum_of_weights is None:
-            raise ValueError(
-                "cross_section needs sum_of_weights, since most files are skims: a number, a branch such as "
-                "Runs/genEventSumw, or 'unskimmed' if the files hold every generated event"
-            )
-        if isinstance(self.sum_of_weights, float) and self.sum_of_weights <= 0:
-            raise ValueError("sum_of_weights must be above zero")
-        if isinstance(self.sum_of_weights, str) and self.sum_of_weights != "unskimmed":
-            if "/" not in self.sum_of_weights or self.files is None:
-                raise ValueError(
-                    f"sum_of_weights is {self.sum_of_weights!r}; it takes a number, 'unskimmed', "
-                    "or a tree and branch of the files such as Runs/genEventSumw"
-                )
-        elif self.sum_of_weights == "unskimmed" and self.weight and not self.generator_weight:
-            raise ValueError(
-                "'sum_of_weights: unskimmed' needs generator_weight, the part of weight without scale "
-                "factors (1 if the generator's events are unweighted)"
-            )
-        if self.generator_weight and self.sum_of_weights != "unskimmed":
-            raise ValueError("generator_weight goes with 'sum_of_weights: unskimmed' only")
-        return self
-
-    def _refuse(self, source: str, *names: str) -> None:
-        for name in names:
-            if getattr(self, name):
-                raise ValueError(f"{name} does not go with {source}")
-
-    @property
-    def all_files(self) -> list[str]:
-        return (self.files or []) + (self.test_files or [])
-
-    @property
-    def is_normalised(self) -> bool:
-        return self.yield_ is not None or self.cross_section is not None
-
-
-Samples = Annotated[
-    list[Sample], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=Sample | list[Sample])
-]
 
 
 class Split(Options):
@@ -255,8 +113,8 @@ class EventOptions(Options):
     @model_validator(mode="after")
     def _check_samples(self) -> Self:
         samples = list(self.samples())
-        _require_unique("sample name", [name for _, name, _ in samples])
-        _require_unique("feature", self.features)
+        require_unique("sample name", [name for _, name, _ in samples])
+        require_unique("feature", self.features)
         for text in set(self.features) & set(self.spectators):
             raise ValueError(f"{text!r} is a feature and a spectator, but spectators are never trained on")
         for side, name, sample in samples:
@@ -285,7 +143,7 @@ class LabelledEvents(EventOptions):
     """A sample, or a list of samples."""
     background: Samples
     """A sample, or a list of samples."""
-    allow_separating: Annotated[list[str], _one_or_more_texts] = Field(default_factory=list)
+    allow_separating: Annotated[list[str], ONE_OR_MORE_TEXTS] = Field(default_factory=list)
     """Features that are meant to separate the classes perfectly. Any other that does stops the run."""
     variations: dict[Name, Variation] = Field(default_factory=dict)
     """Systematic shifts, by name."""
@@ -304,7 +162,7 @@ class TargetEvents(EventOptions):
         target = parse(self.target)
         if not target.names:
             raise ValueError(f"the target {self.target} uses no column")
-        features = [parse(text) for text in self.features if not _is_surely_pattern(text)]
+        features = [parse(text) for text in self.features if not is_surely_pattern(text)]
         users = [feature for feature in features if set(feature.names) & set(target.names)]
         # A target such as E/s1 may share columns with the features, as long as one stays hidden.
         if set(target.names) <= {name for feature in users for name in feature.names}:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from mvaflow.config.samples import may_be_pattern
+from mvaflow.config.sources import may_be_pattern
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.readers import Table
 from mvaflow.formulas import Formula, parse, quote

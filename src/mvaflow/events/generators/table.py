@@ -1,7 +1,7 @@
 """Generated samples as tables."""
 
 from mvaflow.config.generators import GENERATORS
-from mvaflow.config.samples import Sample
+from mvaflow.config.sources import Sample
 from mvaflow.events.generators.registry import generate
 from mvaflow.events.readers.arrays import ArrayTable
 from mvaflow.events.readers.table import Table
