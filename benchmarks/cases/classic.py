@@ -60,7 +60,7 @@ def scikit_svm(data, threads):
     from sklearn.svm import SVC
 
     x, y, test = standardised(data)
-    return in_threads(SVC(cache_size=2000).fit(x, y).decision_function, test, threads)
+    return in_threads(SVC().fit(x, y).decision_function, test, threads)
 
 
 def scikit_kde(data, threads):

@@ -38,13 +38,24 @@ X = a([[1.0, 2], [1, np.nan]])
 # Users' stored models hold these names. A field may be added, with a default; none may change or go.
 PROMISED = {
     "basis.Formulas": "features formulas",
+    "binned.BinnedSum": "features edges values",
+    "binned.CellTable": "features edges cells values empty",
+    "boxes.NestedBoxes": "feature sign missing_passes thresholds",
     "composite.Blend": "members weights offset",
     "composite.Linked": "model link",
     "composite.Pipeline": "transforms model",
     "estimator.Estimator": "archive response odds",
     "forest.Forest": "roots feature threshold missing_left left value offset",
+    "kernels.KernelDensity": "metric centres variances weights",
+    "kernels.KernelSum": "metric centres coefficients gamma offset",
+    "likelihood_ratio.FormulaRatio": "features formulas",
+    "likelihood_ratio.GeneratorRatio": "features generator",
     "linear.Linear": "coefficients intercept",
+    "metric.Metric": "centre scale knee",
+    "neighbours.Neighbours": "metric points boxes counts sums k taper",
     "network.Network": "weights biases activation output",
+    "regression.Bound": "estimate ends relative upper",
+    "regression.Corrected": "baseline correction floor",
     "transforms.Impute": "fill flagged",
     "transforms.Interpolate": "knots values",
     "transforms.Monomials": "factors",
@@ -75,7 +86,7 @@ def test_the_stored_names_are_those_promised():
         for cls in Model.__subclasses__() + Transform.__subclasses__()
         if cls.__module__.startswith("mvaflow.")
     }
-    assert {name: found.get(name) for name in PROMISED} == PROMISED
+    assert found == PROMISED
 
 
 def test_a_loaded_model_gives_the_values_worked_out_by_hand(folder):

@@ -34,7 +34,7 @@ def fit(data: TrainingSet, options: Kde, seed: int, threads: int) -> Fitted:
             )
             return judge(bandwidth, scores, trials, RANKING)
 
-        return climb(attempt, bandwidths)
+        return climb(attempt, bandwidths, survey=True)
 
     power, best = choose_power(with_power, options.relevance, scales)
     metric = scales.metric(power)

@@ -10,13 +10,13 @@ from mvaflow.models.composite import Blend, Linked, sigmoid
 from mvaflow.proximity.tuning import Trial
 
 _LEAST_SLOPE = 1e-3
-"""For a score of unit spread. Where held-out events show no separation, the ranking still holds."""
+"""For a score of unit spread: it keeps the ranking where held-out events show no separation."""
 
 
 def calibrated(
     model: Model, trials: Sequence[Trial], scores: Sequence[FloatArray], origin: float = 0.0
 ) -> Model:
-    """sigmoid(a · (model − origin) + b), with a > 0, where `scores` are the trials' held-out model − origin."""
+    """sigmoid(a · (model − origin) + b), with a > 0. `scores` are the trials' held-out model − origin."""
     score = np.concatenate(scores)
     signal = np.concatenate([trial.held_out.y for trial in trials]) == 1
     weight = np.concatenate([trial.held_out.weight for trial in trials])

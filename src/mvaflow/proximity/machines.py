@@ -97,7 +97,7 @@ def fit_machine(
 
             return judge((gamma, cost), thread_map(run, range(len(trials)), threads), trials, goal)
 
-        return climb(attempt, gammas, costs)
+        return climb(attempt, gammas, costs, survey=True)
 
     power, best = choose_power(on_parts, options.relevance, scales)
     gamma, cost = best.choice

@@ -12,6 +12,7 @@ from mvaflow.errors import InputError
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.metrics.roc import auc
+from mvaflow.seeds import derive_seed
 
 T = TypeVar("T")
 _HELD_OUT = 8000
@@ -43,7 +44,8 @@ def thin(weight: FloatArray, most: int, seed: int) -> tuple[IntArray, FloatArray
     chance = np.minimum(size * (most / size.sum()), 1)
     for _ in range(4):  # What the events that are certain cannot use goes to the others.
         chance = np.minimum(chance * (most / chance.sum()), 1)
-    rows = np.flatnonzero(np.random.default_rng(seed).random(len(weight)) < chance)
+    rng = np.random.default_rng(derive_seed(seed, "thinning", len(weight)))
+    rows = np.flatnonzero(rng.random(len(weight)) < chance)
     kept = weight[rows] / chance[rows]
     return rows, kept * (size.sum() / np.abs(kept).sum())
 
@@ -103,7 +105,9 @@ def judge(choice: T, predictions: Sequence[FloatArray], trials: Sequence[Trial],
     return Outcome(choice, float(np.mean(losses)), predictions)
 
 
-def climb(attempt: Callable[..., Outcome[T]], *axes: tuple[Sequence[float], int]) -> Outcome[T]:
+def climb(
+    attempt: Callable[..., Outcome[T]], *axes: tuple[Sequence[float], int], survey: bool = False
+) -> Outcome[T]:
     """Walk downhill on a grid. An axis is (its values, the first index); `attempt` takes a value of each."""
     tried: dict[tuple[int, ...], Outcome[T]] = {}
 
@@ -113,6 +117,10 @@ def climb(attempt: Callable[..., Outcome[T]], *axes: tuple[Sequence[float], int]
         return tried[place]
 
     here = tuple(start for _, start in axes)
+    # A structure much finer than the start leaves no slope to follow, so look along the first axis too.
+    stride = max(len(axes[0][0]) // 5, 3) if survey else len(axes[0][0])
+    for there in [(i, *here[1:]) for i in range(here[0] % stride, len(axes[0][0]), stride)]:
+        here = there if at(there).beats(at(here)) else here
     # Where one option can make up for another, the valley runs along the falling diagonal.
     steps = [s for s in itertools.product((1, -1, 0), repeat=len(axes)) if any(s) and abs(sum(s)) <= 1]
     while True:

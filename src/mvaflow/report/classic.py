@@ -34,7 +34,8 @@ def condition_text(condition: Info, label: Label = str) -> str:
     if not condition["present_passes"]:
         return f"{name} is missing"
     above, below = (
-        None if v is None else repr(v).removesuffix(".0") for v in (condition["above"], condition["below"])
+        None if v is None else repr(float(v)).removesuffix(".0")
+        for v in (condition["above"], condition["below"])
     )
     if above and below:
         text = f"{above} < {name} < {below}"

@@ -100,7 +100,7 @@ def _lloyd(z: FloatArray, weight: FloatArray, centres: FloatArray) -> Partition:
 def _assign(
     z: FloatArray, weight: FloatArray, centres: FloatArray, cluster: IntArray
 ) -> tuple[FloatArray, FloatArray, float]:
-    """Fills `cluster`, and returns each cluster's Σ w z and Σ w, and Σ w d². Blocks are turned to vectorise."""
+    """Fills `cluster`. Returns each cluster's Σ w z and Σ w, and Σ w d². Blocks are turned to vectorise."""
     sums, totals, inertia = np.zeros(centres.shape), np.zeros(len(centres)), 0.0
     turned, squares, least = np.empty((z.shape[1], _BLOCK)), np.empty(_BLOCK), np.empty(_BLOCK)
     for start in range(0, len(z), _BLOCK):

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.svm import SVC, SVR
+
+from mvaflow.proximity import machines
+from mvaflow.proximity.exact import ExactSolver, Problem
+from mvaflow.proximity.nystroem import NystroemSolver
+from tests.learning.samples import auc_on, best_auc, fit, generated
+
+DATA = generated("arc", 400)
+Z, SIGN = DATA.x.astype(np.float32), 2.0 * DATA.y - 1
+WEIGHT = np.random.default_rng(0).uniform(0.2, 2, len(Z))
+TARGET = np.sin(DATA.x[:, 0]) + DATA.x[:, 2] + np.random.default_rng(1).normal(0, 0.2, len(Z))
+
+
+def classification(cost):
+    return Problem(SIGN, cost * WEIGHT * (DATA.y - 1), cost * WEIGHT * DATA.y, 0.0)
+
+
+def regression(cost):
+    return Problem(TARGET, -cost * WEIGHT, cost * WEIGHT, 0.1)
+
+
+def values(solution):
+    return np.exp(-0.5 * cdist(Z, solution.centres, "sqeuclidean")) @ solution.coefficients + solution.offset
+
+
+@pytest.mark.parametrize("cost", [0.05, 1, 30])
+def test_the_exact_machine_equals_libsvm(cost):
+    solver, options = ExactSolver(Z, 0.5), {"C": cost, "gamma": 0.5, "tol": 1e-6}
+    found = solver.solve(classification(cost))
+    np.testing.assert_allclose(
+        values(found), SVC(**options).fit(Z, SIGN, WEIGHT).decision_function(Z), atol=0.01
+    )
+    np.testing.assert_allclose(found.fitted, values(found), atol=1e-3)
+    expected = SVR(epsilon=0.1, **options).fit(Z, TARGET, WEIGHT).predict(Z)
+    np.testing.assert_allclose(values(solver.solve(regression(cost))), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("problem", [classification, regression])
+def test_landmarks_follow_the_exact_machine_whatever_the_threads(problem):
+    exact = ExactSolver(Z, 0.5).solve(problem(1))
+    one, three = (NystroemSolver(Z, WEIGHT, 0.5, 0, threads).solve(problem(1)) for threads in (1, 3))
+    assert len(one.centres) < len(Z) / 2
+    assert np.std(values(one) - exact.fitted) < 0.05 * np.std(exact.fitted)
+    np.testing.assert_allclose(one.fitted, values(one), atol=1e-3)
+    np.testing.assert_array_equal(one.coefficients, three.coefficients)
+
+
+def test_a_large_sample_reaches_the_limit_and_is_calibrated():
+    fitted, test = (
+        fit(generated("arc", machines.EXACT_EVENTS), "svm", threads=2),
+        generated("arc", 10_000, seed=1),
+    )
+    assert not fitted.info["exact"]
+    assert auc_on(test, fitted) > best_auc(test) - 0.002
+    p = fitted.model.predict(test.x)
+    for low in (0, 0.2, 0.4, 0.6, 0.8):
+        inside = (p > low) & (p <= low + 0.2)
+        assert test.y[inside].mean() == pytest.approx(p[inside].mean(), abs=0.05)
+
+
+def test_given_options_rank_events_as_scikit_learn_does():
+    fitted = fit(DATA, "svm", C=2, gamma=0.4, relevance=0)
+    machine = fitted.model.model.model.members[0]
+    z = machine.metric.apply(DATA.x)
+    expected = SVC(C=2, gamma=0.4).fit(z, DATA.y).decision_function(z)
+    np.testing.assert_allclose(machine.predict(DATA.x), expected, atol=0.01)
+    assert (fitted.info["C"], fitted.info["gamma"], fitted.info["exact"]) == (2, 0.4, True)
