@@ -206,7 +206,12 @@ CASES = [
     ),
     scan("scan-1k", "1,000 × 3", partial(arc, 1000), STUMPS, "10×"),
     scan(
-        "scan-1k-sklearn", "1,000 × 3", partial(arc, 1000), {"scikit-learn": scikit_learn_scan}, "500×", True
+        "scan-1k-sklearn",
+        "1,000 × 3",
+        partial(arc, 1000),
+        {"scikit-learn": scikit_learn_scan},
+        "500×",
+        slow=True,
     ),
-    scan("scan-100k", "100,000 × 28", partial(samples, 100_000, n_test=100_000), STUMPS, "3×"),
+    scan("scan-100k", "100,000 × 28", partial(samples, 100_000, n_test=100_000), STUMPS, "3×", slow=True),
 ]

@@ -222,11 +222,11 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
 
 
 def draw_size(n: float, min_leaf: int) -> float:
-    """On how many of n events a tree's splits are searched, or 0 for all: half of them, and at most 128 √n.
+    """On how many of n events a tree's splits are searched, or 0 for all: half of them, and at most 192 √n.
 
     A leaf needs `min_leaf` drawn events, so the draw grows until that is at most 1/200 of it.
     """
-    size = max(min(n / 2, 128 * n**0.5), 200.0 * min_leaf)
+    size = max(min(n / 2, 192 * n**0.5), 200.0 * min_leaf)
     return size if n > _ALWAYS_WHOLE and size < 0.7 * n else 0.0
 
 
