@@ -1,6 +1,6 @@
 """Regression problems, each a function of (n_events, seed) that gives the features and the target.
 
-No default was tuned to those in `UNTUNED`.
+No default of a method was tuned to those in `UNTUNED`.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """The quality figures of docs/regression.md: python -m benchmarks.regression_quality PART
 
 limit        the calorimeter's limit, from large models on 2,000,000 events
-calorimeter  every method, the notes' MLP and LightGBM, on five samples; auto's bias and coverage in bins
+calorimeter  every method, the notes' MLP and LightGBM, on three samples; auto's bias and coverage in bins
 others       auto, the notes' MLP and LightGBM on problems that no default was tuned to
 
 Training samples have 10,000 events: half of a study of 20,000. Every model of a problem is judged on the same
@@ -21,7 +21,7 @@ from mvaflow.models.base import predict
 from mvaflow.regressors.task import train_regressor
 
 N_TRAINING, N_TEST, TEST_SEED = 10_000, 200_000, 1000
-SEEDS = range(101, 106)
+SEEDS = range(101, 104)
 METHODS = {
     "sum": {"method": "formula", "formula": "x2 + x3 + x4"},
     **{
@@ -59,18 +59,15 @@ def in_tenths(values, by):
 
 def limit():
     (x, y), (test_x, test_y) = calorimeter(2_000_000, 100), calorimeter(N_TEST, TEST_SEED)
-    large = {"method": "mlp", "sparsity": 0.0, "n_iter_no_change": 60, "batch_size": 500, "tol": 0.0}
+    network = {"hidden_layer_sizes": [64] * 3, "sparsity": 0.0, "n_iter_no_change": 60, "batch_size": 500}
     models = {
-        "3 × 64 relu": large | {"hidden_layer_sizes": [64] * 3},
-        "4 × 128 relu": large | {"hidden_layer_sizes": [128] * 4, "learning_rate_init": 0.003},
+        "3 × 64 network": {"method": "mlp", "tol": 0.0, **network},
         "boosted trees": {"method": "gradient_boosting", "baseline": "x2 + x3 + x4", "max_depth": 8},
     }
-    estimates, ones = [], np.ones(N_TEST)
-    for name, options in [*models.items(), ("their mean", None)]:
-        estimates.append(
-            predict(ours(options, x, y, 0).model, test_x) if options else np.mean(estimates, axis=0)
-        )
-        found = merit(estimates[-1], test_y, ones, relative=True).measure(Sampling(ones))
+    ones = np.ones(N_TEST)
+    for name, options in models.items():
+        estimate = predict(ours(options, x, y, 0).model, test_x)
+        found = merit(estimate, test_y, ones, relative=True).measure(Sampling(ones))
         print(f"{name:16} ({100 * found.value:.3f} ± {100 * found.error:.3f})%", flush=True)
 
 

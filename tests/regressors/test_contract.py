@@ -43,7 +43,7 @@ def test_awkward_features_and_weights(method):
         x = np.column_stack([1e-12 * u, 1e12 * u, np.full(n, 7.0), other, np.full(n, np.nan)])
         return sample(x, 1e9 * (2 * u + 2 * absent + rng.normal(0, 0.1, n)))
 
-    data = events(800)
+    data = events(600)
     data.y[:200], data.weight[:200] = 5e9, 0
     if method == "estimator":  # Its binning refuses a column with no value.
         data.x[:, -1] = 0

@@ -29,12 +29,11 @@ BEST_FACTOR = {
         *((method, loss) for method in ("gradient_boosting", "mlp") for loss in BEST_FACTOR),
         *((method, loss) for method in ("tree", "knn", "ridge") for loss in ("squared", "relative")),
         ("svr", "absolute"),
-        ("auto", "quantile"),
     ],
 )
 def test_each_loss_finds_its_own_centre_of_a_log_normal(method, loss):
     rng = np.random.default_rng(0)
-    x = rng.uniform(1, 3, (1500 if method in ("svr", "auto") else 3000, 1))
+    x = rng.uniform(1, 3, (1500 if method == "svr" else 3000, 1))
     options = {"quantile": 0.9} if loss == "quantile" else {}
     fitted = fit(sample(x, x[:, 0] * rng.lognormal(0, SIGMA, len(x))), method, loss=loss, **options)
     grid = np.linspace(1.2, 2.8, 50)

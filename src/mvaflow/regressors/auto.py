@@ -1,7 +1,11 @@
 """Networks and boosted trees, each bagged over folds, blended on their out-of-fold estimates."""
 
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from mvaflow.arrays import FloatArray
 from mvaflow.config.learning import BoostingOptions, NetworkOptions
 from mvaflow.config.regressors import NETWORK_SPARSITY, AutoRegression
 from mvaflow.events.sample import Fold, TrainingSet
@@ -11,14 +15,20 @@ from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.losses import Loss
 from mvaflow.learning.network import fit_network
 from mvaflow.learning.preparation import Prepared, impute
-from mvaflow.models.base import Model
-from mvaflow.models.composite import Pipeline
+from mvaflow.metrics.distributions import thinned
+from mvaflow.metrics.resolution import half_width
+from mvaflow.models.base import Model, predict
+from mvaflow.models.composite import Blend, Pipeline
 from mvaflow.regressors import gradient_boosting
 from mvaflow.regressors.compression import compress
 
 
 def fit(data: TrainingSet, options: AutoRegression, seed: int, threads: int, loss: Loss) -> Fitted:
     """Networks find smooth shapes and trees sharp edges; the blend's weights say which the events have."""
+    if loss.name == "relative":
+        # Where ln y scatters by σ, the least (f/y − 1)² is biased by −σ², which differs from region to region
+        # and so defies one calibration factor. The least ((f/y)^⅓ − 1)² has no bias.
+        loss = Loss("relative", loss.parameter / 3)
     compressed = impute(compress(Prepared(data)))
     members = {
         "relu network": _network(compressed, loss, activation="relu", hidden_layer_sizes=[48, 48, 48]),
@@ -26,8 +36,39 @@ def fit(data: TrainingSet, options: AutoRegression, seed: int, threads: int, los
         "trees": _trees(data, loss, max_depth=5, learning_rate=0.05 if len(data.y) < 30_000 else None),
     }
     folds = cross_validation_folds(data, seed, has_classes=False, k=5 if len(data.y) <= 300_000 else 3)
-    blended = fit_blend(data, members, folds, loss, seed, threads)
-    return Fitted(blended.model, info={"members": blended.members}, out_of_fold=blended.out_of_fold)
+    trained: dict[tuple[str, int], Model] = {}
+
+    def keep(name: str, fold: Fold, seed: int) -> Model:
+        trained[name, id(fold)] = model = members[name](fold, seed)
+        return model
+
+    blended = fit_blend(data, {name: partial(keep, name) for name in members}, folds, loss, seed, threads)
+    weights = {member["name"]: member["weight"] for member in blended.members if member["weight"]}
+    by_fold = [
+        Blend(tuple(trained[name, id(fold)] for name in weights), np.array([*weights.values()]))
+        for fold in folds
+    ]
+    info = {"members": blended.members, "narrowing": _narrowing(data, folds, by_fold, blended.out_of_fold)}
+    return Fitted(blended.model, info=info, out_of_fold=blended.out_of_fold)
+
+
+def _narrowing(data: TrainingSet, folds: list[Fold], by_fold: list[Blend], out_of_fold: FloatArray) -> float:
+    """The width of the bag's residuals over that of the out-of-fold ones, which each come from one fold.
+
+    One fold's model has a noise that the bag averages away. Adding as much again, taken from the difference
+    between two other folds, shows the factor by which it widens the residuals.
+    """
+    if (k := len(folds)) < 3:
+        return 1.0
+    parts = [thinned(fold.test, 4000) for fold in folds]
+    noise = [
+        predict(by_fold[i - 1], data.x, rows) - predict(by_fold[i - 2], data.x, rows)
+        for i, rows in enumerate(parts)
+    ]
+    rows, added = np.concatenate(parts), np.concatenate(noise) * np.sqrt((1 - 1 / k) / 2)
+    residual, weight = out_of_fold[rows] - data.y[rows], data.weight[rows]
+    wider = np.mean([half_width(residual + sign * added, weight).value for sign in (1, -1)])
+    return float(min(half_width(residual, weight).value / wider, 1.0)) if wider else 1.0
 
 
 def _network(prepared: Prepared, loss: Loss, **settings: Any) -> Member:

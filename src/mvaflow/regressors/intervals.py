@@ -9,6 +9,7 @@ from mvaflow.config.learning import BoostingOptions
 from mvaflow.evaluation.residuals import make_bins
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.boosted import fit_boosted
+from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.metrics.resolution import quantiles
 from mvaflow.metrics.sampling import Sampling
@@ -28,14 +29,14 @@ _MOST_BINS = 24
 
 def fit_interval(
     data: TrainingSet,
-    model: Model,
+    fitted: Fitted,
     estimate: FloatArray,
     level: float,
     positive: bool,
     seed: int,
     threads: int,
 ) -> dict[str, Model]:
-    """The bounds `low` and `high` around `model`, whose out-of-fold estimates of `data` are given.
+    """The bounds `low` and `high` around the model, whose out-of-fold estimates of `data` are given.
 
     Boosted trees learn two quantiles of truth − estimate (over |estimate|, for a positive target) from the
     features and the estimate. Each is then shifted, in bins of the estimate and overall, until the right
@@ -44,6 +45,9 @@ def fit_interval(
     """
     relative = positive and bool(estimate.all())
     distance = (data.y - estimate) / (np.abs(estimate) if relative else 1)
+    if narrowing := fitted.info.get("narrowing"):  # A bag does better than its out-of-fold estimates.
+        middle = quantiles(distance, data.weight, np.array(0.5))
+        distance = middle + narrowing * (distance - middle)
     data = replace(
         data, features=(*data.features, "estimate"), x=np.column_stack([data.x, estimate]), y=distance
     )
@@ -74,8 +78,8 @@ def fit_interval(
 
     ends = end(tail), end(1 - tail)
     return {
-        "low": Bound(model, ends, relative, upper=False),
-        "high": Bound(model, ends, relative, upper=True),
+        "low": Bound(fitted.model, ends, relative, upper=False),
+        "high": Bound(fitted.model, ends, relative, upper=True),
     }
 
 

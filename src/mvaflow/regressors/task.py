@@ -156,5 +156,5 @@ def _add_interval(
     estimate = fitted.out_of_fold
     if estimate is None:
         estimate = out_of_fold(data, options, seed, threads, task)
-    bounds = fit_interval(data, fitted.model, estimate, options.interval, positive, seed, threads)
+    bounds = fit_interval(data, fitted, estimate, options.interval, positive, seed, threads)
     return replace(fitted, companions=bounds, info={**fitted.info, "interval": {"level": options.interval}})

@@ -44,7 +44,7 @@ def _comparison(study: Study) -> Iterator[Table]:
     yield study.table("resolution", "On the test events. The uncertainties come from the test sample's size.")
     yield Table(
         "ranking",
-        "The distance from the best is measured on the same events, and so is more precise than either figure.",
+        "The distance from the best comes from the same events, so it is more precise than either figure.",
         [
             *("Regressor", "Method", "Loss", study.columns[study.merit]),
             *(f"Behind the best{study.unit}", f"On training events{study.unit}"),
