@@ -31,7 +31,7 @@ def test_the_printed_cuts_select_the_very_events_that_the_score_does():
             assert box[f"{side}_efficiency"] == pytest.approx(
                 np.average(passed[rows], weights=data.weight[rows])
             )
-        assert box["signal_efficiency"] == pytest.approx(0.995 - box["cut"], abs=0.01)
+        assert box["signal_efficiency"] > 0.995 - box["cut"] - 1e-6
 
 
 def test_finds_the_known_optimum_for_independent_gaussians():
@@ -54,6 +54,7 @@ def test_does_as_well_as_trying_every_box_on_a_grid():
     passes = [(x[:, 0] >= a) & (x[:, 1] >= b) for a, b in itertools.product(*grids)]
     s, b = np.array([(passed[signal].mean(), passed[~signal].mean()) for passed in passes]).T
     for box in fit(training_set(x, data.y), "cuts").info["boxes"]:
+        assert box["signal_efficiency"] == pytest.approx(0.995 - box["cut"], abs=0.002)
         assert box["background_efficiency"] <= 1.1 * b[s >= box["signal_efficiency"] - 1e-9].min() + 0.003
 
 

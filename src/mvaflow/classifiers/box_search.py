@@ -88,7 +88,8 @@ def _best_tightening(search: Search, inner: IntArray, efficiency: float, skip: i
             if allowed[place + 1] & (background <= least):
                 least, its_square, where = background, square, place + 1
         cost = _cost(search, least, its_square, faces + (start == 0), efficiency)
-        if where > start and cost < best[0]:
+        # A tie tightens too: new events have background where the training sample has run out of it.
+        if where > start and cost <= best[0]:
             best = (cost, face, where)
     return best
 

@@ -23,7 +23,7 @@ _SHOWN = (1, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90)
 
 def fit(data: TrainingSet, options: Cuts, seed: int, threads: int) -> Fitted:
     some = thinned(data, RANKING, _MOST_EVENTS, seed)
-    incomplete = np.isnan(some.x).any(axis=0)
+    incomplete = [bool(np.isnan(column).any()) for column in some.x.T]
     faces = [
         (j, sign, passes)
         for j in range(len(data.features))

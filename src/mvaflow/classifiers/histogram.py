@@ -26,7 +26,7 @@ def fit(data: TrainingSet, options: Histogram, seed: int, threads: int) -> Fitte
     binning = _Binning(some, seed)
     bins = [options.bins] * len(data.features) if options.bins else binning.choose()
     used = np.flatnonzero(bins)
-    edges = tuple(binning.edges(j, bins[j]) for j in used)
+    edges = tuple(binning.edges(int(j), bins[j]) for j in used)
     if math.prod(len(each) + 2 for each in edges) > MOST_CELLS:
         raise InputError(
             f"bins: {options.bins} bins in each of {len(used)} features make {options.bins}^{len(used)} "

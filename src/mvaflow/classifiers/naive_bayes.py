@@ -69,7 +69,7 @@ def fit(data: TrainingSet, options: NaiveBayes, seed: int, threads: int) -> Fitt
 
 
 def _digest(bins: IntArray) -> bytes:
-    return blake2b(bins.astype(np.uint16)).digest()
+    return blake2b(bins.astype(np.uint16).data).digest()
 
 
 def _squared_gaps(mass: FloatArray) -> FloatArray:

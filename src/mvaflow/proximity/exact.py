@@ -82,7 +82,7 @@ def _tolls(u: float, lower: float, upper: float, epsilon: float) -> tuple[float,
 
 
 @kernel
-def _first_maximum(values: FloatArray) -> int:
+def _first_maximum(values: FloatArray) -> np.int32:
     """Of float32 values that are not negative: they sort as their bits do, which vectorises."""
     bits, top, where = values.view(np.int32), np.int32(0), np.int32(len(values) - 1)
     for i in range(len(bits)):

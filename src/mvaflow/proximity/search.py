@@ -57,7 +57,7 @@ def bounding_boxes(points: FloatArray) -> FloatArray:
 
 
 @kernel(fastmath=VECTORISED)
-def _gap(point: FloatArray, boxes: FloatArray, node: int) -> float:
+def _gap(point: FloatArray, boxes: FloatArray, node: int) -> np.float32:
     """A lower bound on the squared distance to a node's points, safe against rounding."""
     total = np.float32(0)
     for j in range(len(point)):
@@ -67,7 +67,7 @@ def _gap(point: FloatArray, boxes: FloatArray, node: int) -> float:
 
 
 @kernel
-def _radius(distances: FloatArray, counts: IntArray, k: int) -> float:
+def _radius(distances: FloatArray, counts: IntArray, k: int) -> np.float32:
     """The least distance within which there are k events, or the greatest of all if there are fewer.
 
     Bisection on the floats' bits: counting vectorises, and has none of a heap's mispredicted branches.
@@ -93,13 +93,15 @@ def _radius(distances: FloatArray, counts: IntArray, k: int) -> float:
 
 
 @kernel
-def _keep_within(radius: float, distances: FloatArray, counts: IntArray, places: IntArray, n: int) -> int:
+def _keep_within(
+    radius: np.float32, distances: FloatArray, counts: IntArray, places: IntArray, n: int
+) -> int:
     kept = np.uint64(0)
     for i in range(n):
         distance = distances[i]
         distances[kept], counts[kept], places[kept] = distance, counts[i], places[i]
         kept += np.uint64(distance <= radius)
-    return np.int64(kept)
+    return int(np.int64(kept))
 
 
 @kernel
@@ -133,7 +135,7 @@ def _gather(
         for i in range(size):
             distances[end], counts[end], places[end] = scratch[i], here[i], start + i
             end += np.uint64((scratch[i] <= radius) & (here[i] > 0))
-        n = np.int64(end)
+        n = int(np.int64(end))
         if n >= crowded:
             radius = _radius(distances[:n], counts, k)
             n = _keep_within(radius, distances, counts, places, n)

@@ -200,7 +200,7 @@ def _anomaly(study: _Study) -> _Finding:
                 "offset": study.space.z[row, farthest],
             }
         )
-    summary = {"bandwidth": bandwidth, "strangest": strangest, "labels": {}}
+    summary: dict[str, Any] = {"bandwidth": bandwidth, "strangest": strangest, "labels": {}}
     for index, name in enumerate(study.labels):
         members, signed = events.y == index, study.sampling.weight
         if signed[members].sum() > 0 and signed[~members].sum() > 0:

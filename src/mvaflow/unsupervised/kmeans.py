@@ -36,7 +36,7 @@ def choose_kmeans(
     distances = _distances(z[rows[few]])
     found = {len(p.centres): p for p in reversed(partitions)}  # Few distinct events give fewer than k.
     scores = {k: silhouette(distances, found[k].cluster[few], shares) for k in sorted(found)}
-    best = _lloyd(z, weight, found[max(scores, key=scores.__getitem__)].centres)
+    best = _lloyd(z, weight, found[max(scores, key=scores.__getitem__)].centres, 1e-6)
     order = np.argsort(-np.bincount(best.cluster, weight, len(best.centres)), kind="stable")
     return Partition(best.centres[order], np.argsort(order)[best.cluster], best.inertia), scores
 
@@ -44,7 +44,7 @@ def choose_kmeans(
 def kmeans(z: FloatArray, weight: FloatArray, k: int, seed: int) -> Partition:
     """The best of a few runs of Lloyd's algorithm from k-means++ seeds."""
     starts = (_seeds(z, weight, k, np.random.default_rng(derive_seed(seed, k, i))) for i in range(_STARTS))
-    return min((_lloyd(z, weight, start) for start in starts), key=lambda partition: partition.inertia)
+    return min((_lloyd(z, weight, start, 1e-4) for start in starts), key=lambda partition: partition.inertia)
 
 
 def silhouette(distances: FloatArray, cluster: IntArray, weight: FloatArray) -> float:
@@ -71,7 +71,8 @@ def _distances(z: FloatArray) -> FloatArray:
 def _seeds(z: FloatArray, weight: FloatArray, k: int, rng: np.random.Generator) -> FloatArray:
     """Each is the best of three, drawn in proportion to w d², where d is the distance to those before."""
     points, columns = read_only(z, np.float32), read_only(z.T, np.float32)
-    chosen, nearest, chances = [], np.full(len(z), np.inf), weight
+    chosen: list[int] = []
+    nearest, chances = np.full(len(z), np.inf), weight
     while len(chosen) < k and chances.sum() > 0:
         candidates = rng.choice(len(z), 3 if chosen else 1, p=chances / chances.sum())
         squares = np.empty((len(candidates), len(z)), np.float32)
@@ -84,12 +85,12 @@ def _seeds(z: FloatArray, weight: FloatArray, k: int, rng: np.random.Generator) 
     return z[chosen]
 
 
-def _lloyd(z: FloatArray, weight: FloatArray, centres: FloatArray) -> Partition:
+def _lloyd(z: FloatArray, weight: FloatArray, centres: FloatArray, tolerance: float) -> Partition:
     points, weight, before = read_only(z, float), read_only(weight, float), np.inf
     cluster = np.empty(len(z), np.intp)
     for _ in range(300):
         sums, totals, inertia = _assign(points, weight, read_only(centres, float), cluster)
-        if inertia >= before * (1 - 1e-6):
+        if inertia >= before * (1 - tolerance):
             break
         before = inertia
         centres = np.divide(sums, totals[:, None], out=centres.copy(), where=totals[:, None] > 0)

@@ -121,7 +121,9 @@ def _maximise(
         )
         sums = zip(mixture.components, totals, firsts, seconds, strict=True)
         mixture = Mixture(
-            totals, [old.updated(*moments, mixture.floor) for old, *moments in sums], mixture.floor
+            totals,
+            [old.updated(w, first, second, mixture.floor) for old, w, first, second in sums],
+            mixture.floor,
         )
         if abs(now - before) < 1e-4:
             break
