@@ -150,7 +150,11 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
     n_all = chunks[-1]
 
     n_weighted = int(np.count_nonzero(weight))
-    target = draw_size(n_weighted * settings.subsample, settings.min_leaf) if settings.sample_splits else 0.0
+    target = (
+        draw_size(n_weighted * settings.subsample, settings.max_depth, settings.min_leaf)
+        if settings.sample_splits
+        else 0.0
+    )
     capacity = int(target + 12 * target**0.5) if target else n_weighted
     max_nodes = min(max_nodes_of(capacity, settings.max_depth, settings.min_leaf), _MAX_NODES)
     n_slots = min(2 ** (settings.max_depth - 1), max_nodes // 2 + 1)
@@ -221,12 +225,13 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
     return events, drawn, growth
 
 
-def draw_size(n: float, min_leaf: int) -> float:
+def draw_size(n: float, max_depth: int, min_leaf: int) -> float:
     """On how many of n events a tree's splits are searched, or 0 for all: half of them, and at most 192 √n.
 
+    That limit grows as √(depth/3) for deeper trees, whose last splits rest on fewer events.
     A leaf needs `min_leaf` drawn events, so the draw grows until that is at most 1/200 of it.
     """
-    size = max(min(n / 2, 192 * n**0.5), 200.0 * min_leaf)
+    size = max(min(n / 2, 192 * (n * max(max_depth / 3, 1)) ** 0.5), 200.0 * min_leaf)
     return size if n > _ALWAYS_WHOLE and size < 0.7 * n else 0.0
 
 
