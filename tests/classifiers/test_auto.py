@@ -9,7 +9,7 @@ def tree_weight(fitted):
 
 
 def test_smooth_classes_go_to_the_networks_and_come_close_to_the_limit():
-    data, test = generated("arc", 1000), generated("arc", 5000, seed=1)
+    data, test = generated("arc", 600), generated("arc", 5000, seed=1)
     fitted = fit(data, "auto")
     assert tree_weight(fitted) < 0.4
     assert auc_on(test, fitted) > best_auc(test) - 0.002
@@ -19,6 +19,6 @@ def test_smooth_classes_go_to_the_networks_and_come_close_to_the_limit():
 def test_sharp_stripes_go_to_the_trees():
     x = np.random.default_rng(0).integers(0, 24, (3000, 2)).astype(float)
     data = training_set(x, (x[:, 0] // 2 % 2).astype(np.int8))
-    fitted = fit(data.take(np.arange(1000)), "auto")
+    fitted = fit(data.take(np.arange(600)), "auto")
     assert tree_weight(fitted) > 0.6
     assert auc_on(data, fitted) > 0.999

@@ -111,7 +111,10 @@ def test_clustered_negative_weights_leave_the_density_unchanged(method):
     assert fitted.info["negative_weights"] == (
         "signed" if CLASSIFIERS[method].signed_weights else "reweighted"
     )
-    assert auc_on(TEST, fitted) > auc_on(TEST, trained(method)) - 0.02
+    assert auc_on(TEST, fitted) > SOUND
+    if fitted.probability:  # In the cluster the truth is 0.78, and absolute weights would give under 0.6.
+        cluster = TEST.x[np.linalg.norm(TEST.x - [1, -0.5, 0.25], axis=1) < 0.8]
+        assert fitted.model.predict(cluster).mean() > 0.63
 
 
 # How well `estimator` does here is up to its class.

@@ -23,6 +23,7 @@ class Fisher(WithBasis, ClassifierOptions):
     """Fisher's linear discriminant."""
 
     signed_weights: ClassVar[bool] = True
+    threads: ClassVar[int] = 4
 
     method: Literal["fisher"] = "fisher"
 

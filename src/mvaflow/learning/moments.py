@@ -6,9 +6,10 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.memory import require_memory
-from mvaflow.parallel import blocks
+from mvaflow.parallel import blocks, thread_map
 
-_BLOCK = 4096
+_BLOCK = 2048
+_PARTS = 4
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,30 @@ def _typical(x: FloatArray, rows: IntArray) -> FloatArray:
     return typical
 
 
-def moments(x: FloatArray, weight: FloatArray, rows: IntArray | None = None) -> Moments:
+def moments(x: FloatArray, weight: FloatArray, rows: IntArray | None = None, threads: int = 1) -> Moments:
     """The moments of x[rows], which has no missing values. Weights may be negative."""
     width = x.shape[1]
-    require_memory(40.0 * width**2, f"The covariance matrix of {width:,} inputs", "Use fewer of them.")
+    require_memory(
+        24.0 * _PARTS * width**2, f"The covariance matrix of {width:,} inputs", "Use fewer of them."
+    )
     rows = np.arange(len(x)) if rows is None else rows
     origin = _typical(x, rows)
-    total, first, second = 0.0, np.zeros(width), np.zeros((width, width))
-    for block in blocks(len(rows), _BLOCK):
-        w, offsets = weight[rows[block]], x.take(rows[block], axis=0) - origin
-        total += w.sum()
-        first += w @ offsets
-        second += (offsets * w[:, None]).T @ offsets
+
+    def sums(part: slice) -> FloatArray:
+        """Σ w u uᵀ, where u is x − origin with a 1 appended."""
+        result, u, some = np.zeros((width + 1, width + 1)), np.ones((_BLOCK, width + 1)), rows[part]
+        for block in blocks(len(some), _BLOCK):
+            w = weight[some[block]]
+            offsets = u[: len(w)]
+            np.subtract(x.take(some[block], axis=0), origin, out=offsets[:, :width])
+            # A matrix times itself takes half the work.
+            result += w[0] * (offsets.T @ offsets) if np.ptp(w) == 0 else (offsets * w[:, None]).T @ offsets
+        return result
+
+    summed = np.sum(
+        thread_map(sums, blocks(len(rows), max(len(rows) // _PARTS + 1, 8 * _BLOCK)), threads), axis=0
+    )
+    total, first, second = summed[-1, -1], summed[-1, :-1], summed[:-1, :-1]
     return Moments(total, origin + first / total, second - np.outer(first, first) / total)
 
 

@@ -167,13 +167,14 @@ def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator
         for rows in islice(_draws(fold.train, descent.data.weight, per_check, rng), checks):
             descent.run(rows, ones, rate, 1 / (_AVERAGED_CHECKS * steps))
             losses.append(latest := descent.loss_of_average(*held_out))
-            idle = 0 if latest < best * (1 - options.tol) or descent.steps < least_steps else idle + 1
+            idle = 0 if latest < best * (1 - options.tol) else idle + 1
             if latest < best:
                 best, kept = latest, descent.average.copy()
-            if idle > options.n_iter_no_change:
-                break
-            if idle and idle % _IDLE_CHECKS_PER_HALVING == 0:
-                rate /= 2
+            if idle and descent.steps >= least_steps:
+                if idle > options.n_iter_no_change:
+                    break
+                if idle % _IDLE_CHECKS_PER_HALVING == 0:
+                    rate /= 2
             advance(1)
     passes = min(math.ceil(len(losses) * per_check / n), options.max_iter)
     return TrainedNetwork(descent.network(kept), passes, losses, idle > options.n_iter_no_change)

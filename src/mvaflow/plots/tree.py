@@ -10,7 +10,7 @@ from mvaflow.plots.style import BACKGROUND, NEUTRAL, SIGNAL, new_figure, wrap
 
 Node = Mapping[str, Any]
 _COLOURS = LinearSegmentedColormap.from_list("purity", [BACKGROUND, "white", SIGNAL])
-_COLUMN, _ROW = 1.95, 0.46
+_COLUMN, _ROW = 2.3, 0.46
 
 
 def tree_figure(root: Node, label: Callable[[str], str] = str, quantity: str = "purity") -> Figure:
@@ -61,5 +61,5 @@ def _text(node: Node, label: Callable[[str], str], quantity: str) -> str:
         return f"{node['leaves']:,} leaves\n{contents}" if _is_cut_short(node) else contents
     test = "is present" if node["threshold"] is None else f"≤ {node['threshold']:.4g}"
     test += " or missing" * node["or_missing"]
-    name = wrap(label(node["feature"]), 22, lines=2)
-    return f"{name}{' ' if len(name) + len(test) < 22 else chr(10)}{test}\n{contents}"
+    name = wrap(label(node["feature"]), 28, lines=2)
+    return f"{name}{' ' if len(name) + len(test) < 28 else chr(10)}{test}\n{contents}"
