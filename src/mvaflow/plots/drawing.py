@@ -34,6 +34,7 @@ def pages(
     """A panel for each item, in as many figures as they need: name, name-2, ..."""
     n_pages = -(-len(items) // _PANELS_PER_FIGURE)
     size = -(-len(items) // max(n_pages, 1))
+    size = _PANELS_PER_FIGURE if size > 9 else size  # Ten or eleven would leave a gap on every page.
     for page in range(n_pages):
         shown = items[page * size : (page + 1) * size]
         columns = 4 if len(shown) in (7, 8) else 2 if len(shown) == 4 else 3
