@@ -56,8 +56,8 @@ regression:
 unsupervised:
   # Principal components, clusters and an anomaly score. The labels only judge the results.
   structure:
-    signal: {generate: arc, n_events: 1000}
-    background: {generate: arc, n_events: 3000}
+    signal: {generate: gaussian, n_events: 1000, parameters: {mean: [3, -2, 2]}}
+    background: {generate: gaussian, n_events: 3000}
     features: [x1, x2, x3]
     anomaly_reference: background   # what counts as normal; leave it out to use all events
 

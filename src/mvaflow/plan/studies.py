@@ -73,4 +73,6 @@ def _present_step(kind: str, name: str, study: Study, style: str, publishing: li
         inputs=inputs,
         modules=(f"mvaflow.plots.{kind}", f"mvaflow.report.{kind}"),
         publish={"plots": "plots", "tables": "tables", "section.json": "section.json"},
+        threads=4,
+        effort=100,
     )

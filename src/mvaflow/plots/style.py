@@ -25,7 +25,6 @@ RC: dict[str, Any] = {
     "lines.linewidth": 1.5,
     "axes.formatter.limits": (-4, 6),
     "axes.formatter.use_mathtext": False,
-    "pdf.fonttype": 42,
 }
 
 
@@ -66,8 +65,13 @@ def line_style(index: int) -> dict[str, Any]:
 
 
 def wrap(text: str, width: int = 30, lines: int = 3) -> str:
-    """A user's name, broken or cut short so that it fits."""
-    return textwrap.fill(text, width, max_lines=lines, placeholder="…")
+    """A name on so many lines. It is cut in the middle, since related names often differ at the end."""
+    if len(broken := textwrap.wrap(text, width)) <= lines:
+        return "\n".join(broken)
+    room = width * lines
+    if len(text) > room:
+        text = f"{text[: room // 2]}…{text[1 - room // 2 :]}"
+    return "\n".join(text[start : start + width] for start in range(0, len(text), width))
 
 
 def legend(figure: Figure, axes: Axes) -> None:
