@@ -226,12 +226,12 @@ def prepare(settings: Settings, samples: Sequence[Sample], threads: int) -> tupl
 
 
 def draw_size(n: float, max_depth: int, min_leaf: int) -> float:
-    """On how many of n events a tree's splits are searched, or 0 for all: half of them, and at most 192 √n.
+    """On how many of n events a tree's splits are searched, or 0 for all: half of them, and at most 160 √n.
 
     That limit grows as √(depth/3) for deeper trees, whose last splits rest on fewer events.
     A leaf needs `min_leaf` drawn events, so the draw grows until that is at most 1/200 of it.
     """
-    size = max(min(n / 2, 192 * (n * max(max_depth / 3, 1)) ** 0.5), 200.0 * min_leaf)
+    size = max(min(n / 2, 160 * (n * max(max_depth / 3, 1)) ** 0.5), 200.0 * min_leaf)
     return size if n > _ALWAYS_WHOLE and size < 0.7 * n else 0.0
 
 
