@@ -146,7 +146,7 @@ CASES = [
     _case(
         "knn",
         "20 nearest neighbours, 100,000 × 6",
-        *(time_of_flight, 100_000, {"method": "knn", "n_neighbors": 20, "relevance": 0.0}),
+        *(time_of_flight, 100_000, {"method": "knn", "n_neighbors": 20, "relevance": 0.0, "loss": "squared"}),
         {"scikit-learn": _knn},
     ),
     _case(

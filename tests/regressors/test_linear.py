@@ -5,8 +5,11 @@ import pytest
 from scipy.optimize import minimize
 from sklearn import linear_model
 
+from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.losses import Loss
+from mvaflow.regressors import lasso, ridge
 from mvaflow.regressors.design import Design, minimise
+from mvaflow.regressors.penalised import held_out_losses, held_out_squares
 from tests.regressors.samples import fit, merit_on, sample, showers
 
 
@@ -96,10 +99,18 @@ def test_a_given_penalty_equals_scikit_learn(method, peer, alpha):
 @pytest.mark.parametrize("loss", ["squared", "huber"])
 def test_cross_validated_penalties_beat_least_squares_on_few_events(loss):
     data, test = noisy_plane(60, 40), noisy_plane(3000, 40, seed=1)
-    plain, ridge, lasso = (
+    plain, shrunk, sparse = (
         merit_on(test, fit(data, method, loss=loss)) for method in ("linear", "ridge", "lasso")
     )
-    assert lasso < ridge < plain
+    assert sparse < shrunk < plain
+
+
+@pytest.mark.parametrize("solver", [ridge._solver, lasso._solver])
+def test_cross_validation_from_sums_equals_refitting(solver):
+    data, alphas = noisy_plane(), np.array([100.0, 1.0, 0.1, 1e-3])
+    folds = cross_validation_folds(data, 0, has_classes=False)
+    quick = held_out_squares(Design.of(data.x, data.weight), data.y, folds, solver, alphas)
+    assert quick == pytest.approx(held_out_losses(data, folds, solver, alphas, Loss("squared"), 1), rel=1e-7)
 
 
 @pytest.mark.parametrize("level", [0.5, 0.9])

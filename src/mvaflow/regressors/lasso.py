@@ -26,12 +26,12 @@ def fit(data: TrainingSet, options: Lasso, seed: int, threads: int, loss: Loss) 
     return fit_penalised(data, options.alpha, _solver, candidates, loss, seed, threads)
 
 
-def _solver(design: Design) -> Solve:
+def _solver(gram: FloatArray, total: float) -> Solve:
     """Each solution starts from the last."""
-    coefficients, total = np.zeros(len(design.gram)), design.weight.sum()
+    coefficients = np.zeros(len(gram))
 
     def solve(projection: FloatArray, strength: float) -> FloatArray:
-        _descend(design.gram, projection, strength * total, coefficients)
+        _descend(gram, projection, strength * total, coefficients)
         return coefficients.copy()
 
     return solve

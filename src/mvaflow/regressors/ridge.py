@@ -21,7 +21,7 @@ def fit(data: TrainingSet, options: Ridge, seed: int, threads: int, loss: Loss) 
     return fit_penalised(data, options.alpha, _solver, candidates, loss, seed, threads)
 
 
-def _solver(design: Design) -> Solve:
-    values, axes = np.linalg.eigh(design.gram)
+def _solver(gram: FloatArray, total: float) -> Solve:
+    values, axes = np.linalg.eigh(gram)
     values = np.abs(values)  # Negative weights can make one negative, which would turn its axis round.
     return lambda projection, strength: axes @ (projection @ axes / (values + strength))
