@@ -33,7 +33,7 @@ _QUANTILE_EVENTS = 200_000
 def fit(data: TrainingSet, options: NaiveBayes, seed: int, threads: int) -> Fitted:
     prepared = _decorrelate(data) if options.decorrelate else Prepared(data)
     data = prepared.data
-    folded = FoldedCounts(data, seed)
+    folded, signs = FoldedCounts(data, seed), np.sign(data.weight)
     # Ranks count events and not weight: a heavy event would get a bin of its own, which gives its class away.
     some = data.x[:: len(data.y) // _QUANTILE_EVENTS + 1]
     prior = event_weight(data) / 2
@@ -52,7 +52,7 @@ def fit(data: TrainingSet, options: NaiveBayes, seed: int, threads: int) -> Fitt
         if len(edges) and (first := seen.setdefault(_digest(bins), name)) != name:
             rows.append({"feature": name, "bandwidth": None, "separation": 0.0, "copy_of": first})
             continue
-        gaps = _squared_gaps(np.bincount(bins, minlength=len(counts))[:-1])
+        gaps = _squared_gaps(np.bincount(bins, signs, len(counts))[:-1])
         smoothed = [_smooth(counts, gaps, bandwidth) for bandwidth in bandwidths]
         losses = np.array([held_out_loss(counts, each, prior) for each in smoothed])
         # Few events cannot tell the bandwidths apart, so each counts by its held-out likelihood.
@@ -74,7 +74,7 @@ def _digest(bins: IntArray) -> bytes:
 
 def _squared_gaps(mass: FloatArray) -> FloatArray:
     """Between the bins' centres, in the coordinate in which `mass` is a standard Gaussian."""
-    below = (mass.cumsum() - mass / 2) / (mass.sum() or 1)
+    below = np.maximum.accumulate(mass.cumsum() - mass / 2) / max(mass.sum(), 1)
     centres = np.array([_NORMAL.inv_cdf(share) for share in below.clip(1e-9, 1 - 1e-9)])
     return np.subtract.outer(centres, centres) ** 2
 

@@ -85,7 +85,8 @@ def _clusters(results: StudyResults, points: Mapping[str, FloatArray]) -> Plot:
         x, y = _plane(axes, points)
         axes.set_title(title)
         for value in np.unique(points[key]).astype(int):
-            index, members = value - (key != "label"), points[key] == value
+            # Clusters start after the first two colours, which stand for signal and background.
+            index, members = value + (key != "label"), points[key] == value
             colour = (_label_style(labels, index) if key == "label" else line_style(index))["color"]
             marker = _MARKERS[index // len(PALETTE) % len(_MARKERS)]
             style: dict[str, Any] = {"linewidths": 0, "alpha": 0.6, "rasterized": True}
