@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC, SVR
 
 from mvaflow.proximity import machines
 from mvaflow.proximity.exact import ExactSolver, Problem
 from mvaflow.proximity.nystroem import NystroemSolver
-from tests.learning.samples import auc_on, best_auc, fit, generated
+from tests.learning.samples import auc_on, best_auc, fit, generated, training_set
 
 DATA = generated("arc", 400)
 Z, SIGN = DATA.x.astype(np.float32), 2.0 * DATA.y - 1
@@ -68,3 +69,16 @@ def test_given_options_rank_events_as_scikit_learn_does():
     expected = SVC(C=2, gamma=0.4).fit(z, DATA.y).decision_function(z)
     np.testing.assert_allclose(machine.predict(DATA.x), expected, atol=0.01)
     assert (fitted.info["C"], fitted.info["gamma"], fitted.info["exact"]) == (2, 0.4, True)
+
+
+def test_the_whole_sample_overrules_a_choice_that_misses_an_interaction(monkeypatch):
+    def sample(n, seed):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(n, 6))
+        log_odds = 3 * np.sin(1.5 * x[:, 0]) * x[:, 1] + x[:, 2] ** 2 - 1 + x.sum(axis=1) / 4
+        return training_set(x, (rng.logistic(size=n) < log_odds).astype(np.int8))
+
+    monkeypatch.setattr(machines, "_SEARCH_EVENTS", 100)
+    data, test = sample(2000, 0), sample(2000, 1)
+    default = roc_auc_score(test.y, SVC().fit(data.x, data.y).decision_function(test.x))
+    assert auc_on(test, fit(data, "svm")) > default - 0.005

@@ -41,7 +41,7 @@ class _Trainer:
     def __init__(
         self, data: TrainingSet, metric: Metric, gamma: float, epsilon: float | None, seed: int, threads: int
     ) -> None:
-        self._y, self._metric, self._gamma, self._epsilon = data.y.astype(float), metric, gamma, epsilon
+        self._y, self._metric, self.gamma, self._epsilon = data.y.astype(float), metric, gamma, epsilon
         z = coordinates(metric, data.x)
         self.exact = len(z) <= EXACT_EVENTS
         self._solver = (
@@ -56,7 +56,7 @@ class _Trainer:
         else:
             problem = Problem(y, -bound, bound, self._epsilon)
         found = self._solver.solve(problem)
-        model = KernelSum(self._metric, found.centres, found.coefficients, self._gamma, found.offset)
+        model = KernelSum(self._metric, found.centres, found.coefficients, self.gamma, found.offset)
         return model, float(np.average(found.fitted, weights=weight))
 
     def score(self, cost: float, weight: FloatArray, x: FloatArray) -> FloatArray:
@@ -76,7 +76,7 @@ def fit_machine(
     """A classifier of y = 0 or 1; or with `epsilon`, a regression on a y whose spread is about 1.
 
     No weight is negative and no value missing. γ and the metric are chosen with exact machines on a part of
-    the events, whose weights make up the whole; then C is raised for as long as all the events support it.
+    the events, whose weights make up the whole; then C and γ rise as far as all the events support.
     """
     if not data.weight.all():
         data = data.take(np.flatnonzero(data.weight))
@@ -103,17 +103,35 @@ def fit_machine(
     gamma, cost = best.choice
     whole = _Trainer(data, scales.metric(power), gamma, epsilon, seed, threads)
 
-    def on_all(cost: float) -> Outcome[tuple[float, float]]:
-        scores = [whole.score(cost, trial.data.weight, trial.held_out.x) for trial in trials]
-        return judge((gamma, cost), scores, trials, goal)
+    def on_all(trainer: _Trainer, cost: float) -> Outcome[tuple[float, float]]:
+        scores = [trainer.score(cost, trial.data.weight, trial.held_out.x) for trial in trials]
+        return judge((trainer.gamma, cost), scores, trials, goal)
+
+    def raised(trainer: _Trainer, start: Outcome[tuple[float, float]]) -> Outcome[tuple[float, float]]:
+        cost = start.choice[1]
+        steps = int(np.clip(np.log(_HIGHEST_COST / cost) / np.log(4), 0, 5))
+        return climb(lambda c: start if c == cost else on_all(trainer, c), axis(options.C, cost, 4, 0, steps))
+
+    def challenge(new_power: float, new_gamma: float, new_cost: float) -> bool:
+        nonlocal power, whole, best
+        trainer = _Trainer(data, scales.metric(new_power), new_gamma, epsilon, seed, threads)
+        if wins := (outcome := on_all(trainer, new_cost)).beats(best):
+            power, whole, best = new_power, trainer, raised(trainer, outcome)
+        return wins
 
     if len(parts[0].y) < 0.6 * len(data.y):
-        steps = int(np.clip(np.log(_HIGHEST_COST / cost) / np.log(4), 0, 5))
-        best = climb(on_all, axis(options.C, cost, 4, 0, steps))
+        best = raised(whole, on_all(whole, cost))
+        # All events can show what a part could not: features that act together, and finer structure.
+        plain = options.relevance or 0.0, options.gamma or 1 / scales.dimensions
+        if plain != (power, gamma):
+            challenge(*plain, options.C or 1.0)
+        for _ in range(0 if options.gamma else 3):
+            if not challenge(power, 3 * whole.gamma, best.choice[1]):
+                break
     model, mean = whole.train(best.choice[1], data.weight)
     info = {
         "C": best.choice[1],
-        "gamma": gamma,
+        "gamma": whole.gamma,
         "relevance": power,
         "stretch": dict(zip(data.features, scales.stretch(power), strict=True)),
         "exact": whole.exact,

@@ -14,6 +14,8 @@ from mvaflow.proximity.tuning import thin
 _LANDMARKS = (64, 128, 256, 512, 1024)
 _MOST_VALUES = 2**28
 """Of events × landmarks, unless that leaves fewer than 256 landmarks."""
+_EVENTS_EACH = 50
+"""Beyond 512 landmarks, each needs this many events to be worth its cost."""
 _MISSED = 0.003
 """There are enough landmarks when they miss no more than this of an average event's kernel."""
 _ROUNDING = 0.1
@@ -29,7 +31,8 @@ class NystroemSolver:
         self._z, self._gamma, self._seed, self._threads = z, gamma, seed, threads
         rows, kept = thin(weight, 30_000, seed)
         probes, shares = thin(kept, 1000, seed)
-        for count in (m for m in _LANDMARKS if m <= max(_MOST_VALUES / len(z), 256)):
+        most = min(max(_MOST_VALUES / len(z), 256), max(len(z) / _EVENTS_EACH, 512))
+        for count in (m for m in _LANDMARKS if m <= most):
             self._landmarks = condense(z[rows], kept, count).means.astype(np.float32)
             values, vectors = np.linalg.eigh(self._kernel(self._landmarks).astype(float))
             sound = values > 1e-6 * values[-1]  # The rest is the rounding of float32.
@@ -107,7 +110,7 @@ class NystroemSolver:
                 problem, stiffness, residual, change, w @ (penalised * step), step @ (penalised * step)
             )
             w, residual = w + length * step, residual - length * change
-            if np.average(change**2, weights=stiffness) < 0.003**2 * min(residual.var(), 1) or length == 0:
+            if np.average(change**2, weights=stiffness) < 0.01**2 * min(residual.var(), 1) or length == 0:
                 break
         self._w = w
         return Solution(self._landmarks, self._whiten @ w[:-1], float(w[-1]), problem.target - residual)
