@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC, SVR
 
-from mvaflow.proximity import machines
+from mvaflow.proximity import machines, nystroem
 from mvaflow.proximity.exact import ExactSolver, Problem
 from mvaflow.proximity.nystroem import NystroemSolver
 from tests.learning.samples import auc_on, best_auc, fit, generated, training_set
@@ -82,3 +82,11 @@ def test_the_whole_sample_overrules_a_choice_that_misses_an_interaction(monkeypa
     data, test = sample(2000, 0), sample(2000, 1)
     default = roc_auc_score(test.y, SVC().fit(data.x, data.y).decision_function(test.x))
     assert auc_on(test, fit(data, "svm")) > default - 0.005
+
+
+def test_events_are_thinned_where_the_landmarks_leave_no_room(monkeypatch):
+    full = NystroemSolver(Z, WEIGHT, 0.5, 0, 1).solve(classification(0.1))
+    monkeypatch.setattr(nystroem, "_MOST_VALUES", 500 * len(full.centres))
+    thinned = NystroemSolver(Z, WEIGHT, 0.5, 0, 1).solve(classification(0.1))
+    np.testing.assert_allclose(thinned.fitted, values(thinned), atol=1e-3)
+    assert 0 < np.std(thinned.fitted - full.fitted) < 0.1 * np.std(full.fitted)

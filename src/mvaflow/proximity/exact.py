@@ -28,6 +28,10 @@ class Problem:
     upper: FloatArray
     epsilon: float
 
+    def take(self, rows: IntArray, factor: FloatArray) -> "Problem":
+        """For some events, each of which stands for `factor` times its own weight."""
+        return Problem(self.target[rows], self.lower[rows] * factor, self.upper[rows] * factor, self.epsilon)
+
 
 @dataclass(frozen=True)
 class Solution:

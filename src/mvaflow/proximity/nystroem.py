@@ -13,9 +13,7 @@ from mvaflow.proximity.tuning import thin
 
 _LANDMARKS = (64, 128, 256, 512, 1024)
 _MOST_VALUES = 2**28
-"""Of events × landmarks, unless that leaves fewer than 256 landmarks."""
-_EVENTS_EACH = 50
-"""Beyond 512 landmarks, each needs this many events to be worth its cost."""
+"""Of events × landmarks, beyond which events are thinned: landmarks matter more."""
 _MISSED = 0.003
 """There are enough landmarks when they miss no more than this of an average event's kernel."""
 _ROUNDING = 0.1
@@ -28,11 +26,10 @@ class NystroemSolver:
     """φ(z) = k(z, landmarks) K^(−1/2), so that φ(z) · φ(z′) ≈ k(z, z′). A last 1 carries the offset."""
 
     def __init__(self, z: FloatArray, weight: FloatArray, gamma: float, seed: int, threads: int) -> None:
-        self._z, self._gamma, self._seed, self._threads = z, gamma, seed, threads
+        self._all, self._gamma, self._seed, self._threads = z, gamma, seed, threads
         rows, kept = thin(weight, 30_000, seed)
         probes, shares = thin(kept, 1000, seed)
-        most = min(max(_MOST_VALUES / len(z), 256), max(len(z) / _EVENTS_EACH, 512))
-        for count in (m for m in _LANDMARKS if m <= most):
+        for count in _LANDMARKS:
             self._landmarks = condense(z[rows], kept, count).means.astype(np.float32)
             values, vectors = np.linalg.eigh(self._kernel(self._landmarks).astype(float))
             sound = values > 1e-6 * values[-1]  # The rest is the rounding of float32.
@@ -40,6 +37,9 @@ class NystroemSolver:
             caught = np.square(self._kernel(z[rows[probes]]) @ self._whiten).sum(axis=1)
             if 1 - np.average(caught, weights=shares) < _MISSED:
                 break
+        self._rows, kept = thin(weight, _MOST_VALUES // count, seed)
+        self._z = z = z[self._rows]
+        self._factor = kept / weight[self._rows]
         work = f"A support vector machine on {len(z):,} events"
         require_memory(4.0 * len(z) * (count + z.shape[1] + 40), work, "Use fewer events, or another method.")
         self._blocks = blocks(len(z), _BLOCK)
@@ -85,16 +85,13 @@ class NystroemSolver:
         cost = problem.upper - problem.lower
         rows, kept = thin(cost, 1000, self._seed)
         factor = kept / np.where(cost[rows] > 0, cost[rows], 1)
-        part = Problem(
-            problem.target[rows], problem.lower[rows] * factor, problem.upper[rows] * factor, problem.epsilon
-        )
-        solution = ExactSolver(self._z[rows], self._gamma).solve(part)
-        centres, coefficients = read_only(solution.centres.T), read_only(solution.coefficients)
-        at_landmarks = kernel_sums(read_only(self._landmarks), centres, coefficients, self._gamma)
+        solution = ExactSolver(self._z[rows], self._gamma).solve(problem.take(rows, factor))
+        at_landmarks = self._sums(self._landmarks, solution.centres, solution.coefficients)
         return np.append(at_landmarks @ self._whiten, solution.offset)
 
     def solve(self, problem: Problem) -> Solution:
         """Starts from the last solution, so a sequence of like problems is quick."""
+        problem = problem.take(self._rows, self._factor)
         w = self._start(problem) if self._w is None else self._w
         penalised = np.append(np.ones(len(w) - 1), 0)
         stiffness = np.maximum(problem.upper, -problem.lower) / _ROUNDING
@@ -113,7 +110,13 @@ class NystroemSolver:
             if np.average(change**2, weights=stiffness) < 0.01**2 * min(residual.var(), 1) or length == 0:
                 break
         self._w = w
-        return Solution(self._landmarks, self._whiten @ w[:-1], float(w[-1]), problem.target - residual)
+        coefficients, fitted = self._whiten @ w[:-1], problem.target - residual
+        if len(self._z) < len(self._all):
+            fitted = w[-1] + self._sums(self._all, self._landmarks, coefficients)
+        return Solution(self._landmarks, coefficients, float(w[-1]), fitted)
+
+    def _sums(self, z: FloatArray, centres: FloatArray, coefficients: FloatArray) -> FloatArray:
+        return kernel_sums(read_only(z), read_only(centres.T), read_only(coefficients), self._gamma)
 
 
 def _pull(problem: Problem, stiffness: FloatArray, residual: FloatArray) -> FloatArray:
