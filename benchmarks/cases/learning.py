@@ -4,6 +4,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.case import Case
 from benchmarks.classifier_quality import ringnorm, train, waveform
@@ -16,7 +17,8 @@ def events(problem, n):
 
 
 def ours(method, sample, threads, **options):
-    return train(*sample[0], method, threads=threads, **options)
+    with threadpool_limits(1):  # As in a job, whose threads are its own and not BLAS's.
+        return train(*sample[0], method, threads=threads, **options)
 
 
 def their_network(sample, threads, **options):

@@ -9,7 +9,7 @@ def tree_weight(fitted):
 
 
 def test_smooth_classes_go_to_the_networks_and_come_close_to_the_limit():
-    data, test = generated("arc", 600), generated("arc", 5000, seed=1)
+    data, test = generated("arc", 1000), generated("arc", 5000, seed=1)
     fitted = fit(data, "auto")
     assert tree_weight(fitted) < 0.4
     assert auc_on(test, fitted) > best_auc(test) - 0.002

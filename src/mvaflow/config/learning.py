@@ -123,7 +123,7 @@ class MethodOptions(Options):
 
     def choose(self, choice: dict[str, Any]) -> Self:
         """These options with the given values and no search. 'a.b' is the key b of the option a."""
-        options = self.dump() | {"search": {}}
+        options: dict[str, Any] = self.dump() | {"search": {}}
         for key, value in choice.items():
             name, dot, inner = key.partition(".")
             parent = options[name] if isinstance(options[name], dict) else {}

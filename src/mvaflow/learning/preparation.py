@@ -20,7 +20,8 @@ from mvaflow.parallel import blocks
 
 _MOST_MONOMIALS = 5000
 _KNOTS = 256
-_QUANTILE_EVENTS = 500_000
+_SUMMARISED_EVENTS = 500_000
+"""Enough for quantiles, and for a mean that no training event needs."""
 _LARGE = 2**25
 """From this many values on, float32 features stay float32 in training."""
 _DEGENERATE = 1e-10
@@ -77,10 +78,11 @@ def impute(prepared: Prepared) -> Prepared:
         if (missing := np.isnan(data.x[block])).any():
             incomplete |= missing.any(axis=0)
     patterns: dict[bytes, int] = {}
-    for column in np.flatnonzero(incomplete):
+    for column in np.flatnonzero(incomplete).tolist():
         patterns.setdefault(np.packbits(np.isnan(data.x[:, column])).tobytes(), column)
     flagged = np.array(list(patterns.values()), np.int64)
-    transform = Impute(mean_and_deviation(data.x, data.weight)[0], flagged)
+    some = slice(None, None, 1 if patterns else len(data.x) // _SUMMARISED_EVENTS + 1)
+    transform = Impute(mean_and_deviation(data.x[some], data.weight[some])[0], flagged)
     if not patterns:  # Nothing to do now, but a later event may lack a value.
         return Prepared(data, (*prepared.transforms, transform))
     return prepared.then(transform, [*data.features, *(f"missing({data.features[j]})" for j in flagged)])
@@ -95,7 +97,7 @@ def standardise(prepared: Prepared) -> Prepared:
 def gaussianise(prepared: Prepared) -> Prepared:
     """Each feature becomes Φ⁻¹(F(x)), where F counts half of the weight at x itself."""
     data = prepared.data
-    some = slice(None, None, len(data.x) // _QUANTILE_EVENTS + 1)
+    some = slice(None, None, len(data.x) // _SUMMARISED_EVENTS + 1)
     tables = [_normal_quantiles(column, np.abs(data.weight[some])) for column in data.x[some].T]
     knots, values = zip(*tables, strict=True)
     return prepared.then(Interpolate(knots, values), prepared.renamed("gaussianised"))
@@ -163,7 +165,7 @@ def _formulas(prepared: Prepared, formulas: list[str]) -> Prepared:
     prepared = prepared.then(transform, formulas)
     for k, formula in enumerate(transform.parsed):
         used = [old.features.index(name) for name in formula.names]
-        values = old.x[np.ix_(np.isnan(prepared.data.x[:, k]), used)]
+        values = old.x[np.isnan(prepared.data.x[:, k])][:, used]
         if len(complete := values[~np.isnan(values).any(axis=1)]):
             where = ", ".join(
                 f"{name} = {value:g}" for name, value in zip(formula.names, complete[0], strict=True)

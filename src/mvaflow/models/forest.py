@@ -13,7 +13,10 @@ from mvaflow.models.base import Model, require_array, require_indices
 
 @dataclass(frozen=True, eq=False)
 class Forest(Model):
-    """The stored form of `mvaflow.boosting.forest.Forest`, which explains the fields."""
+    """The stored form of `mvaflow.boosting.forest.Forest`, which explains the fields.
+
+    They are listed again because stored names are fixed for good, while the engine is free to change.
+    """
 
     roots: IntArray
     feature: IntArray

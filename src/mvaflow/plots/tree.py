@@ -44,7 +44,10 @@ def tree_figure(root: Node, label: Callable[[str], str] = str, quantity: str = "
     shade = Normalize(0, 1) if quantity == "purity" else Normalize(min(values), max(values))
     for node, depth, row in placed:
         # The middle of the colour scale is pale enough for black text.
-        box = {"boxstyle": "round,pad=0.25", "facecolor": _COLOURS(0.22 + 0.56 * shade(node["value"]))}
+        box: dict[str, Any] = {
+            "boxstyle": "round,pad=0.25",
+            "facecolor": _COLOURS(0.22 + 0.56 * shade(node["value"])),
+        }
         box |= {"edgecolor": NEUTRAL, "linewidth": 0.8, "linestyle": "--" if _is_cut_short(node) else "-"}
         axes.text(depth, row, _text(node, label, quantity), ha="center", va="center", fontsize=7.5, bbox=box)
     return figure
