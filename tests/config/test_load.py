@@ -80,6 +80,7 @@ def load(tmp_path, monkeypatch):
             "signal: {files: '*.root'}",
             "signal.files: no file matches",
         ),
+        ("seed: 1", "seed:\xa01", "Replace the no-break spaces"),
         ("    features", "\tfeatures", "line 7: not valid YAML"),
         ("[x1, x2]", "[x1, x2]\n    selection: !veto or x1 > 0", "line 8: YAML reads '!veto' as a tag."),
         ("  arc:", "  Store:", "mvaflow uses 'Store' in the results folder"),

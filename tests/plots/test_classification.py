@@ -5,8 +5,8 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from mvaflow.plots.classification import figures
-from mvaflow.plots.drawing import fitted
 from mvaflow.plots.saving import plot_style
+from mvaflow.plots.style import wrap
 from mvaflow.report.blocks import Figures
 from mvaflow.report.classification import section
 from tests.report.classified import LONG, bare, crowded
@@ -72,7 +72,7 @@ def test_one_feature_and_a_handful_of_events(tmp_path):
 
 @pytest.mark.parametrize("lines", [1, 2, 3])
 def test_long_names_that_differ_at_the_end_stay_different(lines):
-    first, second = (fitted(f"{LONG}_{i}", 24, lines).split("\n") for i in (1, 2))
+    first, second = (wrap(f"{LONG}_{i}", 24, lines).split("\n") for i in (1, 2))
     assert first != second
     assert len(first) <= lines
     assert max(map(len, first)) <= 24

@@ -1,5 +1,6 @@
 """The boosting engine. Its scikit-learn estimators load on first use, so that jobs need not import them."""
 
+from importlib import import_module
 from typing import Any
 
 __all__ = ["AdaBoostClassifier", "GradientBoostingClassifier", "GradientBoostingRegressor"]
@@ -8,9 +9,8 @@ __all__ = ["AdaBoostClassifier", "GradientBoostingClassifier", "GradientBoosting
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from mvaflow.boosting import estimators
-
-    return getattr(estimators, name)
+    # By name, so that the keys of the steps that use the engine do not follow scikit-learn's version.
+    return getattr(import_module("mvaflow.boosting.estimators"), name)
 
 
 def __dir__() -> list[str]:

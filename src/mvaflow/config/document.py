@@ -71,6 +71,8 @@ def _syntax_message(error: yaml.MarkedYAMLError, content: bytes, path: Path) -> 
     hint = "Check the indentation, and put quotes around a formula or pattern with [ ] { } , : * ! or &."
     if b"\t" in line:
         hint = "Indent with spaces: YAML does not allow tabs."
+    elif "\N{NO-BREAK SPACE}".encode() in b"".join(content.splitlines()[max(number - 1, 0) : number + 1]):
+        hint = "Replace the no-break spaces, which come with text copied from a web page, by plain ones."
     return f"{path}, line {number + 1}: not valid YAML: {error.problem}{where}. {hint}"
 
 

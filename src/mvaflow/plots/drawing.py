@@ -46,27 +46,17 @@ def pages(
         yield name + f"-{page + 1}" * bool(page), figure, list(zip(grid, shown, strict=True))
 
 
-def fitted(name: str, width: int, lines: int = 1) -> str:
-    """A name on so many lines. It is cut in the middle, since related names often differ only at the end."""
-    if len(name) <= width or (lines > 1 and not wrap(name, width, lines).endswith("…")):
-        return wrap(name, width, lines)
-    room = width * lines
-    if len(name) > room:
-        name = f"{name[: room // 2]}…{name[1 - room // 2 :]}"
-    return "\n".join(name[start : start + width] for start in range(0, len(name), width))
-
-
 def label_below(axes: Axes, name: str) -> None:
     """An x label under a finished panel, clear of the power of ten that its ticks may share."""
     formatter = axes.xaxis.get_major_formatter()
     axes.get_xlim()  # Settles the limits.
     formatter.format_ticks(list(axes.xaxis.get_majorticklocs()))
-    axes.set_xlabel(fitted(name, 26, 3), labelpad=15 if formatter.get_offset() else 4)
+    axes.set_xlabel(wrap(name, 26, 3), labelpad=15 if formatter.get_offset() else 4)
 
 
 def title(axes: Axes, name: str, note: str = "") -> None:
     # With y given, matplotlib does not measure every tick label to place the title.
-    axes.set_title(fitted(name, 24, 2) + f"\n{note}" * bool(note), y=1.0)
+    axes.set_title(wrap(name, 24, 2) + f"\n{note}" * bool(note), y=1.0)
 
 
 def label_left(axes: Axes, text: str) -> None:

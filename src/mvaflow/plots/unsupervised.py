@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from mvaflow.arrays import FloatArray
-from mvaflow.plots.drawing import CLASS_COLOURS, REFERENCE, fitted, numbers
-from mvaflow.plots.style import NEUTRAL, PALETTE, Plot, legend, line_style, new_figure, panels
+from mvaflow.plots.drawing import CLASS_COLOURS, REFERENCE, numbers
+from mvaflow.plots.style import NEUTRAL, PALETTE, Plot, legend, line_style, new_figure, panels, wrap
 from mvaflow.results import StudyResults
 
 _MOST_FEATURES = 25
@@ -45,7 +45,7 @@ def _components(results: StudyResults) -> Plot:
     left.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     image = right.imshow(loadings[shown], cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
     right.set_xticks(range(len(components)), [str(i + 1) for i in range(len(components))])
-    right.set_yticks(range(len(shown)), [fitted(results.label(names[j]), 28) for j in shown])
+    right.set_yticks(range(len(shown)), [wrap(results.label(names[j]), 28, 1) for j in shown])
     right.set_xlabel("Principal component")
     right.tick_params(which="both", length=0)
     figure.colorbar(image, label="Loading")

@@ -5,7 +5,7 @@ from typing import Any
 
 from mvaflow.config.fit_checks import listed
 from mvaflow.report import fits
-from mvaflow.report.blocks import Cell, Figures, Part, Section, Table
+from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, decimal
 from mvaflow.report.rounding import format_measurement, pdg_round
 from mvaflow.results import StudyResults
 
@@ -60,7 +60,7 @@ def _headline(results: StudyResults) -> Table:
             results.label(name),
             measured,
             *(fits.in_scale_of(summary["stat_syst"][name][key], measured["error"]) for key in keys),
-            fits.decimal(summary["scale_factor"], 2),
+            decimal(summary["scale_factor"], 2),
         ]
         for name, measured in summary["parameters"].items()
     ]
@@ -76,8 +76,8 @@ def _measurements(results: StudyResults) -> Table:
             name,
             *[results.label(observable)] * several,
             {"value": options["values"][i], "error": summary["total_errors"][i]},
-            fits.decimal(100 * summary["weights"][observable][i], 1),
-            fits.decimal(summary["pulls"][i], 2),
+            decimal(100 * summary["weights"][observable][i], 1),
+            decimal(summary["pulls"][i], 2),
         ]
         for i, (name, observable) in enumerate(
             zip(measurement_names(options), observables(options), strict=True)

@@ -5,10 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 Cell = str | int | float | Mapping[str, Any] | None
-"""Text, a count, a number, nothing, or a measured {"value", "error"}, which is rounded by the PDG rule.
+"""Text, a count, a number, nothing, or a measured {"value", "error"}, which is rounded by the PDG rule."""
 
-{"value", "decimals"} is a number shown to that many places, so that a column lines up.
-"""
+
+def decimal(value: float | None, places: int) -> Cell:
+    """A number shown to so many places, so that a column lines up."""
+    return None if value is None else {"value": value, "decimals": places}
+
+
+def probability(value: float | None) -> Cell:
+    """A p-value, of which two digits mean something."""
+    return None if value is None else {"value": value, "digits": 2}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mvaflow.config.fit_checks import listed
 from mvaflow.report import fits
-from mvaflow.report.blocks import Cell, Figures, Part, Section, Table
+from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, decimal
 from mvaflow.report.rounding import format_measurement, format_number
 from mvaflow.results import StudyResults
 
@@ -28,7 +28,7 @@ def _single_section(results: StudyResults) -> Section:
             results.label(name),
             summary["measured"].get(name),
             fitted,
-            fits.decimal(summary["pulls"].get(name), 2),
+            decimal(summary["pulls"].get(name), 2),
         ]
         for name, fitted in summary["parameters"].items()
     ]

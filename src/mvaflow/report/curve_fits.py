@@ -6,7 +6,7 @@ from typing import Any
 
 from mvaflow.config.fit_checks import listed
 from mvaflow.report import fits
-from mvaflow.report.blocks import Cell, Figures, Part, Section, Table
+from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, decimal
 from mvaflow.report.rounding import format_number, pdg_round
 from mvaflow.results import StudyResults
 
@@ -103,7 +103,7 @@ def _points(results: StudyResults) -> Table:
             float(curve["x"][i]) if has_x else i + 1,
             {"value": float(curve["y"][i]), "error": sigma},
             fits.in_scale_of(float(curve["fitted"][i]), sigma or 0),
-            fits.decimal(pull, 2),
+            decimal(pull, 2),
         ]
         for i, (sigma, pull) in enumerate(zip(summary["sigma"], summary["pulls"], strict=True))
     ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mvaflow.config.fit_checks import listed
-from mvaflow.report.blocks import Cell, Figures, Part, Table
+from mvaflow.report.blocks import Cell, Figures, Part, Table, decimal
 from mvaflow.report.rounding import format_measurement, format_number
 from mvaflow.results import StudyResults
 
@@ -14,10 +14,6 @@ _MOST_IN_MATRIX = 24
 _MOST_IN_ANSWER = 4
 # Several numbers are looked at for each parameter, so a remark needs more than the usual 3σ.
 _SIGNIFICANT = 4
-
-
-def decimal(value: float | None, places: int) -> Cell:
-    return None if value is None else {"value": value, "decimals": places}
 
 
 def percent(share: Mapping[str, Any] | None) -> Cell:

@@ -43,7 +43,7 @@ def format_measurement(measured: Mapping[str, Any] | None, percent: bool = False
     if (places := measured.get("decimals")) is not None:
         return f"{round(measured['value'] * scale, places) + 0.0:.{places}f}{unit}"
     if not measured.get("error"):
-        return format_number(measured["value"] * scale, digits=6) + unit
+        return format_number(measured["value"] * scale, measured.get("digits", 6)) + unit
     value, error, exponent = pdg_round(measured["value"] * scale, measured["error"] * scale)
     if exponent:
         return f"({value} ± {error})e{exponent}{unit}"

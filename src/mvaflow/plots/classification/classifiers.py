@@ -8,7 +8,6 @@ import numpy as np
 from mvaflow.plots.drawing import (
     CLASS_COLOURS,
     REFERENCE,
-    fitted,
     label_below,
     label_left,
     numbers,
@@ -17,7 +16,7 @@ from mvaflow.plots.drawing import (
     shape,
     title,
 )
-from mvaflow.plots.style import PALETTE, SIGNAL, Plot, legend
+from mvaflow.plots.style import PALETTE, SIGNAL, Plot, legend, wrap
 from mvaflow.plots.tree import tree_figure
 from mvaflow.results import StudyResults
 
@@ -127,7 +126,7 @@ def _boundaries(results: StudyResults, drawn: list[tuple[str, Any]]) -> Iterator
             if not 1e-3 < y[-1] - y[0] < 1e5:  # A shared power of ten would run into the title.
                 axes.yaxis.set_major_formatter("{x:.6g}")
             label_below(axes, across)
-            label_left(axes, fitted(up, 24, 3))
+            label_left(axes, wrap(up, 24, 3))
             title(axes, name)
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)

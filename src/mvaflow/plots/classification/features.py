@@ -7,7 +7,6 @@ import numpy as np
 
 from mvaflow.plots.drawing import (
     CLASS_COLOURS,
-    fitted,
     label_below,
     label_left,
     numbers,
@@ -16,7 +15,7 @@ from mvaflow.plots.drawing import (
     styles,
     title,
 )
-from mvaflow.plots.style import NEUTRAL, Plot, legend, new_axes, panels
+from mvaflow.plots.style import NEUTRAL, Plot, legend, new_axes, panels, wrap
 from mvaflow.results import StudyResults
 
 _MOST_CORRELATED = 30
@@ -61,7 +60,7 @@ def _distributions(results: StudyResults, distributions: list[Any]) -> Iterator[
 
 def _correlations(results: StudyResults, distributions: list[Any], matrices: Mapping[str, Any]) -> Plot:
     places, note = _leading(results, distributions, _MOST_CORRELATED)
-    names = [fitted(results.label(distributions[place]["name"]), 28) for place in places]
+    names = [wrap(results.label(distributions[place]["name"]), 28, 1) for place in places]
     side, margin = max(2.4, 0.15 * len(names)), 0.07 * max(map(len, names))
     figure, grid = panels(2, width=side + 0.7 + margin / 2, height=side + 0.7 + margin)
     size = 9 if len(names) <= 12 else 7.5
@@ -106,7 +105,7 @@ def _importance(results: StudyResults) -> Plot:
     for row in range(1, len(features), 2):
         axes.axhspan(row - 0.5, row + 0.5, color=NEUTRAL, alpha=0.07, linewidth=0)
     axes.axvline(0, color=NEUTRAL, linewidth=0.8)
-    axes.set_yticks(range(len(features)), [fitted(results.label(feature), 36) for feature in features])
+    axes.set_yticks(range(len(features)), [wrap(results.label(feature), 36, 1) for feature in features])
     axes.set_ylim(len(features) - 0.5, -0.5)
     legend(figure, axes)
     caption = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from mvaflow.report.blocks import Cell, Figures, Part, Table
+from mvaflow.report.blocks import Cell, Figures, Part, Table, decimal, probability
 from mvaflow.report.classification.verdict import SIGNIFICANCE_NAMES
 from mvaflow.report.rounding import format_measurement, format_number
 from mvaflow.results import StudyResults
@@ -156,7 +156,7 @@ def _working_point(summary: Mapping[str, Any], point: str, goal: Mapping[str, An
 
 
 def _overtraining(summary: Mapping[str, Any]) -> Table:
-    keys = ("train_auc", "test_auc", "p_value", "signal_p_value", "background_p_value")
+    tests = {name: figures["overtraining"] for name, figures in _ranked(summary)}
     return Table(
         "overtraining",
         "Weighted rank tests of the training against the test scores"
@@ -164,7 +164,14 @@ def _overtraining(summary: Mapping[str, Any]) -> Table:
         + ". A small p-value shows that the AUC is higher on the events that the classifier has seen. "
         "The last two columns are p-values for a shift of one class's scores.",
         ["Classifier", "Training AUC", "Test AUC", "p-value", "Signal alone", "Background alone"],
-        [[name, *(figures["overtraining"][key] for key in keys)] for name, figures in _ranked(summary)],
+        [
+            [
+                name,
+                *(decimal(test[key], 4) for key in ("train_auc", "test_auc")),
+                *(probability(test[key]) for key in ("p_value", "signal_p_value", "background_p_value")),
+            ]
+            for name, test in tests.items()
+        ],
     )
 
 
@@ -186,8 +193,8 @@ def _scan(summary: Mapping[str, Any]) -> Part:
         "AdaBoost's error rates, with balanced classes. scan.csv has every iteration.",
         ["Iterations", "Training", "Cross-validation", "Test"],
         [
-            [*row, {"value": value, "error": error}]
-            for *row, value, error in zip(*map(scan.get, keys), strict=True)
+            [iterations, decimal(train, 3), decimal(validation, 3), {"value": value, "error": error}]
+            for iterations, train, validation, value, error in zip(*map(scan.get, keys), strict=True)
         ],
     )
     return Part("Boosting iterations", [text, Figures(["scan"]), table])
@@ -201,7 +208,9 @@ def _variations(summary: Mapping[str, Any]) -> Table:
             [name, variation, *(shift[key] for key in keys)]
             for variation, shift in figures["variations"].items()
         ]
-        rows.append([name, "Total (±)", *(figures["systematic_uncertainty"][key] for key in keys)])
+        rows.append(
+            [name, "Total (±)", *(decimal(figures["systematic_uncertainty"][key], 4) for key in keys)]
+        )
     return Table(
         "variations",
         "How each variation shifts the efficiencies of the nominal model and cut. The total is the larger "

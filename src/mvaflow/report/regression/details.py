@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mvaflow.report.blocks import Cell, Figures, Part, Table
+from mvaflow.report.blocks import Cell, Figures, Part, Table, decimal, probability
 from mvaflow.report.regression.study import Measured, Study, percent
 
 
@@ -85,7 +85,7 @@ def _energy_fits(study: Study) -> Iterator[str | Table]:
         [
             name,
             *(_term(fit["parameters"][term], scale) for term, scale in (("a", 100), ("b", 1), ("c", 100))),
-            *(fit["chi2"], fit["ndf"], fit["p_value"]),
+            *(decimal(fit["chi2"], 1), fit["ndf"], probability(fit["p_value"])),
         ]
         for name, fit in fits.items()
         if "failure" not in fit
