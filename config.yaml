@@ -51,7 +51,7 @@ regression:
       # These two aim at the relative resolution. auto also gives each event an interval.
       bdt: {method: gradient_boosting, baseline: s1 + s2 + s3}
       auto: {method: auto}
-    learning_curve: [bdt, auto]
+    learning_curve: [bdt]  # the default is every regressor that learns
 
 unsupervised:
   # Principal components, clusters and an anomaly score. The labels only judge the results.
