@@ -1,6 +1,6 @@
 """The quality figures of docs/regression.md: python -m benchmarks.regression_quality PART
 
-limit        the calorimeter's limit, from large models on 2,000,000 events
+limit        the calorimeter's limit, from a large network on 2,000,000 events
 calorimeter  every method, the notes' MLP and LightGBM, on three samples; auto's bias and coverage in bins
 others       auto, the notes' MLP and LightGBM on problems that no default was tuned to
 
@@ -60,15 +60,12 @@ def in_tenths(values, by):
 def limit():
     (x, y), (test_x, test_y) = calorimeter(2_000_000, 100), calorimeter(N_TEST, TEST_SEED)
     network = {"hidden_layer_sizes": [64] * 3, "sparsity": 0.0, "n_iter_no_change": 60, "batch_size": 500}
-    models = {
-        "3 × 64 network": {"method": "mlp", "tol": 0.0, **network},
-        "boosted trees": {"method": "gradient_boosting", "baseline": "x2 + x3 + x4", "max_depth": 8},
-    }
-    ones = np.ones(N_TEST)
-    for name, options in models.items():
-        estimate = predict(ours(options, x, y, 0).model, test_x)
-        found = merit(estimate, test_y, ones, relative=True).measure(Sampling(ones))
-        print(f"{name:16} ({100 * found.value:.3f} ± {100 * found.error:.3f})%", flush=True)
+    estimate, ones = (
+        predict(ours({"method": "mlp", "tol": 0.0, **network}, x, y, 0).model, test_x),
+        np.ones(N_TEST),
+    )
+    found = merit(estimate, test_y, ones, relative=True).measure(Sampling(ones))
+    print(f"resolution/(1 + bias) = ({100 * found.value:.3f} ± {100 * found.error:.3f})%")
 
 
 def on_calorimeter():

@@ -49,7 +49,7 @@ def _measures(results: StudyResults) -> list[tuple[str, str]]:
     return [("mean_residual", "Mean residual"), ("residual_std", "Standard deviation")]
 
 
-def _percent(value: float, _: int) -> str:
+def _percent(value: float, _: float) -> str:
     return f"{100 * value:g}%".replace("-", "−")
 
 
