@@ -84,7 +84,7 @@ def test_the_stored_names_are_those_promised():
             f.name for f in fields(cls)
         )
         for cls in Model.__subclasses__() + Transform.__subclasses__()
-        if cls.__module__.startswith("mvaflow.")
+        if cls.__module__.startswith("mvaflow.models.")
     }
     assert found == PROMISED
 

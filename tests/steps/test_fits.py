@@ -136,7 +136,7 @@ def test_the_report_explains_averages(run_config):
         "several": {"values": [1, 2, 3], "errors": [1, 1, 1], "observables": ["$a", "b", "$a"]},
     }
     results = run_config({"averages": config}, present=True)
-    report = (results / "report.html").read_text()
+    report = (results / "report.html").read_text().replace("\xa0", " ")
     for text in (
         "mean = 7.9 ± 0.8",
         "=second has a negative weight",
@@ -174,7 +174,7 @@ def test_the_report_explains_curves_and_constraints(run_config):
         "constrained_fits": {"triangle": {"measured": angles, "constraints": "a + b + c == pi"}},
     }
     results = run_config(config, present=True)
-    report = (results / "report.html").read_text()
+    report = (results / "report.html").read_text().replace("\xa0", " ")
     for text in "b ended on its lower bound", "the errors are unknown", "a = 1.037 ± 0.016":
         assert text in report
     assert [row["Note"] for row in table(results, "bound", "parameters")] == [

@@ -1,13 +1,17 @@
-import shlex
 import sys
 
-# Keys record the libraries of the interpreter that plans a run, so jobs use that one and no other.
-# `script:` would not do: it cannot start an interpreter whose path holds a space.
-COMMAND = shlex.join([sys.executable, str(HOME / "scripts" / "run_task.py"), str(wiring.run.store.results)])
-COMMAND = COMMAND.replace("{", "{{").replace("}", "}}")
 ENVIRONMENT = "../envs/shell.yaml"
 # These take less time than a cluster needs to start a job.
 LOCAL_STEPS = ("average", "present")
+
+
+def command(name):
+    """Keys record the libraries of the interpreter that plans a run, so jobs use that one and no other.
+
+    `script:` would not do: it cannot start an interpreter whose path holds a space.
+    """
+    start = [sys.executable, str(HOME / "scripts" / "run_task.py"), str(wiring.run.store.results)]
+    return lambda wildcards: [*start, str(Path(name, *wildcards))]
 
 
 def step_inputs(name):

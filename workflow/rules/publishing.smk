@@ -9,8 +9,10 @@ rule publish:
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        command=command("publish"),
     shell:
-        COMMAND + " publish/{wildcards.study:q} 1"
+        "{params.command:q} {threads}"
 
 
 rule report:
@@ -24,5 +26,7 @@ rule report:
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        command=command("report.html"),
     shell:
-        COMMAND + " report.html 1"
+        "{params.command:q} {threads}"

@@ -12,8 +12,10 @@ checkpoint digest:
     resources:
         mem_mb=lambda wildcards, attempt: wiring.digest_request(wildcards.study).memory_mb(attempt),
         runtime=lambda wildcards, attempt: wiring.digest_request(wildcards.study).minutes(attempt),
+    params:
+        command=command("digest"),
     shell:
-        COMMAND + " digest/{wildcards.study:q} {threads}"
+        "{params.command:q} {threads}"
 
 
 # One rule for each kind of step that the plans name: events, train, scan, curve_fit, present, ...
@@ -25,9 +27,9 @@ for name in wiring.rules:
         input:
             step_inputs(name),
         output:
-            wiring.receipt(name + "/{key,[0-9a-f]+}"),
+            wiring.receipt(name, "{key,[0-9a-f]+}"),
         log:
-            wiring.log(name + "/{key}"),
+            wiring.log(name, "{key}"),
         localrule: name in LOCAL_STEPS
         conda:
             ENVIRONMENT
@@ -36,9 +38,9 @@ for name in wiring.rules:
             mem_mb=step_memory(name),
             runtime=step_minutes(name),
         params:
-            task=name + "/{key}",
+            command=command(name),
             label=step_label(name),
         message:
             "{rule}: {params.label}"
         shell:
-            COMMAND + " {params.task} {threads}"
+            "{params.command:q} {threads}"

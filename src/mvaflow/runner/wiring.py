@@ -20,8 +20,7 @@ class Wiring:
         with one_message():
             self.run = Run(self._project(workflow, config, default_config), leads=workflow.is_main_process)
             self.state = self.run.state
-            self.folder = os.path.relpath(self.state.folder)
-            if set(self.folder) & set("{}"):
+            if set(self.receipt()) & set("{}"):
                 raise InputError(f"{self.run.project.results}: Snakemake cannot use a path with {{ or }}.")
             self.deferred = {study for study in self.run.studies if not self.run.can_resolve_quickly(study)}
             for study in self.run.studies:
@@ -59,11 +58,11 @@ class Wiring:
         """The names of the rules that this config's steps belong to."""
         return list(dict.fromkeys(step.rule for plan in self.run.studies.values() for step in plan.steps))
 
-    def receipt(self, task: str) -> str:
-        return f"{self.folder}/receipts/{task}"
+    def receipt(self, *task: str) -> str:
+        return os.path.relpath(self.state.receipt("/".join(task)))
 
-    def log(self, task: str) -> str:
-        return f"{self.folder}/logs/{task}.log"
+    def log(self, *task: str) -> str:
+        return os.path.relpath(self.state.log("/".join(task)))
 
     def user_files(self, study: str) -> list[str]:
         """Spelt as a parent workflow's rule would spell them."""
