@@ -9,7 +9,7 @@ from mvaflow.compiled import kernel, read_only
 CALLEE = """
 from mvaflow.compiled import kernel
 STEP = {step}
-@kernel
+@kernel(fastmath={{"contract", "reassoc", "nsz", "arcp"}})
 def scale(x):
     return {factor} * x
 """
@@ -42,6 +42,12 @@ def test_an_edit_in_another_file_is_never_stale(tmp_path):
     for factor, step in [(2, 0), (3, 0), (3, 10)]:
         write_package(tmp_path, factor, step)
         assert result_and_compilations(start(tmp_path)) == (factor + step, 1)
+
+
+def test_every_process_finds_the_compiled_code_whatever_its_hash_seed(tmp_path):
+    write_package(tmp_path)
+    runs = [result_and_compilations(start(tmp_path, PYTHONHASHSEED=seed)) for seed in "123"]
+    assert runs == [(2, 1), (2, 0), (2, 0)]
 
 
 def test_jobs_that_start_together_compile_once_though_the_package_is_not_writable(tmp_path):

@@ -83,7 +83,7 @@ _LIBRARIES = ("numba", "numpy", "llvmlite")
 def _compiled_in(value: Any, seen: set[int]) -> Iterator[bytes]:
     """The code and the constants that `value` reaches, as this process has loaded them."""
     if isinstance(value, CPUDispatcher):
-        yield repr(sorted(value.targetoptions.items())).encode()
+        yield from _compiled_in(tuple(sorted(value.targetoptions.items())), seen)
     if callable(value):
         value = inspect.unwrap(value)
     if isinstance(value, FunctionType) and id(value) not in seen:
@@ -102,7 +102,7 @@ def _compiled_in(value: Any, seen: set[int]) -> Iterator[bytes]:
     elif isinstance(value, tuple):
         for item in value:
             yield from _compiled_in(item, seen)
-    elif isinstance(value, frozenset):
+    elif isinstance(value, set | frozenset):  # Their order differs from one process to the next.
         yield repr(sorted(map(repr, value))).encode()
     elif isinstance(value, np.ndarray):
         yield f"{value.dtype}{value.shape}".encode() + value.tobytes()

@@ -1,5 +1,7 @@
 """The process that Snakemake starts for one task."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -17,6 +19,8 @@ def main(results: Path, task: str, threads: int) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops compiled code too, and without a traceback.
     # Sums in a threaded BLAS depend on the number of threads. Steps use theirs on fixed blocks instead.
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"), OMP_NUM_THREADS=str(threads))
+    atexit.register(gc.freeze)  # Collecting numba's objects at exit would take longer than many jobs.
+    gc.set_threshold(50_000)  # Imports make many objects, and little garbage.
     started = time.perf_counter()
     try:
         state = State(results)

@@ -1,5 +1,7 @@
 """Starts Snakemake on the workflow that came with this package."""
 
+import atexit
+import gc
 import io
 import sys
 from contextlib import redirect_stderr
@@ -32,6 +34,7 @@ def launch(config: Path, cores: str | None, profile: str | None, arguments: list
     if profile:
         command += ["--profile", _find_profile(profile, profiles)]
 
+    atexit.register(gc.freeze)  # Spares a last collection of all that Snakemake imports.
     from snakemake.cli import main
 
     if profile or arguments:
