@@ -1,6 +1,5 @@
 """Refuses work that cannot fit in memory, before it starts."""
 
-import os
 from pathlib import Path
 
 import psutil
@@ -11,12 +10,10 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def memory_limit() -> int:
-    """The bytes that this process may use: the machine's, the container's or the Slurm job's."""
+    """The machine's or the container's bytes. Not a cluster job's request, which a retry doubles."""
     limits = [psutil.virtual_memory().total]
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
         limits.append(int(limit))
-    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
-        limits.append(megabytes * 2**20)
     return min(limits)
 
 

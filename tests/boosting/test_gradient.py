@@ -199,6 +199,6 @@ def test_bad_input(change, message):
 
 
 def test_work_that_cannot_fit_is_refused(monkeypatch):
-    monkeypatch.setenv("SLURM_MEM_PER_NODE", "20")
+    monkeypatch.setattr("mvaflow.memory.memory_limit", lambda: 20 * 2**20)
     with pytest.raises(InputError, match=r"GB of memory.*Lower max_depth"):
         fit(*events(4000, 100)[:2], max_depth=12)

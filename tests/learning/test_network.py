@@ -107,6 +107,6 @@ def test_divergence_is_an_error():
 
 
 def test_a_network_that_cannot_fit_in_memory_is_refused(monkeypatch):
-    monkeypatch.setenv("SLURM_MEM_PER_NODE", "1000")
+    monkeypatch.setattr("mvaflow.memory.memory_limit", lambda: 1000 * 2**20)
     with pytest.raises(InputError, match="Shrink hidden_layer_sizes"):
         fit(ARC, "mlp", hidden_layer_sizes=[10_000] * 3)

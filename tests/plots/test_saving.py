@@ -34,6 +34,10 @@ def test_each_experiments_style_changes_the_look(tmp_path, style):
     assert saved(tmp_path, style)[1] != saved(tmp_path)[1]
 
 
+def test_a_branch_name_breaks_between_its_words():
+    assert wrap("DER_mass_transverse_met_lep", 26) == "DER_mass_transverse_met_\nlep"
+
+
 @given(text=st.text("ab_ ", min_size=1, max_size=200), width=st.integers(8, 40), lines=st.integers(1, 3))
 def test_a_wrapped_name_fits_and_keeps_both_ends(text, width, lines):
     wrapped = wrap(f"<{text}>", width, lines)

@@ -20,6 +20,11 @@ def test_editing_a_plot_or_the_report_redoes_no_numerical_step(step):
     assert "matplotlib" not in libraries
 
 
+def test_every_library_is_known_by_its_version():
+    libraries = fingerprint(grimp.build_graph("mvaflow", cache_dir=None).modules)[1]
+    assert [name for name, version in libraries.items() if "." not in version] == []
+
+
 def test_a_module_of_the_users_own_counts_by_its_source(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     versions = set()

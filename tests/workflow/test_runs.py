@@ -1,9 +1,11 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import mvaflow
+from mvaflow.runner.run import LARGE_BYTES
 from tests.workflow.driving import CHECKOUT, MVAFLOW, PAIR, SNAKEMAKE, call, jobs_done, published
 
 STUDY = """
@@ -110,6 +112,19 @@ def test_only_edits_to_the_code_that_a_step_runs_redo_it(tmp_path):
     assert run_after_editing("plots/style.py") == {"pair: plots and tables"}
     assert len(run_after_editing("jsonfiles.py", "\nplain = lambda value, plain=plain: plain(value)\n")) == 2
     assert len(list((results / "store" / "versions" / "pair").iterdir())) == 3
+
+
+def test_a_large_file_is_digested_in_a_job_and_only_once(tmp_path):
+    np.savez(
+        tmp_path / "points.npz", x=[1, 2, 3], y=[3, 5, 7.5], ballast=np.zeros((3, LARGE_BYTES // 24 + 1))
+    )
+    (tmp_path / "my.yaml").write_text(LINE.replace("csv", "npz"))
+    command = [*SNAKEMAKE, "-s", CHECKOUT / "Snakefile", "-c2", "--configfile", "my.yaml"]
+    assert "checkpoint digest" in call(command, tmp_path).stderr
+    summary = json.loads((tmp_path / "results" / "line" / "summary.json").read_text())
+    assert summary["parameters"]["b"]["value"] == pytest.approx(2.25)
+    assert "Nothing to be done" in call(command, tmp_path).stderr
+    (tmp_path / "points.npz").unlink()
 
 
 def test_as_a_module_it_reads_what_the_parent_workflow_makes(tmp_path):

@@ -1,5 +1,6 @@
 """One look for all plots."""
 
+import re
 import textwrap
 from dataclasses import dataclass
 from typing import Any
@@ -66,7 +67,9 @@ def line_style(index: int) -> dict[str, Any]:
 
 def wrap(text: str, width: int = 30, lines: int = 3) -> str:
     """A name on so many lines. It is cut in the middle, since related names often differ at the end."""
-    if len(broken := textwrap.wrap(text, width)) <= lines:
+    wrapper = textwrap.TextWrapper(width)
+    wrapper.wordsep_re = re.compile(r"(\s+|(?<=[_-]))")
+    if len(broken := wrapper.wrap(text)) <= lines:
         return "\n".join(broken)
     room = width * lines
     if len(text) > room:

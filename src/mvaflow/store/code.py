@@ -16,8 +16,9 @@ _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(
     r"^[ \t]*(?:import ([\w.]+)(?: as \w+)?[ \t]*(?:#.*)?$|from ([\w.]+) import (\([^)]*|.*))", re.M
 )
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
-_NO_EFFECT_ON_RESULTS = {"filelock", "psutil", "rich", "threadpoolctl", "typer"}
+_DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn", "yaml": "pyyaml"}
+# h5py only copies arrays, and installing an extra should retrain nothing.
+_NO_EFFECT_ON_RESULTS = {"filelock", "h5py", "psutil", "rich", "threadpoolctl", "typer"}
 
 
 def fingerprint(modules: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:

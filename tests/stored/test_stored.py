@@ -1,0 +1,40 @@
+"""Results that earlier releases wrote still open, and their models give the scores that they gave."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mvaflow
+from mvaflow.runner.restoring import restore_version
+from mvaflow.store.artifacts import FORMAT, Store
+from mvaflow.store.upkeep import problems
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def stored(request, tmp_path):
+    folder = HERE / f"format-{request.param}"
+    shutil.unpack_archive(folder / "results.tar.xz", tmp_path / "results", filter="data")
+    return tmp_path / "results", json.loads((folder / "scores.json").read_text())
+
+
+def test_it_verifies_and_its_report_is_restored(stored, tmp_path):
+    results, _ = stored
+    assert list(problems(Store(results))) == []
+    restore_version(results, "pair", "1", tmp_path / "restored")
+    assert "10.45 ± 0.33" in (tmp_path / "restored" / "report.html").read_text(encoding="utf-8")
+
+
+def test_its_models_give_the_same_scores(stored):
+    results, expected = stored
+    for study, record in expected.items():
+        assert record["outputs"].keys() == {path.name for path in (results / study / "models").iterdir()}
+        for name, outputs in record["outputs"].items():
+            found = mvaflow.load(results / study, name).outputs(np.array(record["events"], dtype=float))
+            assert found.keys() == outputs.keys()
+            for key, values in outputs.items():
+                np.testing.assert_allclose(found[key], values, rtol=1e-6, err_msg=name)
