@@ -1,8 +1,9 @@
 """Threads whose number never changes a result."""
 
 import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -15,6 +16,21 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> 
         return [function(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))
+
+
+def thread_stream(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """As `thread_map`, but only `threads` items ahead of the reader, so that memory stays bounded."""
+    if threads <= 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        started: deque[Future[R]] = deque()
+        for item in items:
+            started.append(pool.submit(function, item))
+            if len(started) > threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
 
 
 def blocks(n: int, size: int) -> list[slice]:

@@ -22,12 +22,13 @@ def history(
     from mvaflow.store.artifacts import Store
     from mvaflow.store.comparison import compare
     from mvaflow.store.publish import current_version
-    from mvaflow.store.versions import histories, read_version
+    from mvaflow.store.versions import Version, histories, read_version
 
     store = Store(results)
     for versions in histories(store, study):
         print(versions.study)
-        current, previous = current_version(store, versions.study), None
+        current = current_version(store, versions.study)
+        previous: Version | None = None
         for number, path in versions.paths().items():
             version = read_version(path)
             changes = compare(store, previous, version) if previous else {}

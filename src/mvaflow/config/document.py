@@ -61,6 +61,7 @@ def _check_limits(content: bytes, path: Path) -> None:
             opened.append((event.anchor, n_values))
         n_values += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if len(opened) > MAX_DEPTH or n_values > MAX_VALUES:
+            assert event.start_mark is not None
             raise InputError(f"{path}, line {event.start_mark.line + 1}: {_TOO_BIG}")
 
 

@@ -74,6 +74,6 @@ def config_model(kinds: frozenset[str] = frozenset(KINDS)) -> type[Config]:
     sections: dict[str, Any] = {}
     for kind in KINDS:
         model = study_model(kind) if kind in kinds else Study
-        field = Field(default_factory=dict, description="Studies, by name.")
+        field: Any = Field(default_factory=dict, description="Studies, by name.")
         sections[kind] = (dict[Name, model], field)  # type: ignore[valid-type]
     return create_model("Config", __base__=Config, __doc__=Config.__doc__, **sections)

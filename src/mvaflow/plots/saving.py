@@ -60,7 +60,7 @@ def save_plot(plot: Plot, folder: Path) -> dict[str, Any]:
     figure.set_dpi(DPI)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
-    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")  # type: ignore[arg-type]
+    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
     image.save(folder / f"{plot.name}.png", dpi=(DPI, DPI))
     figure.set_layout_engine(None)  # Laying out takes as long as drawing, and once is enough.
     figure.savefig(folder / f"{plot.name}.pdf", dpi=DPI, metadata={"CreationDate": None})

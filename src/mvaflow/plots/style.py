@@ -79,7 +79,7 @@ def wrap(text: str, width: int = 30, lines: int = 3) -> str:
 
 def legend(figure: Figure, axes: Axes) -> None:
     """The legend of `axes`, below the figure where it covers nothing. The figure grows to hold it."""
-    artists = [*axes.containers, *axes.get_children()]
+    artists: list[Any] = [*axes.containers, *axes.get_children()]
     # Matplotlib would hide a label that starts with '_'; only its own placeholders should be.
     shown = [
         a for a in artists if (label := a.get_label()) and isinstance(label, str) and not _unnamed(label)

@@ -36,7 +36,8 @@ class Garbage:
 
 def find_garbage(store: Store, keep: int | None = None) -> Garbage:
     """What no version needs. With `keep`, a study keeps only its published and its last `keep` versions."""
-    records, needed = [], set()
+    records = []
+    needed: set[str] = set()
     for history in histories(store):
         current = current_version(store, history.study)
         needed.update(current.artifacts if current else [])

@@ -177,7 +177,7 @@ def test_both_parsers_read_back_what_pandas_wrote(tmp_path_factory, rows, marks)
         block, types = next(table._blocks()), {0: "float64", 1: "int64"}
         for n_rows, columns in (
             table._parse(block, 0, types),
-            clean_text.parse_clean(block, table._layout, types, 1),
+            clean_text.parse_clean(block, table._layout, types),
         ):
             assert n_rows == len(frame)
             np.testing.assert_array_equal(columns[0], frame["x"])

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from mvaflow.events.columns import Column
-from mvaflow.events.readers.arrow import from_arrow, use_threads
+from mvaflow.events.readers.arrow import from_arrow
 from mvaflow.events.readers.cells import COMMENT, MISSING, WHITESPACE
 from mvaflow.events.readers.layout import Layout
 
@@ -26,7 +26,7 @@ def _without_comments(block: bytes) -> bytes:
     return b"\n".join(line for line in lines if not COMMENT.match(line[:200].decode(errors="replace")))
 
 
-def _read(block: bytes, layout: Layout, types: dict[int, str], threads: int) -> Any:
+def _read(block: bytes, layout: Layout, types: dict[int, str]) -> Any:
     width = len(layout.names)
     arrow_types = {str(j): pa.type_for_alias(kind) for j, kind in types.items()}
     arrow_types |= {str(width + j): pa.null() for j in range(layout.n_trailing)}
@@ -35,7 +35,7 @@ def _read(block: bytes, layout: Layout, types: dict[int, str], threads: int) -> 
             pa.BufferReader(block),
             csv.ReadOptions(
                 column_names=[str(j) for j in range(width + layout.n_trailing)],
-                use_threads=use_threads(threads),
+                use_threads=False,  # Blocks are read side by side instead.
                 block_size=2**21,
             ),
             csv.ParseOptions(delimiter=layout.separator, newlines_in_values=b'"' in block),
@@ -50,9 +50,7 @@ def _read(block: bytes, layout: Layout, types: dict[int, str], threads: int) -> 
         return None
 
 
-def parse_clean(
-    block: bytes, layout: Layout, types: dict[int, str], threads: int
-) -> tuple[int, dict[int, Column]] | None:
+def parse_clean(block: bytes, layout: Layout, types: dict[int, str]) -> tuple[int, dict[int, Column]] | None:
     """The number of rows and the columns in `types`; or None if any line needs a closer look."""
     separator, width = layout.separator, len(layout.names)
     if b'"' not in block:
@@ -63,10 +61,10 @@ def parse_clean(
         return None
     if separator == WHITESPACE:
         block = _single_spaces(block)
-    table, demoted = _read(block, layout, types, threads), []
+    table, demoted = _read(block, layout, types), []
     if table is None and (demoted := [j for j, kind in types.items() if kind == "int64"]):
         # A column that started with integers may go on with reals.
-        table = _read(block, layout, types | dict.fromkeys(demoted, "float64"), threads)
+        table = _read(block, layout, types | dict.fromkeys(demoted, "float64"))
     if table is None:
         return None
     columns = {j: from_arrow(table[str(j)]) for j in types}

@@ -26,6 +26,7 @@ from mvaflow.events.readers.cells import (
 )
 from mvaflow.events.readers.layout import find_layout
 from mvaflow.events.readers.table import Table
+from mvaflow.parallel import thread_stream
 
 BLOCK_BYTES = 2**24
 LONGEST_LINE = 2**24
@@ -151,12 +152,15 @@ class TextTable(Table):
         types = {j: self._types[j] for j in places.values()}
         types |= {places[name]: "float64" for name in numeric if types[places[name]] == "string"}
         self._first_rows = [0]
-        for index, block in enumerate(self._blocks()):
-            parsed = None
-            if len(block) >= ARROW_FROM_BYTES:
-                from mvaflow.events.readers.clean_text import parse_clean
 
-                parsed = parse_clean(block, self._layout, types, self._threads)
+        def with_arrow(block: bytes) -> tuple[bytes, tuple[int, dict[int, Column]] | None]:
+            if len(block) < ARROW_FROM_BYTES:
+                return block, None
+            from mvaflow.events.readers.clean_text import parse_clean
+
+            return block, parse_clean(block, self._layout, types)
+
+        for index, (block, parsed) in enumerate(thread_stream(with_arrow, self._blocks(), self._threads)):
             n_rows, columns = parsed or self._parse(block, index, types)
             self._first_rows.append(self._first_rows[-1] + n_rows)
             yield n_rows, {name: columns[j] for name, j in places.items()}
