@@ -90,12 +90,14 @@ def test_a_published_file_is_put_back(run_config, computed, name, harm):
     assert computed == ["average"]
 
 
-def test_an_edited_report_is_put_back(run_config):
+def test_an_edited_report_is_put_back_and_a_stale_one_goes(run_config):
     report = run_config(PAIR % 9, present=True) / "report.html"
     content = report.read_bytes()
     report.write_text("edited")
     run_config(PAIR % 9, present=True)
     assert report.read_bytes() == content
+    run_config(PAIR % 13, present=False)
+    assert not report.exists()
 
 
 @pytest.mark.parametrize("name", ["summary.json", "manifest.json"])

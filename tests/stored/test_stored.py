@@ -25,8 +25,10 @@ def stored(request, tmp_path):
 def test_it_verifies_and_its_report_is_restored(stored, tmp_path):
     results, _ = stored
     assert list(problems(Store(results))) == []
-    restore_version(results, "pair", "1", tmp_path / "restored")
+    restore_version(results, "pair", "2", tmp_path / "restored")
     assert "10.45 ± 0.33" in (tmp_path / "restored" / "report.html").read_text(encoding="utf-8")
+    restore_version(results, "arc", "1", tmp_path / "without plots")
+    assert {path.name for path in (tmp_path / "without plots").iterdir()} == {"arc", "config.yaml"}
 
 
 def test_its_models_give_the_same_scores(stored):

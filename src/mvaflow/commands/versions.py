@@ -36,7 +36,9 @@ def history(
             # Dates stay out of stored files, so this is the file system's.
             date = datetime.fromtimestamp(path.stat().st_mtime).strftime("%Y-%m-%d %H:%M")
             mark = "  (published)" if version == current else ""
-            print(f"{number:4}  {version.id}  {date}  {f'new {what}' if what else 'first'}{mark}")
+            print(
+                f"{number:4}  {version.id}  {date}  {'new ' + (what or 'files') if previous else 'first'}{mark}"
+            )
             previous = version
 
 
@@ -84,4 +86,4 @@ def restore(
 
     folder = output or Path(f"{study}-{version}")
     restore_version(results, study, version, folder)
-    print(f"Report: {folder / 'report.html'}\nConfig: {folder / 'config.yaml'}")
+    print("Wrote", ", ".join(map(str, sorted(folder.iterdir()))))

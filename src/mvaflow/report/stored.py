@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from mvaflow.errors import InputError
 from mvaflow.jsonfiles import read_json
 from mvaflow.report.blocks import Figures, Section, Table
 from mvaflow.report.tables import cell_text, numeric_columns
@@ -54,6 +53,4 @@ def section_record(section: Section, plots: Sequence[Mapping[str, Any]]) -> dict
 
 
 def read_section(store: Store, version: Version) -> dict[str, Any]:
-    if "section.json" not in version.files:
-        raise InputError(f"This version of {version.study} was run without plots, so it has no report.")
     return read_json(store.root / version.files["section.json"]["source"])

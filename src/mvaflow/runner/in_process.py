@@ -26,6 +26,8 @@ def run(config: str | Path, threads: int | None = None, present: bool = True) ->
     try:
         tasks = [task for study in planned.studies for task in (*planned.resolve(study), f"publish/{study}")]
         planned.order_report()
+        if not present:  # An earlier run's report would be stale.
+            (state.store.results / REPORT).unlink(missing_ok=True)
         with threadpool_limits(1, user_api="blas"):
             for task in [*tasks, REPORT] if present else tasks:
                 if not state.receipt(task).exists():

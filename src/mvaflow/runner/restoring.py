@@ -26,6 +26,7 @@ def restore_version(results: Path, study: str, name: str, folder: Path) -> None:
         copy_version(store, version, new / study)
         config = config_text(version.settings, version.kind, study, version.options)
         (new / "config.yaml").write_bytes(config.encode())
-        page = render_page(store, f"{study}, version {name}", "config.yaml", {study: version})
-        (new / REPORT).write_bytes(page.encode())
+        if "section.json" in version.files:  # A run with present=False has none.
+            page = render_page(store, f"{study}, version {name}", "config.yaml", {study: version})
+            (new / REPORT).write_bytes(page.encode())
         new.rename(folder)
