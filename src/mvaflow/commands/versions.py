@@ -36,9 +36,8 @@ def history(
             # Dates stay out of stored files, so this is the file system's.
             date = datetime.fromtimestamp(path.stat().st_mtime).strftime("%Y-%m-%d %H:%M")
             mark = "  (published)" if version == current else ""
-            print(
-                f"{number:4}  {version.id}  {date}  {'new ' + (what or 'files') if previous else 'first'}{mark}"
-            )
+            news = f"new {what or 'files'}" if previous else "first"
+            print(f"{number:4}  {version.id}  {date}  {news}{mark}")
             previous = version
 
 
