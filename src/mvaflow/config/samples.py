@@ -31,6 +31,8 @@ from mvaflow.formulas import Formula, parse, quote
 from mvaflow.formulas.definitions import Definitions, needed
 from mvaflow.formulas.graph import node
 
+MOST_CLASSES = 50
+
 _Numbers = Annotated[list[float], BeforeValidator(as_list, json_schema_input_type=float | list[float])]
 Missing = Annotated[
     Annotated[_Numbers, Tag("all")] | Annotated[dict[str, _Numbers], Tag("by column")],
@@ -101,12 +103,34 @@ class EventOptions(Options):
 
     _outputs: dict[Definition, Formula] = PrivateAttr(default_factory=dict)
 
+    @property
+    def class_names(self) -> list[str]:
+        """Those under `classes`. Empty for signal against background, and in a study without classes."""
+        return list(getattr(self, "classes", None) or ())
+
+    def sides(self) -> dict[str, list[Sample]]:
+        """The samples of each class, or under signal, background or events, in the rows' order."""
+        keys = ("signal", "background", "events")
+        return getattr(self, "classes", None) or {
+            key: found for key in keys if (found := getattr(self, key, None))
+        }
+
     def samples(self) -> Iterator[tuple[str, str, Sample]]:
-        """The side (signal, background or events), name and options of each sample, in the rows' order."""
-        for side in ("signal", "background", "events"):
-            samples = getattr(self, side, None) or []
+        """The side, name and options of each sample, in the rows' order."""
+        for side, samples in self.sides().items():
             for number, sample in enumerate(samples, 1):
                 yield side, sample.name or (side if len(samples) == 1 else f"{side} {number}"), sample
+
+    def sample_labels(self) -> list[int]:
+        """By sample: the index of its class, or else 1 for signal and 0 for any other."""
+        names = self.class_names
+        return [names.index(side) if names else int(side == "signal") for side, *_ in self.samples()]
+
+    def with_samples(self, samples: Iterable[Sample]) -> Self:
+        """With other options for each sample, in the order of `samples()`."""
+        rest = iter(samples)
+        sides = {side: [next(rest) for _ in own] for side, own in self.sides().items()}
+        return self.model_copy(update={"classes": sides} if self.class_names else sides)
 
     def definitions(self, sample: Sample) -> Definitions:
         """What the names mean in this sample."""
@@ -140,7 +164,7 @@ class EventOptions(Options):
         """Without the definitions that neither the training nor the formulas in `more` use."""
         texts = [*self.features, *self.selection, *self.event_id, self.split.fold_by, *more]
         texts += [getattr(self, key, None) for key in ("target", "label")]
-        used, sides = set(), dict[str, list[Sample]]()
+        used = set()
         for *_, sample in self.samples():
             used |= set(names_in([*sample.selection, sample.weight, sample.generator_weight]))
         used |= set(names_in(texts))
@@ -150,9 +174,8 @@ class EventOptions(Options):
         def kept(options: "Sample | EventOptions") -> dict[str, object]:
             return {"define": {name: text for name, text in options.define.items() if name in used}}
 
-        for side, _, sample in self.samples():
-            sides.setdefault(side, []).append(sample.model_copy(update=kept(sample)))
-        return self.model_copy(update=kept(self) | sides)
+        study = self.with_samples(sample.model_copy(update=kept(sample)) for *_, sample in self.samples())
+        return study.model_copy(update=kept(self))
 
     def columns_of(self, *texts: str | None) -> list[str]:
         """The columns behind formulas, in any sample."""
@@ -231,12 +254,14 @@ class EventOptions(Options):
 
 
 class LabelledEvents(EventOptions):
-    """Events of two classes."""
+    """Events of two classes or more."""
 
-    signal: Samples
+    signal: Samples | None = None
     """A sample, or a list of samples."""
-    background: Samples
+    background: Samples | None = None
     """A sample, or a list of samples."""
+    classes: Annotated[dict[Name, Samples], Field(min_length=2, max_length=MOST_CLASSES)] | None = None
+    """In place of `signal` and `background`: a sample, or a list of samples, under each class's name."""
     allow_separating: Annotated[list[str], ONE_OR_MORE_TEXTS] = Field(default_factory=list)
     """Features that are meant to separate the classes perfectly. Any other that does stops the run."""
     variations: dict[Name, Variation] = Field(default_factory=dict)
@@ -251,6 +276,27 @@ class LabelledEvents(EventOptions):
             n for each in self.all_definitions() for shift in shifts for n in varying_columns(shift, each)
         ]
         return dict.fromkeys(names, "part of a variation") | super().reserved_columns()
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        if self.classes and (self.signal or self.background):
+            raise ValueError("give classes, or signal and background, not both")
+        for key in ("signal", "background"):
+            if not self.classes and not getattr(self, key):
+                raise ValueError(f"the key {key!r} is required, or else 'classes'")
+        if "events" in self.class_names:
+            raise ValueError("'events' stands for events of no class, so it cannot be the name of one")
+        for _, name, sample in self.samples() if self.classes else ():
+            if (
+                sample.generate
+                and GENERATORS[sample.generate].two_classes
+                and "mean" not in sample.parameters
+            ):
+                raise ValueError(
+                    f"{name}: {sample.generate} generates signal or background. For a class, use the "
+                    "generator gaussian, and give it a mean"
+                )
+        return self
 
     @model_validator(mode="after")
     def _check_variations(self) -> Self:

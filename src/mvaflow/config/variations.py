@@ -14,7 +14,6 @@ from mvaflow.formulas.definitions import Definitions
 from mvaflow.formulas.graph import Node
 from mvaflow.wording import words_in
 
-_CLASSES = ("signal", "background")
 _DIRECTION = re.compile(r"(?i:(^|[_.-]+1?)(up|down))$|(Up|Down)$")
 _SHIFTS = {"up", "down", "dn", "sys", "syst", "shift", "shifted", "varied", "smeared", "jes", "jer"}
 _CORRECTIONS = _SHIFTS | {"sf", "wt", "factor", "eff", "corr", "err", "error", "unc", "uncertainty", "stat"}
@@ -78,7 +77,7 @@ class Variation(Shift):
     norm: Annotated[float, Field(gt=0, le=1)] | None = None
     """The relative uncertainty on the samples' rate: 0.06 is ±6%."""
     samples: Annotated[list[str], ONE_OR_MORE_TEXTS, Field(min_length=1)] | None = None
-    """The names of the samples to vary, or signal or background. The default is all but the data-driven."""
+    """The names of the samples to vary, or of their classes. The default is all but the data-driven."""
 
     @model_validator(mode="after")
     def _check_form(self) -> Self:
@@ -139,15 +138,16 @@ def _source(name: str, names: Collection[str]) -> str:
 
 def _varied_samples(variation: Variation, samples: Sequence[tuple[str, str, Sample]]) -> list[int]:
     names, varied = [name for _, name, _ in samples], set()
-    for wanted in variation.samples or _CLASSES:
+    classes = list(dict.fromkeys(side for side, *_ in samples))
+    for wanted in variation.samples or classes:
         if variation.samples and wanted in names:
             varied.add(names.index(wanted))
-        elif wanted in _CLASSES:
+        elif wanted in classes:
             varied |= {
                 i for i, (side, _, sample) in enumerate(samples) if side == wanted and not sample.data_driven
             }
         else:
-            raise ValueError(f"there is no sample {wanted!r}. {suggest(wanted, [*names, *_CLASSES])}")
+            raise ValueError(f"there is no sample {wanted!r}. {suggest(wanted, [*names, *classes])}")
     if not varied:
         raise ValueError(
             "its samples are all data-driven, and such a sample is varied only where it is named"

@@ -117,8 +117,8 @@ def _assemble(loader: Loader) -> tuple[Events, list[str] | None]:
     study, samples = loader.study, loader.samples
     sizes = [sample.n_events for sample in samples]
     sample = np.repeat(np.arange(len(samples), dtype=np.min_scalar_type(-len(samples))), sizes)
-    y: FloatArray = np.repeat(np.array([s.side == "signal" for s in samples], np.int8), sizes)
-    label_names = None if samples[0].side == "events" else ["background", "signal"]
+    y: FloatArray = np.repeat(np.array(study.sample_labels(), np.int8), sizes)
+    label_names = None if samples[0].side == "events" else study.class_names or ["background", "signal"]
     if (target := loader.column("target")) is not None:
         y = target
     elif (label := loader.column("label")) is not None:
@@ -137,7 +137,8 @@ def _assemble(loader: Loader) -> tuple[Events, list[str] | None]:
         sample=sample,
         sample_names=tuple(s.name for s in samples),
         spectators=identifiers,
-        two_classes=isinstance(study, LabelledEvents),
+        two_classes=isinstance(study, LabelledEvents) and not study.class_names,
+        classes=tuple(study.class_names),
         weights_are_yields=study.has_yields,
         has_test_files=study.has_test_files,
         normalisation=normalisation,

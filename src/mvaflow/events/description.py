@@ -49,7 +49,7 @@ class DominantEvent:
 class SampleDescription:
     name: str
     side: str
-    """Its class, "signal" or "background"; "events" in a study without classes."""
+    """Its class, such as "signal" or "background"; "events" in a study without classes."""
     n_events: int
     yield_: Measurement
     """The sum of the selected events' weights."""
@@ -103,6 +103,8 @@ class EventsDescription:
     suspect_features: dict[str, str]
     """The features whose names suggest that real data lack them, each with the reason."""
     tied_rows: list[TiedRows] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    """The names under the study's `classes`."""
 
     @property
     def fixed_yields(self) -> list[bool]:

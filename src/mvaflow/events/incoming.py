@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.events.columns import Column, is_text
 from mvaflow.events.row_hashes import hash_rows
 from mvaflow.events.sample import NO_FOLD, Events, Fold, Incoming
@@ -76,8 +76,8 @@ class Placement:
             self._tested_in[fold.test] = number
         self._collisions: dict[tuple[str, int | None], tuple[IntArray, IntArray]] = {}
 
-    def place(self, by_sample: Mapping[int, Arrivals], is_signal: BoolArray, other_files: bool) -> Incoming:
-        """`is_signal` is by sample."""
+    def place(self, by_sample: Mapping[int, Arrivals], labels: IntArray, other_files: bool) -> Incoming:
+        """`labels` has each sample's value of `y`."""
         placed = [self._place(arriving, sample, other_files) for sample, arriving in by_sample.items()]
         keys, partner, fold = map(np.concatenate, zip(*placed, strict=True))
         nominal = np.arange(len(self._events.y)) if self._events.group is None else self._events.group
@@ -85,7 +85,7 @@ class Placement:
         group = np.where(partner < 0, new, nominal[partner])
         sample = np.repeat(list(by_sample), [len(part.x) for part in by_sample.values()])
         rows = Arrivals.joined(list(by_sample.values()))
-        return Incoming(rows.x, is_signal[sample].astype(np.int8), rows.weight, sample, fold, group, partner)
+        return Incoming(rows.x, labels[sample], rows.weight, sample, fold, group, partner)
 
     def _place(
         self, arriving: Arrivals, sample: int, other_files: bool

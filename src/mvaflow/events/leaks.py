@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,15 +32,38 @@ def _separation(signal: FloatArray, background: FloatArray) -> str | None:
     return None
 
 
-def separation(events: Events, j: int, by_design: bool = False) -> str | None:
-    """How feature j alone tells the classes apart, if it does. In a tiny sample, a range is an accident."""
-    n, n_signal = len(events.y), int(np.count_nonzero(events.y))
-    column = events.x[:, j]
-    if not _separation(column[_glance(0, n_signal)], column[_glance(n_signal, n)]):
+def _separation_of_pair(one: FloatArray, other: FloatArray, by_design: bool) -> str | None:
+    """In a tiny sample, a range is an accident."""
+    if not _separation(one[_glance(0, len(one))], other[_glance(0, len(other))]):
         return None
-    kind = _separation(column[:n_signal], column[n_signal:])
-    log_orders = math.lgamma(n + 1) - math.lgamma(n_signal + 1) - math.lgamma(n - n_signal + 1)
+    kind, n = _separation(one, other), len(one) + len(other)
+    log_orders = math.lgamma(n + 1) - math.lgamma(len(one) + 1) - math.lgamma(len(other) + 1)
     return kind if kind == "label" or by_design or log_orders > math.log(1000 * n) else None
+
+
+class Separation(NamedTuple):
+    kind: str
+    """As `_separation` gives it."""
+    sides: str
+    """Which classes are told from which, in words."""
+
+
+def separation(events: Events, j: int, by_design: bool = False) -> Separation | None:
+    """How feature j alone divides the classes into two groups, if it does.
+
+    Two classes may well be far apart, as long as others overlap with both.
+    """
+    ends = np.flatnonzero(np.diff(events.y)) + 1
+    values = dict(zip(events.labels, np.split(events.x[:, j], ends), strict=True))
+    linked, kinds = list(values)[:1], dict[str, set[str | None]]()
+    for name in linked:  # The list grows by the classes that overlap with one in it.
+        for other in [other for other in values if other not in linked]:
+            kinds.setdefault(other, set()).add(_separation_of_pair(values[name], values[other], by_design))
+            linked += [other] * (None in kinds[other])
+    if not (apart := [name for name in values if name not in linked]):
+        return None
+    kind = "label" if any(kinds[name] == {"label"} for name in apart) else "range"
+    return Separation(kind, f"{', '.join(linked)} from {', '.join(apart)}")
 
 
 def is_identifier(column: FloatArray, sample: IntArray) -> bool:
@@ -73,11 +97,8 @@ def follows(column: FloatArray, other: FloatArray) -> bool:
 def reason_by_values(events: Events, j: int, has_target: bool, in_selection: bool) -> str | None:
     """Why a pattern must not make column j a feature, judged by its values."""
     column = events.x[:, j]
-    if (
-        events.two_classes
-        and (kind := separation(events, j, in_selection))
-        and (kind == "label" or in_selection)
-    ):
+    found = separation(events, j, in_selection) if events.labels else None
+    if found and (found.kind == "label" or in_selection):
         return "the class label"
     if is_identifier(column, events.sample):
         return "nearly all distinct integers, like an identifier"
@@ -98,14 +119,14 @@ def refuse_leaking_features(events: Events, allowed: Collection[str], has_target
             raise InputError(
                 f"The feature {name} equals the target in every event. Remove it from 'features'."
             )
-    if not events.two_classes:
+    if not events.labels:
         return
-    if found := [
-        name for j, name in enumerate(events.features) if name not in allowed and separation(events, j)
-    ]:
+    checked = {name: separation(events, j) for j, name in enumerate(events.features) if name not in allowed}
+    if found := [(name, how.sides) for name, how in checked.items() if how]:
+        (first, sides), *others = found[:6]
         raise InputError(
-            f"The feature {found[0]} alone separates signal from background perfectly"
-            + "".join(f", as does {name}" for name in found[1:6])
+            f"The feature {first} alone separates {sides} perfectly"
+            + "".join(f", as does {name}" + f" ({own})" * (own != sides) for name, own in others)
             + ". That is the mark of a label or a weight: remove it from 'features', or, if it is meant, "
             "list it under 'allow_separating'."
         )

@@ -69,13 +69,14 @@ class Normalisation:
 
 @dataclass(frozen=True)
 class Events:
-    """Selected events; in a study with two classes, the signal rows and then the background rows."""
+    """Selected events: the signal rows and then the background rows, or those of `classes` in order."""
 
     features: tuple[str, ...]
     x: FloatArray
     """Events × features, float32 or float64, row-major, NaN where missing. May be memory-mapped."""
     y: FloatArray
-    """1 for signal and 0 for background; or the regression target; or a label's number; or zeros."""
+    """1 for signal and 0 for background; or the index into `classes`; or the regression target; or a label's
+    number; or zeros."""
     weight: FloatArray
     """Physical weights, with their signs."""
     sample: IntArray
@@ -87,13 +88,22 @@ class Events:
     """The `event_id` columns and, in a step that takes them, the study's spectators."""
     variations: Mapping[str, VariedEvents] = field(default_factory=dict)
     two_classes: bool = True
-    """Whether `y` holds classes that training balances."""
+    """Whether `y` tells signal from background."""
     weights_are_yields: bool = False
     """Whether the weights sum to expected numbers of events. If not, only ratios within a class count."""
     has_test_files: bool = False
     normalisation: Normalisation | None = None
     generator: Mapping[str, Any] | None = None
     """As in `TrainingSet`."""
+    classes: tuple[str, ...] = ()
+    """The names under a study's `classes`. Empty for signal against background, and without classes."""
+
+    @property
+    def labels(self) -> dict[str, int]:
+        """The value of `y` for each class that training balances, in the order of the rows."""
+        if self.classes:
+            return {name: label for label, name in enumerate(self.classes)}
+        return {"signal": 1, "background": 0} if self.two_classes else {}
 
 
 @dataclass(frozen=True)
@@ -115,12 +125,14 @@ class TrainingSet:
     group: IntArray | None = None
     generator: Mapping[str, Any] | None = None
     """{"name", "parameters"} under "signal" and "background", where the features' densities are known."""
+    classes: tuple[str, ...] = ()
+    """The names that `y` indexes. Empty for signal against background, and for regression."""
 
     def class_rows(self, has_classes: bool = True) -> list[IntArray]:
-        """The rows of the background and those of the signal; without classes, all rows as one."""
+        """The rows of each value of `y`, so the background's first; without classes, all rows as one."""
         if not has_classes:
             return [np.arange(len(self.y))]
-        return [np.flatnonzero(self.y == label) for label in (0, 1)]
+        return [np.flatnonzero(self.y == label) for label in range(len(self.classes) or 2)]
 
     def strata(self, has_classes: bool = True) -> list[IntArray]:
         """Those of `class_rows` that carry weight."""

@@ -40,6 +40,7 @@ def save_events(folder: Path, events: Events, folds: Sequence[Fold], description
     layout = {
         "features": events.features,
         "sample_names": events.sample_names,
+        "classes": events.classes,
         "event_id": list(events.spectators),
     }
     write_json(
@@ -60,6 +61,7 @@ def load_events(folder: Path) -> Events:
         weight=arrays["weight"],
         sample=arrays["sample"],
         sample_names=tuple(layout["sample_names"]),
+        classes=tuple(layout["classes"]),
         group=arrays.get("group"),
         spectators={name: from_stored(arrays[f"event_id_{i}"]) for i, name in enumerate(layout["event_id"])},
         normalisation=Normalisation(*(arrays[piece] for piece in pieces)) if "raw" in arrays else None,

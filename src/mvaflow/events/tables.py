@@ -43,10 +43,8 @@ class StudyTables:
 
     def with_sample(self, index: int, options: Sample) -> "StudyTables":
         """The same study, with other options for one sample."""
-        *earlier, (side, *_) = list(self.study.samples())[: index + 1]
-        samples = list(getattr(self.study, side))
-        samples[sum(other == side for other, *_ in earlier)] = options
-        return replace(self, study=self.study.model_copy(update={side: samples}))
+        samples = [options if i == index else sample for i, (*_, sample) in enumerate(self.study.samples())]
+        return replace(self, study=self.study.with_samples(samples))
 
     def _open(self, file: str, options: Sample) -> InputTable:
         return open_table(self.folder / file, options.tree, options.columns, self.threads, options.skip_lines)

@@ -213,16 +213,16 @@ class VariationReader:
         for sample, parts in collected.arrivals.items():
             joined = Arrivals.joined(parts)
             arrivals[sample] = replace(joined, weight=joined.weight * scales[sample])
-        is_signal = np.array([side == "signal" for side, *_ in self._study.samples()])
-        incoming = placement.place(arrivals, is_signal, shift.has_other_events) if arrivals else None
+        labels = np.array(self._study.sample_labels(), np.int8)
+        incoming = placement.place(arrivals, labels, shift.has_other_events) if arrivals else None
         weight = collected.weight * self._scales[events.sample]
-        totals = np.bincount(events.y, weight, 2)
+        totals = np.bincount(events.y, weight, len(events.labels))
         if incoming:
-            totals += np.bincount(incoming.y, incoming.weight, 2)
+            totals += np.bincount(incoming.y, incoming.weight, len(totals))
         if totals.min() < 0 or not totals.any():
-            raise InputError(
-                f"the weights of the signal sum to {totals[1]:.3g}, and the background's to {totals[0]:.3g}."
-            )
+            (name, label), *others = events.labels.items()
+            rest = "".join(f", and the {other}'s to {totals[k]:.3g}" for other, k in others)
+            raise InputError(f"the weights of the {name} sum to {totals[label]:.3g}{rest}.")
         is_reweighted = not np.array_equal(collected.weight, self._raw)
         return VariedEvents(
             collected.entry.source, weight if is_reweighted else None, collected.columns, incoming

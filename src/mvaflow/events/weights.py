@@ -21,7 +21,7 @@ def _inverse_fractions(stratum: IntArray, rows: IntArray | slice, n_strata: int)
 
 
 def _classes(events: Events) -> IntArray:
-    return events.y.astype(np.int8) if events.two_classes else np.zeros(len(events.y), np.int8)
+    return events.y.astype(np.int8) if events.labels else np.zeros(len(events.y), np.int8)
 
 
 def _strata(events: Events) -> IntArray:
@@ -70,7 +70,7 @@ def balanced_weights(events: Events, rows: IntArray) -> FloatArray:
     weight = physical_weights(events, rows)
     classes = _classes(events)
     in_part = classes[rows]
-    for label in (0, 1):
+    for label in events.labels.values() or [0]:
         if n_in_part := np.count_nonzero(members := in_part == label):
             n_before = n_in_part if events.has_test_files else np.count_nonzero(classes == label)
             weight[members] /= weight[members].mean() * n_before
@@ -91,4 +91,5 @@ def training_set(events: Events, fold: Fold) -> TrainingSet:
         weight=balanced_weights(events, rows),
         group=None if events.group is None else events.group[rows],
         generator=events.generator,
+        classes=events.classes,
     )

@@ -51,11 +51,7 @@ def require_positive_sums(events: Events, folds: Sequence[Fold]) -> None:
 
 
 def _classes(events: Events, y: IntArray) -> dict[str, BoolArray]:
-    return (
-        {"signal": y == 1, "background": y == 0}
-        if events.two_classes
-        else {"selected": np.ones(len(y), bool)}
-    )
+    return {name: y == label for name, label in events.labels.items()} or {"selected": np.ones(len(y), bool)}
 
 
 def _require_positive(events: Events, y: IntArray, weight: FloatArray, where: str) -> None:

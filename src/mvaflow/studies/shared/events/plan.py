@@ -46,8 +46,8 @@ def _options(study: EventOptions, formulas: Sequence[str] = ()) -> dict[str, Any
     spectators = study.reserved_spectators()
     options = study.with_needed_definitions([*spectators, *formulas]).dump(only=model)
     options["spectators"] = spectators
-    for side, *_ in study.samples():
-        for sample in options[side]:
+    for side in study.sides():
+        for sample in (options.get("classes") or options)[side]:
             sample.pop("data_driven", None)  # It concerns the variations alone.
     if options.pop("variations", None) and (weights := _matched_weights(study)):
         options["variations"] = {"weights": {"weight": " * ".join(map(quote, weights))}}

@@ -115,7 +115,7 @@ def _samples_table(stored: EventsDescription) -> Table:
         columns["Normalisation"] = [_NORMALISATIONS[sample.normalisation] for sample in samples]
     if any(sample.negative_fraction for sample in samples):
         columns["Share with negative weight"] = [sample.negative_fraction for sample in samples]
-    if not yields and stored.two_classes:
+    if not yields and (stored.two_classes or stored.classes):
         caption += " The sizes of the classes are not taken for yields."
     return _table("samples", caption, columns)
 
