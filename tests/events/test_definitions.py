@@ -148,6 +148,6 @@ def test_a_definition_reaches_only_the_steps_that_use_it():
         return {rule for rule, after in options(**changed).items() if after != options()[rule]}
 
     assert changed_by(unused="2") == set()
-    assert changed_by(s="3*x2") == {"spectators"}
+    assert changed_by(s="3*x2") == {"spectators", "variations"}
     assert changed_by(v="1.2") == {"variations"}
     assert changed_by(half="x1/3") == {"events", "spectators", "variations"}

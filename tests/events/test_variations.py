@@ -5,6 +5,8 @@ import uproot
 from mvaflow.errors import InputError
 from mvaflow.events.readers import table
 from mvaflow.events.sample import NO_FOLD
+from mvaflow.studies.shared.events.rows import WeightedRows
+from mvaflow.studies.shared.events.varied_rows import VariedRows
 from tests.events.helpers import load, normal, two_files, write
 
 LOOSER = {"up": {"features": {"b": "b + 0.5"}}}
@@ -50,6 +52,49 @@ def test_a_shifted_column_changes_cuts_features_and_weights(tmp_path, monkeypatc
     np.testing.assert_allclose(varied.incoming.x, np.column_stack([a, a * (b + 0.5)])[after & ~before])
     np.testing.assert_allclose(varied.weight[~is_background], events.weight[~is_background])
     np.testing.assert_array_equal(varied.columns["a * b"][~is_background], events.x[~is_background, 1])
+
+
+def varied_test_rows(loaded, name):
+    test = WeightedRows(loaded.events, loaded.folds[0].test)
+    return VariedRows(test, loaded.events.variations[name], {0: loaded.folds[0]}, is_test=True)
+
+
+def test_spectators_follow_a_shift_in_rows_that_stay_and_in_rows_that_arrive(tmp_path):
+    extra = {"n": np.arange(200), "tag": np.array([f"t{i}" for i in range(200)])}
+    loaded = load(
+        tmp_path,
+        **two_files(tmp_path, extra, extra),
+        define={"product": "a * b"},
+        features=["a"],
+        spectators=["product", "c", "n", "tag"],
+        selection="b > 0",
+        variations={"up": {"features": {"b": "b + 0.5", "n": "n + 0.25"}, "samples": "background"}},
+    )
+    assert set(loaded.events.variations["up"].spectators) == {"product", "n"}
+    rows = varied_test_rows(loaded, "up")
+    entry = np.array([int(tag[1:]) for tag in rows.column("tag")])
+    a, b, c = (
+        np.where(rows.is_signal, normal(200, 1, 1.0)[x][entry], normal(200, 2)[x][entry]) for x in "abc"
+    )
+    assert (b < 0).sum() > 10
+    np.testing.assert_array_equal(rows.column("a"), a)
+    np.testing.assert_array_equal(rows.column("c"), c)
+    np.testing.assert_allclose(rows.column("product"), a * (b + 0.5 * ~rows.is_signal))
+    np.testing.assert_array_equal(rows.column("n"), entry + 0.25 * ~rows.is_signal)
+
+
+def test_other_files_may_lack_a_spectator_until_it_is_asked_for(tmp_path):
+    other = normal(200, 7, names="ab")
+    loaded = load(
+        tmp_path,
+        **two_files(tmp_path),
+        features=["a"],
+        spectators=["b", "c"],
+        variations={"shower": {"files": write(tmp_path / "other.npz", other), "samples": "background"}},
+    )
+    np.testing.assert_array_equal(loaded.events.variations["shower"].incoming.spectators["b"], other["b"])
+    with pytest.raises(InputError, match="shower: the events that it brings in have no c"):
+        varied_test_rows(loaded, "shower").column("c")
 
 
 def test_a_shifted_list_changes_the_count_of_jets(tmp_path):

@@ -59,7 +59,7 @@ rule variations:
     input:
         files=VARIATIONS.user_files,
         models=VARIATIONS.needs(*MODEL_RULES),
-        events=VARIATIONS.needs("events"),
+        events=VARIATIONS.needs("events", "spectators"),
     output:
         VARIATIONS.receipt,
     log:

@@ -11,6 +11,7 @@ from mvaflow.events.sample import Incoming, VariedEvents
 from mvaflow.jsonfiles import read_json, write_json
 
 _NAMES = "names.json"
+_INCOMING = [item.name for item in fields(Incoming) if item.name != "spectators"]
 
 
 def save_spectators(folder: Path, spectators: Mapping[str, Column]) -> None:
@@ -24,33 +25,41 @@ def load_spectators(folder: Path) -> dict[str, Column]:
 
 
 def save_variations(folder: Path, variations: Mapping[str, VariedEvents]) -> None:
-    layout = [
-        [name, varied.source, varied.weight is not None, list(varied.columns), varied.incoming is not None]
-        for name, varied in variations.items()
-    ]
+    def save(stem: str, columns: Mapping[str, Column]) -> list[str]:
+        for j, values in enumerate(columns.values()):
+            np.save(folder / f"{stem}_{j}.npy", to_stored(values))
+        return list(columns)
+
+    layout = {}
+    for i, (name, varied) in enumerate(variations.items()):
+        arrivals = {key: getattr(varied.incoming, key) for key in _INCOMING if varied.incoming}
+        parts = {
+            "weight": {} if varied.weight is None else {"weight": varied.weight},
+            "features": varied.columns,
+            "spectators": varied.spectators,
+            "incoming": arrivals,
+            "incoming_spectators": varied.incoming.spectators if varied.incoming else {},
+        }
+        layout[name] = [varied.source, {part: save(f"{i}_{part}", each) for part, each in parts.items()}]
     write_json(folder / _NAMES, layout)
-    for i, varied in enumerate(variations.values()):
-        if varied.weight is not None:
-            np.save(folder / f"{i}_weight.npy", varied.weight)
-        for j, values in enumerate(varied.columns.values()):
-            np.save(folder / f"{i}_{j}.npy", values)
-        for key, values in vars(varied.incoming).items() if varied.incoming else ():
-            np.save(folder / f"{i}_incoming_{key}.npy", values)
 
 
 def load_variations(folder: Path) -> dict[str, VariedEvents]:
-    def incoming(i: int) -> Incoming:
-        return Incoming(*(_mapped(folder, f"{i}_incoming_{item.name}") for item in fields(Incoming)))
-
-    return {
-        name: VariedEvents(
+    variations = {}
+    for i, (name, (source, names)) in enumerate(read_json(folder / _NAMES).items()):
+        parts = {
+            part: {key: from_stored(_mapped(folder, f"{i}_{part}_{j}")) for j, key in enumerate(keys)}
+            for part, keys in names.items()
+        }
+        arrivals = parts["incoming"]
+        variations[name] = VariedEvents(
             source,
-            weight=_mapped(folder, f"{i}_weight") if has_weight else None,
-            columns={feature: _mapped(folder, f"{i}_{j}") for j, feature in enumerate(features)},
-            incoming=incoming(i) if has_incoming else None,
+            weight=parts["weight"].get("weight"),
+            columns=parts["features"],
+            incoming=Incoming(**arrivals, spectators=parts["incoming_spectators"]) if arrivals else None,
+            spectators=parts["spectators"],
         )
-        for i, (name, source, has_weight, features, has_incoming) in enumerate(read_json(folder / _NAMES))
-    }
+    return variations
 
 
 def _mapped(folder: Path, stem: str | int) -> Column:

@@ -7,7 +7,7 @@ import numpy as np
 import xxhash
 
 from mvaflow.arrays import FloatArray, IntArray
-from mvaflow.events.columns import Column, is_text
+from mvaflow.events.columns import Column, is_text, join_files
 from mvaflow.events.row_hashes import hash_rows
 from mvaflow.events.sample import NO_FOLD, Events, Fold, Incoming
 from mvaflow.events.weights import part_shares
@@ -27,10 +27,17 @@ class Arrivals:
     keys: IntArray
     fold: IntArray
     """The fold that `fold_by` or `test_files` dictates, or UNDECIDED."""
+    spectators: Mapping[str, Column]
 
     @classmethod
     def joined(cls, parts: Sequence["Arrivals"]) -> "Arrivals":
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        """With the spectators that all parts have."""
+        x, weight, keys, fold = map(
+            np.concatenate, zip(*((p.x, p.weight, p.keys, p.fold) for p in parts), strict=True)
+        )
+        names = [name for name in parts[0].spectators if all(name in part.spectators for part in parts)]
+        spectators = {name: join_files(name, [part.spectators[name] for part in parts]) for name in names}
+        return cls(x, weight, keys, fold, spectators)
 
 
 def collision_keys(file: int, entries: IntArray, numbers: list[Column], values: list[Column]) -> IntArray:
@@ -85,7 +92,7 @@ class Placement:
         group = np.where(partner < 0, new, nominal[partner])
         sample = np.repeat(list(by_sample), [len(part.x) for part in by_sample.values()])
         rows = Arrivals.joined(list(by_sample.values()))
-        return Incoming(rows.x, labels[sample], rows.weight, sample, fold, group, partner)
+        return Incoming(rows.x, labels[sample], rows.weight, sample, fold, group, partner, rows.spectators)
 
     def _place(
         self, arriving: Arrivals, sample: int, other_files: bool

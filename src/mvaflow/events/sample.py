@@ -26,6 +26,8 @@ class Incoming:
     """The collision. Those of the nominal rows have the numbers in `Events.group`, or else the rows' own."""
     partner: IntArray
     """A nominal row of the same collision, or −1."""
+    spectators: Mapping[str, FloatArray] = field(default_factory=dict)
+    """The study's spectators as the variation has them, but for those that its other files lack."""
 
     def in_part(self, fold: int, is_test: bool) -> IntArray:
         """The rows that count among a fold's test rows, or among its training rows."""
@@ -43,6 +45,8 @@ class VariedEvents:
     columns: Mapping[str, FloatArray] = field(default_factory=dict)
     """Shifted values of the nominal rows, by feature name."""
     incoming: Incoming | None = None
+    spectators: Mapping[str, FloatArray] = field(default_factory=dict)
+    """Shifted values of the nominal rows, for the spectators that the shift changes."""
 
     @property
     def moves_events(self) -> bool:

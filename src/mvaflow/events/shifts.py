@@ -1,7 +1,7 @@
 """The formulas that take the place of a sample's nominal ones under a systematic shift."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mvaflow.config.variations import Shift
 from mvaflow.formulas import Formula
@@ -16,8 +16,10 @@ class EventFormulas:
     cuts: Sequence[Formula]
     weight: Formula
     features: Mapping[str, Formula]
+    spectators: Mapping[str, Formula] = field(default_factory=dict)
 
     def all(self) -> list[Formula]:
+        """But for the spectators, which may be text."""
         return [*self.cuts, self.weight, *self.features.values()]
 
 
@@ -35,10 +37,8 @@ def shifted(
         value = aliases.get(current.value, current.value) if current.op == "name" else current.value
         return node(current.op, *args, value=value)
 
-    keys = fold(
-        [marked.parse(nominal.features[t].text if t in nominal.features else t).root for t in shift.features],
-        in_full,
-    )
+    named = {**nominal.spectators, **nominal.features}
+    keys = fold([marked.parse(named[t].text if t in named else t).root for t in shift.features], in_full)
     texts, used = dict(zip(keys, shift.features, strict=True)), set()
 
     def visit(current: Node, args: list[tuple[Node, Node]]) -> tuple[Node, Node]:
@@ -53,14 +53,14 @@ def shifted(
     weight = definitions.parse(shift.weight) if shift.weight else nominal.weight
     if shift.weight_factor:
         weight = definitions.parse(f"({weight.text}) * ({shift.weight_factor})")
-    before = [weight, *nominal.cuts, *nominal.features.values()]
+    before = [weight, *nominal.cuts, *nominal.features.values(), *nominal.spectators.values()]
     weight, *after = (
         formula if root is formula.root else Formula(f"{formula.text} (shifted)", root, formula.shared)
         for formula, (_, root) in zip(
             before, fold([marked.parse(f.text).root for f in before], visit), strict=True
         )
     )
-    n_cuts = len(nominal.cuts)
-    return EventFormulas(
-        after[:n_cuts], weight, dict(zip(nominal.features, after[n_cuts:], strict=True))
-    ), used
+    remaining = iter(after)
+    cuts = [next(remaining) for _ in nominal.cuts]
+    features = {name: next(remaining) for name in nominal.features}
+    return EventFormulas(cuts, weight, features, dict(zip(nominal.spectators, remaining, strict=True))), used

@@ -12,9 +12,11 @@ from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.config.sources import Sample
 from mvaflow.config.variations import Entry
 from mvaflow.errors import InputError, suggest
+from mvaflow.events.columns import Column, join_files
 from mvaflow.events.description import EventsDescription
 from mvaflow.events.incoming import KEYS, UNDECIDED, Arrivals, Placement, collision_keys
 from mvaflow.events.loading import event_numbers
+from mvaflow.events.patterns import expand_spectators
 from mvaflow.events.readers import InputTable
 from mvaflow.events.rereading import all_rows, selected_rows
 from mvaflow.events.rows import Rows, columns_needed, fold_numbers
@@ -39,6 +41,8 @@ class _Collected:
     weight: FloatArray
     """Of each nominal row."""
     columns: dict[str, FloatArray] = field(default_factory=dict)
+    spectators: dict[str, list[tuple[IntArray, Column]]] = field(default_factory=lambda: defaultdict(list))
+    """Nominal rows, and their shifted values."""
     arrivals: dict[int, list[Arrivals]] = field(default_factory=lambda: defaultdict(list))
     """By sample."""
     used: set[str] = field(default_factory=set)
@@ -85,6 +89,7 @@ class VariationReader:
         self._tables, self._study, self._events, self._folds = tables, tables.study, events, folds
         self._samples = [options for *_, options in self._study.samples()]
         self._features = {name: parse(text) for name, text in description.inputs.features.items()}
+        self._spectators: dict[str, Formula] | None = None
         self._event_level = [
             self._features[name]
             for tied in description.tied_rows
@@ -136,7 +141,11 @@ class VariationReader:
         definitions, split = self._study.definitions(options), self._study.split
         cuts = [definitions.parse(text) for text in options.selection + self._study.selection]
         features = {name: definitions.expand(formula) for name, formula in self._features.items()}
-        nominal = EventFormulas(cuts, weight_formula(table, options, definitions), features)
+        if self._spectators is None:
+            self._spectators = expand_spectators(self._study, table, definitions).formulas
+        spectators = {name: definitions.expand(formula) for name, formula in self._spectators.items()}
+        nominal = EventFormulas(cuts, weight_formula(table, options, definitions), features, spectators)
+        carried: list[Formula] = []
         event_level = list(map(definitions.expand, self._event_level))
         fold_by = definitions.parse(split.fold_by) if split.fold_by else None
         self._names |= dict.fromkeys(name for formula in nominal.all() for name in formula.names)
@@ -151,6 +160,16 @@ class VariationReader:
                 changed = {name: f for name, f in varied.features.items() if f != features[name]}
                 wanted = varied.all() if selects else [varied.weight, *changed.values()]
                 table.require(columns_needed(wanted)[0])
+                kept = {
+                    name: f
+                    for name, f in varied.spectators.items()
+                    if not collected.entry.shift.has_other_events
+                    or all(column in table or column in table.absent for column in f.names)
+                }
+                varied = replace(varied, spectators=kept)
+                wanted_too = [f for name, f in kept.items() if selects or f != spectators[name]]
+                table.require(columns_needed((), wanted_too)[0])
+                carried += wanted_too
             collected.used |= used
             needed += wanted
             shifts.append((collected, varied, changed, selects))
@@ -161,9 +180,9 @@ class VariationReader:
             return collision_keys(source.file, rows.entries, numbers, values)
 
         if any(selects for *_, selects in shifts):
-            chunks = all_rows(table, self._study.missing, needed, identity)
+            chunks = all_rows(table, self._study.missing, needed, identity + carried)
         else:
-            chunks = selected_rows(table, source.nominal, self._study.missing, needed, identity)
+            chunks = selected_rows(table, source.nominal, self._study.missing, needed, identity + carried)
         for read in chunks:
             before = read.take(source.has(read))
             at = source.study_rows(before)
@@ -175,6 +194,10 @@ class VariationReader:
                     if (stays := source.has(after)).any():
                         staying = after.take(stays)
                         self._update(collected, varied.weight, changed, staying, source.study_rows(staying))
+                        for name, formula in varied.spectators.items():
+                            if formula != spectators[name]:
+                                values = staying.carried(formula)
+                                collected.spectators[name].append((source.study_rows(staying), values))
                     if not stays.all():
                         arriving = after.take(~stays)
                         collected.arrivals[source.sample].append(
@@ -185,9 +208,9 @@ class VariationReader:
         self, varied: EventFormulas, rows: Rows, keys: IntArray, fold: int, fold_by: Formula | None
     ) -> Arrivals:
         folds = fold_numbers(rows, fold_by, len(self._folds)) if fold_by else np.full(len(rows), fold)
-        return Arrivals(
-            rows.matrix(list(varied.features.values())), rows.finite(varied.weight, "weight"), keys, folds
-        )
+        x, weight = rows.matrix(list(varied.features.values())), rows.finite(varied.weight, "weight")
+        spectators = {name: rows.carried(formula) for name, formula in varied.spectators.items()}
+        return Arrivals(x, weight, keys, folds, spectators)
 
     def _update(
         self, collected: _Collected, weight: Formula, changed: dict[str, Formula], rows: Rows, at: IntArray
@@ -224,8 +247,12 @@ class VariationReader:
             rest = "".join(f", and the {other}'s to {totals[k]:.3g}" for other, k in others)
             raise InputError(f"the weights of the {name} sum to {totals[label]:.3g}{rest}.")
         is_reweighted = not np.array_equal(collected.weight, self._raw)
+        spectators = {
+            name: _replaced(name, events.spectators[name], parts)
+            for name, parts in collected.spectators.items()
+        }
         return VariedEvents(
-            collected.entry.source, weight if is_reweighted else None, collected.columns, incoming
+            collected.entry.source, weight if is_reweighted else None, collected.columns, incoming, spectators
         )
 
     def _read_other_events(self, collected: _Collected, sample: int) -> float:
@@ -258,6 +285,14 @@ class VariationReader:
         if shift.files and options.is_normalised and nominal > 0:
             _require_same_size(total / nominal, name, options)
         return float(self._scales[sample])
+
+
+def _replaced(name: str, nominal: Column, parts: Sequence[tuple[IntArray, Column]]) -> Column:
+    """`nominal`, with other values in some rows, in a type that holds both."""
+    rows = np.concatenate([at for at, _ in parts])
+    joined = join_files(name, [nominal, *(values for _, values in parts)])
+    joined[rows] = joined[len(nominal) :].copy()
+    return joined[: len(nominal)]
 
 
 def _positive(total: float, what: str) -> float:

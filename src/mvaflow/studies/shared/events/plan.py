@@ -86,8 +86,8 @@ def evaluation_inputs(study: EventOptions, events: Step, used: UsedSteps) -> dic
             rule=rule,
             function=f"mvaflow.studies.shared.events.{rule}:prepare_{rule}",
             label=rule,
-            options={**_options(study, formulas), rule: options},
-            inputs={"events": events} | models,
+            options={**_options(study, formulas), "spectators": study.spectators, rule: options},
+            inputs=inputs | models,
             modules=tuple(dict.fromkeys(events.modules + (USED_MODELS,) * bool(models))),
             files=tuple(dict.fromkeys([*events.files, *files])),
             publish={},
@@ -99,6 +99,6 @@ def evaluation_inputs(study: EventOptions, events: Step, used: UsedSteps) -> dic
         listed = [
             [entry.name, entry.source, entry.shift.dump(only=Shift), entry.samples] for entry in entries
         ]
-        formulas = [text for entry in entries for text in entry.shift.texts]
+        formulas = [*study.spectators, *(text for entry in entries for text in entry.shift.texts)]
         add("variations", listed, formulas, [file for entry in entries for file in entry.shift.files or ()])
     return inputs

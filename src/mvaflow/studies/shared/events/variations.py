@@ -15,5 +15,6 @@ def prepare_variations(job: Job) -> None:
         for name, source, shift, samples in job.options["variations"]
     ]
     stored = load_study_events(job.inputs)
-    reader = VariationReader(study_tables(job), stored.events, stored.folds, stored.description)
+    tables = study_tables(job, spectators=job.options["spectators"])
+    reader = VariationReader(tables, stored.events, stored.folds, stored.description)
     save_variations(job.output, reader.read(entries, load_entries(job.inputs["events"])))

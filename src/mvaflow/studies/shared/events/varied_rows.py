@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.errors import InputError
+from mvaflow.events.columns import Column, join_files
 from mvaflow.events.sample import Fold, VariedEvents
 from mvaflow.events.weights import part_factors
 from mvaflow.metrics.sampling import Sampling
@@ -29,21 +31,20 @@ class VariedRows:
     ) -> None:
         """`nominal` has the test rows of the `folds`, or their training rows."""
         events, incoming = nominal.events, varied.incoming
-        pieces = [
+        self._pieces = [
             (
                 fold.test if is_test else fold.train,
                 incoming.in_part(i, is_test) if incoming else fold.test[:0],
             )
             for i, fold in folds.items()
         ]
-        self._nominal = nominal
+        self._nominal, self._varied = nominal, varied
 
         def joined(of_nominal: FloatArray, name: str) -> FloatArray:
-            of_incoming = getattr(incoming, name) if incoming else of_nominal[:0]
-            return np.concatenate([a for rows, new in pieces for a in (of_nominal[rows], of_incoming[new])])
+            return self._joined(name, of_nominal, getattr(incoming, name, None))
 
         collisions = np.arange(len(events.y)) if events.group is None else events.group
-        sample = joined(events.sample, "sample")
+        sample = self.sample = joined(events.sample, "sample")
         weight = joined(events.weight if varied.weight is None else varied.weight, "weight")
         self.is_signal: BoolArray = joined(events.y, "y") == 1
         self.sampling = Sampling(
@@ -52,6 +53,26 @@ class VariedRows:
             nominal.strata(sample),
         )
         self._before = Sampling(nominal.sampling.weight, collisions[nominal.rows], nominal.sampling.stratum)
+
+    def column(self, name: str) -> Column:
+        """A feature or a spectator, as the variation has it."""
+        events, varied, incoming = self._nominal.events, self._varied, self._varied.incoming
+        if name in events.features:
+            j = events.features.index(name)
+            return self._joined(name, varied.columns.get(name, events.x[:, j]), incoming and incoming.x[:, j])
+        if incoming and name not in incoming.spectators:
+            raise InputError(
+                f"variations.{varied.source}: the events that it brings in have no {name}. It must be one of "
+                "the study's spectators, and the variation's files must have its columns."
+            )
+        of_nominal = varied.spectators.get(name, events.spectators[name])
+        return self._joined(name, of_nominal, incoming and incoming.spectators[name])
+
+    def _joined(self, name: str, of_nominal: Column, of_incoming: Column | None) -> Column:
+        of_incoming = of_nominal[:0] if of_incoming is None else of_incoming
+        return join_files(
+            name, [a for rows, new in self._pieces for a in (of_nominal[rows], of_incoming[new])]
+        )
 
     def of_class(self, is_signal: bool) -> tuple[Paired, BoolArray, BoolArray]:
         """The class's rows, and which of the nominal and of the varied rows they are."""
