@@ -25,6 +25,7 @@ rule all:
 include: "workflow/rules/common.smk"
 include: "workflow/rules/events.smk"
 include: "workflow/rules/classification.smk"
+include: "workflow/rules/data.smk"
 include: "workflow/rules/regression.smk"
 include: "workflow/rules/unsupervised.smk"
 include: "workflow/rules/fits.smk"

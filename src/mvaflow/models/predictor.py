@@ -90,6 +90,12 @@ class Predictor:
         """A counter of the events that trained the model, unless a fold can stand in for those."""
         return TrainingMatches(self.known[0]) if len(self.known) == 1 else None
 
+    def folds_of(self, x: FloatArray, entries: IntArray, threads: int = 1) -> IntArray:
+        """The fold that scores each event, for a model without `fold_by`."""
+        if len(self.folds) == 1:
+            return np.zeros(len(x), np.int8)
+        return choose_folds(x, entries, self.known, threads)
+
     def score(
         self,
         x: FloatArray,
@@ -110,7 +116,7 @@ class Predictor:
             by_fold = [of_fold(fold, None) for fold in range(len(self.folds))]
             return {name: np.mean([values[name] for values in by_fold], axis=0) for name in names}
         if folds is None:
-            folds = choose_folds(x, np.arange(len(x)) if entries is None else entries, self.known, threads)
+            folds = self.folds_of(x, np.arange(len(x)) if entries is None else entries, threads)
         results = {name: np.empty(len(x)) for name in names}
         for fold in range(len(self.folds)):
             rows = np.flatnonzero(folds == fold)

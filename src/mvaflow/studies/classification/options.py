@@ -12,6 +12,7 @@ from mvaflow.config.samples import LabelledEvents, may_be_pattern
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.errors import InputError, suggest
 from mvaflow.formulas.features import of_features
+from mvaflow.studies.shared.data.options import WithData
 from mvaflow.studies.shared.events.options import StudyOfEvents
 
 _DEFAULT_METHODS = ("fisher", "gradient_boosting", "auto")
@@ -28,7 +29,7 @@ class Scan(Options):
     """Multiplies each tree's vote."""
 
 
-class Classification(StudyOfEvents, LabelledEvents):
+class Classification(StudyOfEvents, WithData, LabelledEvents):
     """Trains classifiers on two classes of events, and compares them on events that they never saw."""
 
     classifiers: dict[Name, Classifier] = Field(

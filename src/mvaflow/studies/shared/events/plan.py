@@ -16,19 +16,20 @@ from mvaflow.studies.shared.events import USED_MODELS
 from mvaflow.studies.shared.uses import UsedSteps, model_steps
 
 
-def events_step(study: EventOptions, seed: int, used: UsedSteps) -> Step:
+def events_step(study: EventOptions, seed: int, used: UsedSteps, formulas: Sequence[str] = ()) -> Step:
+    """It also gets the definitions that further `formulas` use."""
     samples = [sample for *_, sample in study.samples()]
     generated = [
         (sample.generate, sample.n_events, GENERATORS[sample.generate].model_validate(sample.parameters))
         for sample in samples
         if sample.generate and sample.n_events
     ]
-    models = _used_models(study, (), used)
+    models = _used_models(study, formulas, used)
     return Step(
         rule="events",
         function="mvaflow.studies.shared.events.steps:prepare_events",
         label="events",
-        options=_options(study),
+        options=_options(study, formulas),
         seed=derive_seed(seed, "events"),
         inputs=models,
         files=tuple(dict.fromkeys(name for sample in samples for name in sample.all_files)),

@@ -1,0 +1,1 @@
+"""A study's real data: selected and scored as its simulation is, and never trained on."""

@@ -1,0 +1,96 @@
+"""Reads, selects and checks a study's data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.errors import InputError
+from mvaflow.events.evaluation_storage import load_spectators
+from mvaflow.events.groups import Groups, find_groups
+from mvaflow.events.loading import Loader, Origin
+from mvaflow.events.overlaps import locate_row, refuse_shared_entries
+from mvaflow.events.sample import Events, Fold
+from mvaflow.events.spectators import read_spectators
+from mvaflow.events.storage import MATRIX
+from mvaflow.events.tables import StudyTables
+from mvaflow.formulas import parse, quote
+from mvaflow.formulas.sentinels import names_column
+from mvaflow.models.recognition import TrainingMatches, remember_trained
+from mvaflow.pipeline.job import Job
+from mvaflow.studies.shared.data.stored import Data, DataDescription, DataSample, save_data
+from mvaflow.studies.shared.events.inputs import load_study_events
+from mvaflow.studies.shared.events.steps import study_tables
+
+
+def prepare_data(job: Job) -> None:
+    simulation = load_study_events({"events": job.inputs["events"]})
+    formulas = simulation.description.inputs.features
+    spectators = list(load_spectators(job.inputs["spectators"])) if "spectators" in job.inputs else []
+    tables = _for_present_columns(
+        study_tables(job, features=list(formulas.values()), spectators=job.options["spectators"]), spectators
+    )
+    study, loader = tables.study, Loader(tables, job.output / MATRIX)
+    refuse_shared_entries(loader.origins)
+    x, entries = loader.matrix.mapped(), [origin.entries for origin in loader.origins]
+    _refuse_trained(x, simulation.events, job.threads)
+    sample = np.repeat(np.arange(len(loader.samples)), [sample.n_events for sample in loader.samples])
+    identifiers = {parse(t).column or t: np.asarray(loader.column("event_id", t)) for t in study.event_id}
+    names = tuple(sample.name for sample in loader.samples)
+    events = Events(tuple(formulas), x, np.zeros(len(x)), np.ones(len(x)), sample, names, None, identifiers)
+    groups = find_groups(events, loader.origins, has_target=False)
+    _refuse_overlapping_files(groups, loader.origins)
+    description = DataDescription(
+        features=list(formulas),
+        samples=[DataSample(s.name, s.cut_flow.lines(1.0, s.n_events)) for s in loader.samples],
+        has_copies=any(ties.bond == "copies" for ties in groups.ties),
+    )
+    data = Data(
+        description,
+        x,
+        entries=np.concatenate(entries),
+        spectators=read_spectators(tables, entries, ()) if study.spectators else {},
+        group=groups.numbers() if groups.ties else None,
+        fold_by=loader.column("fold_by"),
+    )
+    save_data(job.output, data)
+
+
+def _for_present_columns(tables: StudyTables, spectators: Sequence[str]) -> StudyTables:
+    """Data know no generated quantity. So a spectator, or a key of `missing`, may concern simulation alone."""
+    study = tables.study
+    texts = [name if name in study.spectators and not parse(name).column else quote(name) for name in spectators]
+    missing = study.missing
+    for index, (*_, sample) in enumerate(study.samples()):
+        for table, *_ in tables.of_sample(index):
+            needs = study.definitions(sample).parse
+            texts = [text for text in texts if all(name in table for name in needs(text).required_names)]
+            if isinstance(missing, Mapping):
+                columns = [*table.columns, *table.aliases]
+                missing = {k: v for k, v in missing.items() if any(names_column(k, c) for c in columns)}
+            break
+    return replace(tables, study=study.model_copy(update={"spectators": texts, "missing": missing}))
+
+
+def _refuse_trained(x: FloatArray, simulation: Events, threads: int) -> None:
+    rows = np.arange(len(simulation.y))
+    matches = TrainingMatches(remember_trained(simulation.x, Fold(rows, rows[:0]), simulation.group))
+    matches.add(x, threads)
+    if matches.count():
+        raise InputError(
+            "data: some of its events are also among the study's samples, and data are never trained on. If a "
+            "background comes from the same files, give the two selections that no event passes both of."
+        )
+
+
+def _refuse_overlapping_files(groups: Groups, origins: Sequence[Origin]) -> None:
+    """An event that fired two triggers is in the files of both."""
+    file = np.repeat(np.arange(len(origins)), [len(origin.entries) for origin in origins])
+    for ties in groups.ties:
+        if ties.bond == "copies" and len(pairs := np.flatnonzero(file[ties.earlier] != file[ties.later])):
+            first, second = (locate_row(origins, rows[pairs[0]]) for rows in (ties.earlier, ties.later))
+            raise InputError(
+                f"data: events would count twice, such as the one at {first} and at {second}. List each data "
+                "set as a sample, with a selection that rejects the triggers of those before it."
+            )

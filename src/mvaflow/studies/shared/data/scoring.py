@@ -1,0 +1,13 @@
+"""Scores a study's data with one classifier, as `apply` would."""
+
+from mvaflow.models.loading import from_leaves
+from mvaflow.pipeline.job import Job
+from mvaflow.studies.shared.data.stored import DataScores, load_data, save_data_scores
+
+
+def score_data(job: Job) -> None:
+    data = load_data(job.inputs["data"])
+    leaves = [folder / "model" for name, folder in job.inputs.items() if name.startswith("train/")]
+    predictor = from_leaves("the classifier", leaves, job.options["trust"])
+    fold = predictor.folds_of(data.x, data.entries, job.threads) if data.fold_by is None else data.fold_by
+    save_data_scores(job.output, DataScores(fold, predictor.score(data.x, fold, job.threads)))
