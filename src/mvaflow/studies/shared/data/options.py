@@ -49,11 +49,13 @@ class WithData(EventOptions):
         for sample in self.data:
             for key in _OF_SIMULATION:
                 if getattr(sample, key):
-                    raise ValueError(f"data: {key.rstrip('_')} concerns simulation. Data are counted as they are")
+                    raise ValueError(
+                        f"data: {key.rstrip('_')} concerns simulation. Data are counted as they are"
+                    )
             if common and "selection" not in sample.model_fields_set:
                 raise ValueError(
-                    f"data: every simulated sample has the selection {common[0]}, and the data have none. Move "
-                    "it to the study's selection, or write 'selection: []' under data if that is meant"
+                    f"data: every simulated sample has the selection {common[0]}, and the data have none. "
+                    "Move it to the study's selection, or write 'selection: []' under data if that is meant"
                 )
             merged(self.define, sample.define)
         names = [name for study in (self, self.data_study()) for _, name, _ in study.samples()]

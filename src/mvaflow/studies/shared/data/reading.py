@@ -58,9 +58,11 @@ def prepare_data(job: Job) -> None:
 
 
 def _for_present_columns(tables: StudyTables, spectators: Sequence[str]) -> StudyTables:
-    """Data know no generated quantity. So a spectator, or a key of `missing`, may concern simulation alone."""
+    """Data know no generated quantity, so a spectator or a key of `missing` may not concern them."""
     study = tables.study
-    texts = [name if name in study.spectators and not parse(name).column else quote(name) for name in spectators]
+    texts = [
+        name if name in study.spectators and not parse(name).column else quote(name) for name in spectators
+    ]
     missing = study.missing
     for index, (*_, sample) in enumerate(study.samples()):
         for table, *_ in tables.of_sample(index):
@@ -79,8 +81,8 @@ def _refuse_trained(x: FloatArray, simulation: Events, threads: int) -> None:
     matches.add(x, threads)
     if matches.count():
         raise InputError(
-            "data: some of its events are also among the study's samples, and data are never trained on. If a "
-            "background comes from the same files, give the two selections that no event passes both of."
+            "data: some of its events are also among the study's samples, and data are never trained on. "
+            "If a background comes from the same files, give the two selections that no event passes both of."
         )
 
 
