@@ -67,7 +67,9 @@ def _draw_yields(axes: Axes, stack: Stack, shown: list[str], data_label: str) ->
     axes.stairs(total + stack.error, edges, baseline=total - stack.error, label="Uncertainty", **_BAND)
     for index, (name, yields) in enumerate(stack.overlaid.items()):
         lap, place = divmod(index, len(_LINES))
-        axes.stairs(yields, edges, color=_LINES[place], linestyle=("-", "--", ":")[lap % 3], lw=1.4, label=name)
+        axes.stairs(
+            yields, edges, color=_LINES[place], linestyle=("-", "--", ":")[lap % 3], lw=1.4, label=name
+        )
     highest = max(np.max(yields) for yields in (total + stack.error, *stack.overlaid.values()))
     if stack.data is not None:
         _draw_counts(axes, stack, np.ones(len(total)), data_label)
