@@ -34,18 +34,22 @@ def bin_edges(values: FloatArray, n_bins: int | None = None, tail: float = 0.002
     return np.linspace(low, high, n_bins + 1)
 
 
-def class_edges(values: FloatArray, is_signal: BoolArray) -> FloatArray:
-    """`bin_edges` for two classes, where the larger one cannot push the smaller into the tails."""
-    signal, background = (
-        thinned(values[among], _ENOUGH_FOR_A_RANGE // 2) for among in (is_signal, ~is_signal)
-    )
-    size = max(len(signal), len(background))
-    alike = np.concatenate([np.resize(signal, size), np.resize(background, size)])
-    return bin_edges(alike, bins_for(2 * min(len(signal), len(background))))
+def _members(y: IntArray | BoolArray) -> list[BoolArray]:
+    """The rows of each of the two or more classes that `y` numbers."""
+    return [y == label for label in range(max(int(y.max()), 1), -1, -1)]
 
 
-def even_grid(values: FloatArray, is_signal: BoolArray, n_points: int) -> FloatArray:
-    edges = class_edges(values, is_signal)
+def class_edges(values: FloatArray, y: IntArray | BoolArray) -> FloatArray:
+    """`bin_edges` for several classes, where a larger one cannot push a smaller into the tails."""
+    members = _members(y)
+    classes = [thinned(values[among], _ENOUGH_FOR_A_RANGE // len(members)) for among in members]
+    size = max(map(len, classes))
+    alike = np.concatenate([np.resize(own, size) for own in classes])
+    return bin_edges(alike, bins_for(2 * min(map(len, classes))))
+
+
+def even_grid(values: FloatArray, y: IntArray | BoolArray, n_points: int) -> FloatArray:
+    edges = class_edges(values, y)
     return np.linspace(edges[0], edges[-1], n_points)
 
 
@@ -70,15 +74,18 @@ def histogram(values: FloatArray, sampling: Sampling, edges: FloatArray) -> Hist
     return Histogram(np.bincount(bins, weight, n_bins), np.sqrt(np.bincount(bins, weight * weight, n_bins)))
 
 
-def separation(values: FloatArray, is_signal: BoolArray, weight: FloatArray) -> float:
-    """⟨S²⟩ = ½ Σ (s − b)²/(s + b) over the bins' shares: 0 for equal shapes and 1 for no overlap."""
-    edges = bin_edges(values, int(np.clip(np.sqrt(min(is_signal.sum(), (~is_signal).sum())) / 2, 2, 40)))
-    s, b = (
-        np.maximum(histogram(values[among], Sampling(weight[among]), edges).share, 0)
-        for among in (is_signal, ~is_signal)
+def separation(values: FloatArray, y: IntArray | BoolArray, weight: FloatArray) -> float:
+    """⟨S²⟩ = Σ var(s)/mean(s) / K over the bins, where s holds the K classes' shares in a bin.
+
+    It is 0 for equal shapes and 1 for no overlap. For two classes it is ½ Σ (s − b)²/(s + b).
+    """
+    members = _members(y)
+    edges = bin_edges(values, int(np.clip(np.sqrt(min(among.sum() for among in members)) / 2, 2, 40)))
+    shares = np.maximum(
+        [histogram(values[among], Sampling(weight[among]), edges).share for among in members], 0
     )
-    filled = s + b > 0
-    return float((np.square(s - b)[filled] / (s + b)[filled]).sum() / 2) if s.any() and b.any() else 0.0
+    shares = shares[np.ix_(shares.any(axis=1), shares.any(axis=0))]
+    return float((shares.var(axis=0, ddof=1) / shares.sum(axis=0)).sum()) if len(shares) > 1 else 0.0
 
 
 def correlations(x: FloatArray, weight: FloatArray) -> FloatArray:

@@ -5,10 +5,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mvaflow.arrays import FloatArray
+from mvaflow.metrics.estimates import Estimate, difference
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.metrics.roc import auc_difference, measure_auc
+from mvaflow.metrics.roc import measure_auc
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.parallel import thread_map
+
+Figure = Callable[[FloatArray, FloatArray, Sampling], Estimate]
+"""From the labels and the predictions to a figure of merit, which is higher for a better classifier."""
+
+
+def area(y: FloatArray, score: FloatArray, sampling: Sampling) -> Estimate:
+    return measure_auc(y, score, sampling).estimate
 
 
 def permutation_importance(
@@ -19,21 +27,23 @@ def permutation_importance(
     columns: Sequence[int],
     seed: int,
     threads: int = 1,
+    figure: Figure = area,
 ) -> list[Measurement]:
-    """The fall in AUC, with its paired error, when each of `columns` is shuffled among the events.
+    """The fall in a `figure`, with its paired error, when each of `columns` is shuffled among the events.
 
-    An event lends its value in proportion to the size of its weight, with both classes alike, so that the
+    An event lends its value in proportion to the size of its weight, with all classes alike, so that the
     shuffled feature keeps its distribution. For equal weights and equal classes that is a permutation.
     """
     size = np.abs(sampling.weight)
-    size /= np.where(y == 1, size[y == 1].sum(), size[y != 1].sum())
-    donors = np.searchsorted(np.cumsum(size), 2 * (np.arange(len(y)) + 0.5) / len(y))
+    totals = np.bincount(label := y.astype(np.intp), size)
+    size /= totals[label]
+    donors = np.searchsorted(np.cumsum(size), len(totals) * (np.arange(len(y)) + 0.5) / len(y))
     np.random.default_rng(seed).shuffle(donors)
-    intact = measure_auc(y, predict(x), sampling)
+    intact = figure(y, predict(x), sampling)
 
     def fall(column: int) -> Measurement:
         shuffled = x.copy()
         shuffled[:, column] = x[donors, column]
-        return auc_difference(intact, measure_auc(y, predict(shuffled), sampling), sampling)
+        return difference(intact, figure(y, predict(shuffled), sampling), sampling)
 
     return thread_map(fall, columns, threads)

@@ -4,12 +4,13 @@
 weights keep their sign.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
+from mvaflow.metrics.estimates import Estimate, difference
 from mvaflow.metrics.measurement import Bounded, Measurement, proportion
 from mvaflow.metrics.ranks import Ranking, rank
 from mvaflow.metrics.sampling import Sampling
@@ -38,6 +39,10 @@ class Area:
     """The part of the AUC's variance that comes from the correlation between folds."""
     unseen_variance: float = 0.0
     """The part that too few effective events cannot show."""
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.auc, self.influence, self.fold_variance, self.unseen_variance)
 
 
 def roc_curve(y: FloatArray, score: FloatArray, weight: FloatArray | None = None) -> RocCurve:
@@ -80,14 +85,7 @@ def measure_auc(y: FloatArray, score: FloatArray, sampling: Sampling) -> Area:
 
 
 def auc_difference(first: Area, second: Area, sampling: Sampling) -> Measurement:
-    """`first` minus `second` on the same events: the fluctuations that they share cancel.
-
-    The correlation between folds can at most double what is left.
-    """
-    paired = replace(sampling, variance_factor=1.0).variance(first.influence - second.influence)
-    variance = paired + min(first.fold_variance + second.fold_variance, paired)
-    variance += max(first.unseen_variance, second.unseen_variance) * (paired > 0)
-    return Measurement(first.auc.value - second.auc.value, variance**0.5)
+    return difference(first.estimate, second.estimate, sampling)
 
 
 def _sorted_classes(

@@ -9,6 +9,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.metrics.binned import binned_sums, bins_above
 from mvaflow.metrics.efficiency import weight_above
+from mvaflow.metrics.estimates import Estimate
 from mvaflow.metrics.heavy_events import unseen_variance
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.sampling import Sampling
@@ -52,6 +53,13 @@ class Paired:
         variance += value**2 * share * (1 - share) * joined.variance(weight)
         # Sums of equal weights cancel only to rounding.
         return Measurement(round(value, 14) + 0.0, round(variance**0.5, 14))
+
+    def change(self, nominal: Estimate, varied: Estimate) -> Measurement:
+        """`varied` minus `nominal`, where each is a figure of its own rows."""
+        variance = self._joined.variance(np.append(-nominal.influence, varied.influence))
+        return Measurement(
+            round(varied.measured.value - nominal.measured.value, 14) + 0.0, round(variance**0.5, 14)
+        )
 
     def shift_at(
         self, score: FloatArray, varied_score: FloatArray, cut: float, share: float = 0.0

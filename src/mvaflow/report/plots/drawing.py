@@ -29,6 +29,11 @@ def styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
     return {name: line_style(index) for index, name in enumerate(methods)}
 
 
+def class_title(name: str) -> str:
+    """The names that the user chose stay as they are."""
+    return name.capitalize() if name in CLASS_COLOURS else name
+
+
 def pages(
     name: str, items: Sequence[T], height: float = 2.4
 ) -> Iterator[tuple[str, Figure, list[tuple[Axes, T]]]]:
@@ -66,9 +71,8 @@ def label_left(axes: Axes, text: str) -> None:
         axes.set_ylabel(text)
 
 
-def shape(axes: Axes, share: FloatArray, edges: FloatArray, name: str, label: str) -> None:
+def shape(axes: Axes, share: FloatArray, edges: FloatArray, colour: str, label: str) -> None:
     """A class's histogram, shaded and outlined."""
-    colour = CLASS_COLOURS[name]
     style: dict[str, Any] = {"facecolor": (colour, 0.25), "edgecolor": colour, "linewidth": 1.2}
     axes.stairs(share, edges, fill=True, label=label, **style)
 

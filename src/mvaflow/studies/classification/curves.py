@@ -99,8 +99,8 @@ class FeatureDistribution:
     name: str
     separation: float
     edges: FloatArray
-    signal: ClassShape
-    background: ClassShape
+    shapes: dict[str, ClassShape]
+    """By class."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.errors import InputError, suggest
 from mvaflow.metrics.distributions import class_edges, correlations, even_grid, histogram, separation, thinned
-from mvaflow.metrics.importance import permutation_importance
+from mvaflow.metrics.importance import Figure, area, permutation_importance
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.studies.classification.curves import Boundary, ClassShape, FeatureDistribution, Features
@@ -32,7 +32,7 @@ class Assessment:
 def by_separation(training: WeightedRows) -> tuple[IntArray, FloatArray]:
     """The leading features' columns, best first, and every feature's separation."""
     few = training.thinned(max(500_000 // len(training.events.features), 1000))
-    values = np.array([separation(column, few.is_signal, few.sampling.weight) for column in few.features().T])
+    values = np.array([separation(column, few.y, few.sampling.weight) for column in few.features().T])
     return np.argsort(-values, kind="stable")[:MOST_FEATURES], values
 
 
@@ -45,10 +45,10 @@ def describe_features(training: WeightedRows, everything: WeightedRows) -> Featu
     classes = {name: (among, Sampling(few.sampling.weight[among])) for name, among in few.classes.items()}
     distributions = []
     for column, values in zip(columns, np.ascontiguousarray(x.T), strict=True):
-        edges = class_edges(values, few.is_signal)
+        edges = class_edges(values, few.y)
         shapes = {name: _shape(values[among], sampling, edges) for name, (among, sampling) in classes.items()}
         distributions.append(
-            FeatureDistribution(few.events.features[column], separations[column], edges, **shapes)
+            FeatureDistribution(few.events.features[column], separations[column], edges, shapes)
         )
     matrices = {name: correlations(x[among], s.weight).round(4) for name, (among, s) in classes.items()}
     return Features(distributions, matrices)
@@ -60,13 +60,13 @@ def _shape(values: FloatArray, sampling: Sampling, edges: FloatArray) -> ClassSh
 
 
 def importances(
-    predict: Predict, test: WeightedRows, columns: IntArray, seed: int, threads: int
+    predict: Predict, test: WeightedRows, columns: IntArray, seed: int, threads: int, figure: Figure = area
 ) -> dict[str, Measurement]:
     """Permutation importance, on few enough test events that the slowest methods can afford it."""
     few = test.thinned(int(np.clip(50_000 // len(columns), 1000, 5000)))
     columns = np.sort(columns)
     falls = permutation_importance(
-        predict, few.features(), few.is_signal, few.sampling, list(columns), seed, threads
+        predict, few.features(), few.y, few.sampling, list(columns), seed, threads, figure
     )
     return {test.events.features[column]: fall for column, fall in zip(columns, falls, strict=True)}
 
@@ -85,7 +85,7 @@ def boundary(predict: Predict, training: WeightedRows, columns: Sequence[int]) -
     few = training.thinned(2000)
     x = few.features()
     centre = [np.median(known) if len(known := column[~np.isnan(column)]) else np.nan for column in x.T]
-    axes = [even_grid(x[:, column], few.is_signal, _GRID) for column in columns]
+    axes = [even_grid(x[:, column], few.y, _GRID) for column in columns]
     grid = np.tile(np.array(centre, dtype=np.float64), (_GRID**2, 1))
     grid[:, columns] = np.stack([axis.ravel() for axis in np.meshgrid(*axes)], axis=1)
     shown = np.clip(x[:, columns].astype(float), -1e300, 1e300)  # The span of an axis must be finite.

@@ -48,7 +48,7 @@ def _outputs(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> Ite
         for axes, (name, entry) in grid:
             outputs = entry.outputs
             for kind, colour in CLASS_COLOURS.items():
-                shape(axes, outputs.test[kind].share, outputs.edges, kind, f"{kind.capitalize()}, test")
+                shape(axes, outputs.test[kind].share, outputs.edges, colour, f"{kind.capitalize()}, test")
                 points(axes, outputs.train[kind], outputs.edges, colour, f"{kind.capitalize()}, training")
             axes.axvline(outputs.cut, label="Cut", **REFERENCE)
             p_value = results.summary.classifiers[name].overtraining.p_value

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from mvaflow.arrays import FloatArray
+from mvaflow.config.base import Study
 from mvaflow.events.description import EventsDescription
+from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.plots.drawing import (
+    class_title,
     label_below,
     label_left,
     pages,
@@ -15,56 +18,79 @@ from mvaflow.report.plots.drawing import (
     title,
 )
 from mvaflow.report.plots.style import NEUTRAL, Plot, legend, new_axes, panels, wrap
-from mvaflow.studies.classification.curves import Curves, FeatureDistribution, Sculpting
+from mvaflow.report.results import StudyResults
+from mvaflow.studies.classification.curves import Curves, FeatureDistribution, Features, Sculpting
 from mvaflow.studies.classification.results import Results
 
 _MOST_CORRELATED = 30
 _MOST_IMPORTANT = 20
 _MOST_DRAWN = 36
 
+_AnyResults = StudyResults[Study, object]
+_Falls = Mapping[str, Mapping[str, Measurement]]
+"""By classifier and feature."""
+
 
 def figures(results: Results, curves: Curves) -> Iterator[Plot]:
-    distributions = curves.features.distributions
-    yield from _distributions(results, distributions)
-    if len(distributions) > 1:
-        yield _correlations(results, distributions, curves.features.correlations)
-        yield _importance(results)
+    falls = {name: entry.importance for name, entry in results.summary.classifiers.items()}
+    yield from feature_figures(results, curves.features, falls, "Fall in AUC")
     yield from _sculpting(results, curves.sculpting)
 
 
-def _leading(results: Results, distributions: list[FeatureDistribution], most: int) -> tuple[list[int], str]:
+def feature_figures(results: _AnyResults, features: Features, falls: _Falls, loss: str) -> Iterator[Plot]:
+    """For any number of classes. `loss` says what the importances in `falls` are."""
+    distributions = features.distributions
+    yield from _distributions(results, distributions)
+    if len(distributions) > 1:
+        yield _correlations(results, distributions, features.correlations)
+        yield _importance(results, falls, loss)
+
+
+def _leading(
+    results: _AnyResults, distributions: list[FeatureDistribution], most: int
+) -> tuple[list[int], str]:
     """The places of the features that separate best, and a sentence if that leaves some out."""
     places = sorted(sorted(range(len(distributions)), key=lambda i: -distributions[i].separation)[:most])
     total = len(results.read("events.json", EventsDescription).features)
     return places, f" Shown are the {most} of {total:,} features that separate best." * (total > most)
 
 
-def _distributions(results: Results, distributions: list[FeatureDistribution]) -> Iterator[Plot]:
+def _distributions(results: _AnyResults, distributions: list[FeatureDistribution]) -> Iterator[Plot]:
     places, note = _leading(results, distributions, _MOST_DRAWN)
     caption = (
-        "Each feature's distribution, scaled to the same area for both classes; the end bins hold the "
+        "Each feature's distribution, scaled to the same area for every class; the end bins hold the "
         "tails. The less the shapes overlap, the more the feature separates on its own."
     )
     for plot, figure, grid in pages("features", [distributions[place] for place in places]):
         for axes, feature in grid:
-            for kind, drawn in (("signal", feature.signal), ("background", feature.background)):
-                shape(axes, drawn.share, feature.edges, kind, kind.capitalize())
+            for (kind, drawn), style in zip(
+                feature.shapes.items(), styles(feature.shapes).values(), strict=True
+            ):
+                if len(feature.shapes) == 2:
+                    shape(axes, drawn.share, feature.edges, style["color"], class_title(kind))
+                else:  # More shadings would hide each other.
+                    axes.stairs(drawn.share, feature.edges, label=kind, linewidth=1.2, **style)
             label_below(axes, results.label(feature.name))
             label_left(axes, "Fraction of events")
-            missing = [feature.signal.missing, feature.background.missing]
-            if any(missing):
-                axes.set_title("missing: {:.0%} of s, {:.0%} of b".format(*missing), fontsize=9, y=1.0)
+            if any(missing := [drawn.missing for drawn in feature.shapes.values()]):
+                shares = ", ".join(f"{share:.0%}" for share in missing)
+                axes.set_title(wrap(f"missing, by class: {shares}", 40), fontsize=9, y=1.0)
         legend(figure, grid[0][0])
         yield Plot(plot, caption + note, figure)
 
 
 def _correlations(
-    results: Results, distributions: list[FeatureDistribution], matrices: Mapping[str, FloatArray]
+    results: _AnyResults, distributions: list[FeatureDistribution], matrices: Mapping[str, FloatArray]
 ) -> Plot:
     places, note = _leading(results, distributions, _MOST_CORRELATED)
     names = [wrap(results.label(distributions[place].name), 28, 1) for place in places]
     side, margin = max(2.4, 0.15 * len(names)), 0.07 * max(map(len, names))
-    figure, grid = panels(2, width=side + 0.7 + margin / 2, height=side + 0.7 + margin)
+    figure, grid = panels(
+        len(matrices),
+        2 if len(matrices) == 4 else 3,
+        width=side + 0.7 + margin / 2,
+        height=side + 0.7 + margin,
+    )
     size = 9 if len(names) <= 12 else 7.5
     for axes, (kind, stored) in zip(grid, matrices.items(), strict=True):
         matrix = stored[np.ix_(places, places)]
@@ -72,9 +98,10 @@ def _correlations(
         axes.set_xticks(
             range(len(names)), names, rotation=90 * (margin > 0.3 or len(names) > 8), fontsize=size
         )
-        axes.set_yticks(*((range(len(names)), names) if axes is grid[0] else ([], [])), fontsize=size)
+        is_first = (place := axes.get_subplotspec()) and place.is_first_col()
+        axes.set_yticks(*((range(len(names)), names) if is_first else ([], [])), fontsize=size)
         axes.tick_params(which="both", length=0)
-        title(axes, kind.capitalize())
+        title(axes, class_title(kind))
         for (row, column), value in np.ndenumerate(matrix if len(names) <= 6 else np.empty((0, 0))):
             if np.isfinite(value):
                 colour = "white" if abs(value) > 0.6 else "black"
@@ -87,17 +114,16 @@ def _correlations(
     return Plot("correlations", caption + note, figure)
 
 
-def _importance(results: Results) -> Plot:
-    falls = {name: entry.importance for name, entry in results.summary.classifiers.items()}
+def _importance(results: _AnyResults, falls: _Falls, loss: str) -> Plot:
     everything = list(next(iter(falls.values())))
     features = sorted(everything, key=lambda f: -max(fall[f].value for fall in falls.values()))[
         :_MOST_IMPORTANT
     ]
     row_height = min(max(0.24, 0.075 * len(falls)), 0.6)
     figure, axes = new_axes(
-        "Fall in AUC when the feature is shuffled", "", 7.0, max(1 + row_height * len(features), 2.4)
+        f"{loss} when the feature is shuffled", "", 7.0, max(1 + row_height * len(features), 2.4)
     )
-    for index, (name, style) in enumerate(styles(results.summary.classifiers).items()):
+    for index, (name, style) in enumerate(styles(falls).items()):
         value = [falls[name][feature].value for feature in features]
         error = [falls[name][feature].error for feature in features]
         height = np.arange(len(features)) + 0.8 * ((index + 0.5) / len(falls) - 0.5)

@@ -31,8 +31,14 @@ class WeightedRows:
     def is_signal(self) -> BoolArray:
         return self.events.y[self.rows] == 1
 
+    @cached_property
+    def y(self) -> FloatArray:
+        return self.events.y[self.rows]
+
     @property
     def classes(self) -> dict[str, BoolArray]:
+        if self.events.classes:
+            return {name: self.y == label for name, label in self.events.labels.items()}
         return dict(zip(CLASSES, (self.is_signal, ~self.is_signal), strict=True))
 
     @property

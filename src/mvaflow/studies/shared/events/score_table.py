@@ -15,7 +15,9 @@ from mvaflow.studies.shared.events.rows import WeightedRows
 def write_score_table(
     path: Path, test: WeightedRows, fold_sizes: Sequence[int], scores: Mapping[str, FloatArray]
 ) -> None:
-    truth = {"is_signal": test.is_signal} if test.events.two_classes else {"target": test.events.y[test.rows]}
+    truth = {"is_signal": test.is_signal} if test.events.two_classes else {"target": test.y}
+    if names := test.events.classes:
+        truth = {"class": pa.DictionaryArray.from_arrays(test.y.astype(np.int32), names)}
     fold = np.repeat(np.arange(len(fold_sizes), dtype=np.int8), fold_sizes)
     write_event_table(path, test, truth | {"fold": fold}, scores)
 
@@ -33,4 +35,4 @@ def write_event_table(
             while name in columns:
                 name = prefix + name
             columns[name] = values.tolist() if values.dtype.kind == "T" else values
-    pq.write_table(pa.table(columns), path, use_dictionary=["sample", "fold"])
+    pq.write_table(pa.table(columns), path, use_dictionary=["sample", "class", "fold"])

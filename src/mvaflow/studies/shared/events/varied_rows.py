@@ -46,7 +46,8 @@ class VariedRows:
         collisions = np.arange(len(events.y)) if events.group is None else events.group
         sample = self.sample = joined(events.sample, "sample")
         weight = joined(events.weight if varied.weight is None else varied.weight, "weight")
-        self.is_signal: BoolArray = joined(events.y, "y") == 1
+        self.y = joined(events.y, "y")
+        self.is_signal: BoolArray = self.y == 1
         self.sampling = Sampling(
             weight * part_factors(events, nominal.rows)[sample],
             joined(collisions, "group"),
@@ -73,6 +74,11 @@ class VariedRows:
         return join_files(
             name, [a for rows, new in self._pieces for a in (of_nominal[rows], of_incoming[new])]
         )
+
+    @property
+    def paired(self) -> Paired:
+        """The rows of all classes."""
+        return Paired(self._before, self.sampling)
 
     def of_class(self, is_signal: bool) -> tuple[Paired, BoolArray, BoolArray]:
         """The class's rows, and which of the nominal and of the varied rows they are."""
