@@ -42,3 +42,29 @@ def auc_on(data, fitted):
 
 def best_auc(data):
     return auc(data.y, true_log_ratio(data), data.weight)
+
+
+def _blobs(n_classes):
+    angle = 2 * np.pi * np.arange(n_classes) / n_classes
+    return 1.3 * np.column_stack([np.cos(angle), np.sin(angle)]), np.linspace(0.7, 1.3, n_classes)
+
+
+def blobs(sizes, seed=0):
+    """A round Gaussian for each class, on a circle and of rising width, with equal total weights."""
+    centres, widths = _blobs(len(sizes))
+    y = np.repeat(np.arange(len(sizes), dtype=np.int8), sizes)
+    x = centres[y] + widths[y, None] * np.random.default_rng(seed).normal(size=(len(y), 2))
+    data = training_set(x, y, (np.mean(sizes) / np.array(sizes))[y])
+    return replace(data, classes=tuple("abcdefghij"[: len(sizes)]))
+
+
+def true_probabilities(data):
+    centres, widths = _blobs(len(data.classes))
+    density = np.exp(-((data.x[:, None] - centres) ** 2).sum(axis=2) / (2 * widths**2)) / widths**2
+    return density / density.sum(axis=1, keepdims=True)
+
+
+def excess_log_loss(data, probabilities):
+    """Over the Bayes limit."""
+    truth = true_probabilities(data)
+    return np.average((truth * np.log(truth / probabilities)).sum(axis=1), weights=data.weight)

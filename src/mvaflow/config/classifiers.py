@@ -32,6 +32,7 @@ class Fisher(WithBasis, ClassifierOptions):
 
     signed_weights: ClassVar[bool] = True
     scales_features: ClassVar[bool] = True
+    many_classes: ClassVar[bool] = True
     threads: ClassVar[int] = 4
 
     method: Literal["fisher"] = "fisher"

@@ -118,6 +118,7 @@ class LikelihoodRatio(ClassifierOptions):
     routes_missing: ClassVar[bool] = True
     signed_weights: ClassVar[bool] = True
     raw_features: ClassVar[bool] = True
+    knows_densities: ClassVar[bool] = True
 
     method: Literal["likelihood_ratio"] = "likelihood_ratio"
     signal_density: FormulaText | None = None

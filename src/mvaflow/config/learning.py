@@ -80,6 +80,10 @@ class MethodOptions(Options):
     """It reads the features by name, and so gets them untouched."""
     scales_features: ClassVar[bool] = False
     """It goes by the features' means or spreads whatever the transform, so wild values are pulled in."""
+    many_classes: ClassVar[bool] = False
+    """It learns all of a study's `classes` at once. Otherwise it learns each against the rest."""
+    knows_densities: ClassVar[bool] = False
+    """It is given the densities of a signal and a background, and so has no use for `classes`."""
     threads: ClassVar[int] = 1
     """The most threads that it can use."""
     effort: ClassVar[float] = 1.0

@@ -21,7 +21,7 @@ from mvaflow.models.transforms import Impute
 def fit_estimator(data: TrainingSet, options: EstimatorOptions, seed: int, has_classes: bool) -> Fitted:
     """Missing values reach the estimator if its tags allow them, and are imputed otherwise."""
     skops_io()
-    name, estimator = options.estimator, _build(options, seed)
+    name, estimator = options.estimator, build_estimator(options, seed)
     tags = get_tags(estimator) if hasattr(estimator, "__sklearn_tags__") else None
     wanted = "classifier" if has_classes else "regressor"
     if tags and tags.estimator_type not in (wanted, None):
@@ -62,7 +62,7 @@ def fit_estimator(data: TrainingSet, options: EstimatorOptions, seed: int, has_c
     )
 
 
-def _build(options: EstimatorOptions, seed: int) -> Any:
+def build_estimator(options: EstimatorOptions, seed: int) -> Any:
     module_name, _, class_name = options.estimator.rpartition(".")
     try:
         module = import_module(module_name)

@@ -12,6 +12,7 @@ from mvaflow.models.base import Model
 @dataclass(frozen=True)
 class Fitted:
     model: Model
+    """With `classes`, it gives a row of their probabilities for each event, and there is no cut."""
     cut: float | None = None
     """A classifier's default cut: 0, or 0.5 for a probability."""
     probability: bool = False

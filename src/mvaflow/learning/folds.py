@@ -8,23 +8,21 @@ from mvaflow.events.splits import folds_from_numbers, random_fold_numbers
 
 
 def independent_events(data: TrainingSet, has_classes: bool) -> int:
-    """The number of collisions that carry weight, in the smaller class if there are classes."""
+    """The number of collisions that carry weight, in the smallest class if there are classes."""
     strata = data.strata(has_classes)
     return min(len(rows if data.group is None else np.unique(data.group[rows])) for rows in strata)
 
 
 def _fold_numbers(data: TrainingSet, k: int, seed: int, has_classes: bool) -> np.ndarray:
     """Deals out each kind of collision in turn, so that every fold has weight in each class."""
-    used = data.weight != 0
-    signal = used & (data.y == 1) if has_classes else used
-    background = used & ~signal
-    if data.group is not None:
-        signal, background = (np.isin(data.group, data.group[rows]) for rows in (signal, background))
-    # Collisions with both classes go between those with one, so that each class is one run of the deal.
-    stratum = np.select(
-        [signal & background, signal, background], [np.int8(k) for k in (1, 0, 2)], np.int8(3)
-    )
-    return random_fold_numbers(len(used), k, seed, data.group, stratum)
+    strata = data.strata(has_classes)
+    stratum = np.full(len(data.y), unused := 2 * len(strata), np.int16)
+    for place, rows in enumerate(reversed(strata)):
+        if data.group is not None:
+            rows = np.flatnonzero(np.isin(data.group, data.group[rows]))
+        # Collisions that also have a later class follow those with one, so each class is one run of the deal.
+        stratum[rows] = np.where(stratum[rows] == unused, 2 * place, stratum[rows] | 1)
+    return random_fold_numbers(len(stratum), k, seed, data.group, stratum)
 
 
 def cross_validation_folds(data: TrainingSet, seed: int, has_classes: bool, k: int = 5) -> list[Fold]:

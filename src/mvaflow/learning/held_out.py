@@ -26,7 +26,7 @@ class HeldOut:
 
     def scores(self, x: FloatArray, number: IntArray, threads: int = 1) -> FloatArray:
         """Each row's score from the model of its `number`."""
-        scores = np.empty(len(x))
+        scores = np.empty((len(x), *self.models[0].output_shape))
         for i, model in enumerate(self.models):
             rows = np.flatnonzero(number == i)
             scores[rows] = predict(model, x, rows, threads)

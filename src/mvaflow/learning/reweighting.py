@@ -11,7 +11,9 @@ from mvaflow.learning.boosted import fit_boosted
 from mvaflow.learning.folds import independent_events
 from mvaflow.metrics.sampling import effective_events
 from mvaflow.models.base import Model, predict
-from mvaflow.models.composite import Blend
+from mvaflow.models.columns import Scores
+from mvaflow.models.composite import Pipeline
+from mvaflow.models.linear import Linear
 
 _FEWEST = 10
 """With fewer events of one sign, where they lie cannot be learnt."""
@@ -36,7 +38,7 @@ def positive_weights(data: TrainingSet, has_classes: bool, seed: int, threads: i
         part = data.take(rows)
         x = part.x if has_classes else np.column_stack([part.x, part.y])
         size = np.abs(part.weight)
-        signs = replace(part, x=x, y=(part.weight > 0).astype(np.int8), weight=size / size.mean())
+        signs = replace(part, x=x, y=(part.weight > 0).astype(np.int8), weight=size / size.mean(), classes=())
         if independent_events(signs, has_classes=True) >= _FEWEST:
             log_odds = predict(
                 fit_boosted(signs, BoostingOptions(), "log_loss", seed, threads).forest, x, None, threads
@@ -51,7 +53,8 @@ def positive_weights(data: TrainingSet, has_classes: bool, seed: int, threads: i
 class Evened:
     data: TrainingSet
     log_ratio: Model
-    """ln m(x) of the signal less that of the background: what log-odds that are learnt from `data` lack."""
+    """What log-odds that are learnt from `data` lack: ln m(x) of the signal less that of the background, or
+    that of each of many classes."""
     note: str = "The weights span decades, so their trend with the features was taken out for training."
 
 
@@ -63,11 +66,12 @@ def even_weights(data: TrainingSet, has_classes: bool, seed: int, threads: int) 
     log-odds by a known amount. The weights must not be negative, and each class keeps its total.
     """
     weight, trends, signs = data.weight.copy(), [], []
-    for sign, rows in zip((-1.0, 1.0), data.strata(has_classes), strict=False):
+    strata = data.strata(has_classes)
+    for sign, rows in zip(np.eye(len(strata)) if len(strata) > 2 else (-1.0, 1.0), strata, strict=False):
         w = data.weight[rows]
         if len(w) < _FEWEST_WIDE or _WIDE * np.quantile(w, 0.05) > w @ w / w.sum():
             continue
-        logarithms = replace(data.take(rows), y=np.log(w), weight=np.ones(len(w)))
+        logarithms = replace(data.take(rows), y=np.log(w), weight=np.ones(len(w)), classes=())
         options = BoostingOptions(max_depth=4, learning_rate=0.2, max_features=1.0, n_iter_no_change=10)
         trend = fit_boosted(logarithms, options, "squared_error", seed, threads).forest
         even = w * np.exp(-predict(trend, data.x, rows, threads))
@@ -75,4 +79,8 @@ def even_weights(data: TrainingSet, has_classes: bool, seed: int, threads: int) 
             weight[rows] = even * (w.sum() / even.sum())
             trends.append(replace(trend, offset=trend.offset + float(np.log(even.sum() / w.sum()))))
             signs.append(sign)
-    return Evened(replace(data, weight=weight), Blend(tuple(trends), np.array(signs))) if trends else None
+    if not trends:
+        return None
+    return Evened(
+        replace(data, weight=weight), Pipeline((Scores(tuple(trends)),), Linear(np.array(signs), 0.0))
+    )

@@ -97,7 +97,7 @@ def out_of_fold(data: TrainingSet, options: MethodOptions, seed: int, threads: i
 def train_held_out(data: TrainingSet, options: MethodOptions, seed: int, threads: int, task: Task) -> HeldOut:
     """For each fold of the training sample, a model trained on the others."""
     folds = cross_validation_folds(data, derive_seed(seed, "out of fold"), task.has_classes)
-    outer, inner = _share(threads, options)
+    outer, inner = share_threads(threads, options)
 
     def model(fold: Fold) -> Model:
         return train(data.take(fold.train), options, seed, inner, task).model
@@ -105,7 +105,7 @@ def train_held_out(data: TrainingSet, options: MethodOptions, seed: int, threads
     return HeldOut.of(thread_map(model, folds, outer), folds)
 
 
-def _share(threads: int, options: MethodOptions) -> tuple[int, int]:
+def share_threads(threads: int, options: MethodOptions) -> tuple[int, int]:
     """Threads for the trainings side by side, and within each. Side by side costs a copy of the events."""
     return (1, threads) if options.threads > 1 else (threads, 1)
 
@@ -121,7 +121,7 @@ def _search(
     """Every combination on the same folds, judged with the signed weights. The first of equals wins."""
     folds = cross_validation_folds(data, derive_seed(seed, "search"), task.has_classes)
     choices = options.choices()
-    outer, inner = _share(threads, options)
+    outer, inner = share_threads(threads, options)
 
     def fold_losses(fold: Fold) -> list[float]:
         training, held_out = data.take(fold.train), signed.take(fold.test)

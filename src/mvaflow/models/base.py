@@ -22,10 +22,17 @@ BLOCK = 16_384
 class Model(ABC):
     runs_code: ClassVar[bool] = False
     """Whether using it runs code that the stored files choose."""
+    takes_rows: ClassVar[bool] = False
+    """Whether the models that it is made of may give a row of values for each event."""
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        """Of what it gives for one event: () for a number, or (n,) for a row, as of n classes."""
+        return ()
 
     @abstractmethod
     def predict(self, x: FloatArray) -> FloatArray:
-        """One float64 for each row of `x`, which is float32 or float64 and stays unchanged."""
+        """A float64 or a row of them for each row of `x`, which is float32 or float64 and stays as is."""
 
     @abstractmethod
     def check(self, n_features: int) -> None:
@@ -52,6 +59,13 @@ def require_array(name: str, array: FloatArray, *shape: int | None, kinds: str =
     fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True))
     require(fits, f"{name} has the shape {array.shape}, which does not fit the rest")
     require(array.dtype.kind in kinds, f"{name} cannot have the type {array.dtype}")
+
+
+def require_offset(name: str, offset: float | FloatArray, shape: tuple[int, ...]) -> None:
+    """`offset` can be added to outputs of this shape, which is that of a number or of a row."""
+    require(len(shape) <= 1 and 0 not in shape, f"an event cannot have outputs of the shape {shape}")
+    if isinstance(offset, np.ndarray):
+        require_array(name, offset, *shape)
 
 
 def require_indices(name: str, array: IntArray, stop: int, *shape: int | None, start: int = 0) -> None:
@@ -82,7 +96,7 @@ def predict_outputs(
 ) -> dict[str, FloatArray]:
     """Each model's `predict(x[rows])`, block by block, so that no copy of the whole sample is made."""
     n_rows = len(x if rows is None else rows)
-    outputs = {name: np.empty(n_rows) for name in models}
+    outputs = {name: np.empty((n_rows, *model.output_shape)) for name, model in models.items()}
 
     def score(block: slice) -> None:
         features = x[block if rows is None else rows[block]]

@@ -1,7 +1,8 @@
-"""A multilayer perceptron with one linear output."""
+"""A multilayer perceptron with a linear last layer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,13 +26,19 @@ _CACHED_ROWS = 512
 class Network(Model):
     """h ← activation(h @ weights[i] + biases[i]) for each hidden layer, and then output(h)."""
 
+    takes_rows: ClassVar[bool] = True
+
     weights: tuple[FloatArray, ...]
     biases: tuple[FloatArray, ...]
     activation: str
     output: Linear
 
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return self.output.output_shape
+
     def predict(self, x: FloatArray) -> FloatArray:
-        scores = np.empty(len(x))
+        scores = np.empty((len(x), *self.output_shape))
         for block in blocks(len(x), _CACHED_ROWS):
             hidden = x[block].astype(np.float64)
             for weight, bias in zip(self.weights, self.biases, strict=True):

@@ -11,12 +11,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from importlib import import_module
 from pathlib import Path
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import xxhash
 
+from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
 from mvaflow.models.base import Model, Transform, require
 from mvaflow.models.recognition import KnownEvents
@@ -144,6 +145,13 @@ def _encode(value: Any, arrays: dict[int, tuple[str, np.ndarray]]) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def _gives_rows(value: Any) -> bool:
+    """Whether it is, or lists, a model that gives a row of values for each event."""
+    if isinstance(value, dict | tuple):
+        return any(map(_gives_rows, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Model) and bool(value.output_shape)
+
+
 def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     arrays = {}
     with zipfile.ZipFile(path) as archive:
@@ -170,15 +178,21 @@ class _Decoder:
         require(isinstance(content, dict), f"a {cls.__name__} was expected")
         unknown = content.keys() - {item.name for item in fields(cls)}
         require(not unknown, f"a {cls.__name__} has no {', '.join(sorted(unknown))}")
-        return cls(**{name: self.value(hints[name], item, depth + 1) for name, item in content.items()})
+        values = {name: self.value(hints[name], item, depth + 1) for name, item in content.items()}
+        if not getattr(cls, "takes_rows", False):
+            require(not _gives_rows(values), f"a {cls.__name__} takes only models that give one number")
+        return cls(**values)
 
     def value(self, hint: Any, value: Any, depth: int) -> Any:
         require(depth <= _MOST_NESTED, f"it is nested more than {_MOST_NESTED} deep")
         kind, arguments = get_origin(hint) or hint, get_args(hint)
         if kind is Any or (kind is Literal and value in arguments):
             return value
-        if kind in (Union, UnionType):  # Only `X | None` is supported.
-            return None if value is None else self.value(arguments[0], value, depth)
+        if kind in (Union, UnionType):  # Only `X | None` and `float | FloatArray` are supported.
+            if value is None and NoneType in arguments:
+                return None
+            is_array = arguments == (float, FloatArray) and isinstance(value, dict)
+            return self.value(arguments[is_array], value, depth)
         if kind is np.ndarray and isinstance(value, dict):
             require(value.get("array") in self.arrays, f"arrays.npz lacks {value.get('array')!r}")
             return self.arrays[value["array"]]

@@ -72,6 +72,8 @@ class Learnt:
     members: list[Member] | None = None
     tree: TreeNode | None = None
     search: Search | None = None
+    by_class: "dict[str, Learnt] | None" = None
+    """Of a model with a part for each class."""
 
 
 def learnt(info: Info) -> Learnt:

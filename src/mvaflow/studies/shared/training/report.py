@@ -1,6 +1,7 @@
 """What each classifier or regressor learnt and chose."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from mvaflow.config.base import Study
 from mvaflow.report.blocks import Figures, Part, Table
@@ -52,6 +53,9 @@ def _blocks(
         )
     if model.tree:
         yield Figures([f"tree-{name}"])
+    for number, (label, part) in enumerate((model.by_class or {}).items()):
+        if blocks := list(_blocks(results, f"{name}-class-{number}", replace(part, tree=None))):
+            yield from (f"For the class {label}:", *blocks)
     if search := model.search:
         yield Table(
             f"search-{name}",

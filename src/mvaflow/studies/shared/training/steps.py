@@ -1,7 +1,8 @@
 """Trains one method on one fold.
 
 The artifact holds model/, info.json, and the scores of the fold's rows in their order: train.npy, what
-`save_test_outputs` writes, and out_of_fold.npy and held_out/ if the method had those anyway.
+`save_test_outputs` writes, and out_of_fold.npy and held_out/ if the method had those anyway. With
+`classes`, train.npy and out_of_fold.npy are events × classes.
 """
 
 import shutil
@@ -13,9 +14,10 @@ from mvaflow.config.learning import MethodOptions
 from mvaflow.events.storage import load_entries, load_events, load_folds
 from mvaflow.events.weights import training_set
 from mvaflow.jsonfiles import read_json, write_json
-from mvaflow.learning.classification import CLASSIFICATION
+from mvaflow.learning.classification import classification_task
 from mvaflow.learning.training import Task, train, train_held_out
 from mvaflow.models.base import predict, predict_outputs
+from mvaflow.models.columns import named_columns
 from mvaflow.models.recognition import remember_held_out, remember_trained
 from mvaflow.models.storage import StoredModel, load_model, save_model
 from mvaflow.pipeline.job import Job
@@ -27,7 +29,8 @@ _OUT_OF_FOLD = "out_of_fold.npy"
 
 
 def train_classifier(job: Job) -> None:
-    train_fold(job, classifier_options(job.options["method"]), CLASSIFICATION)
+    task = classification_task(load_events(job.inputs["events"]).classes)
+    train_fold(job, classifier_options(job.options["method"]), task)
 
 
 def train_fold(job: Job, options: MethodOptions, task: Task) -> None:
@@ -46,8 +49,10 @@ def train_fold(job: Job, options: MethodOptions, task: Task) -> None:
     else:
         entries = np.concatenate(load_entries(job.inputs["events"]))
         known = remember_held_out(events.x, folds, job.options["fold"], entries, events.sample)
+    outputs = named_columns(fitted.model, events.classes) or {task.output: fitted.model}
+    (output, model), *others = outputs.items()
     stored = StoredModel(
-        model=fitted.model,
+        model=model,
         features=events.features,
         task=task.name,
         method=options.method,
@@ -56,8 +61,9 @@ def train_fold(job: Job, options: MethodOptions, task: Task) -> None:
         n_folds=len(folds),
         cut=fitted.cut,
         probability=fitted.probability,
-        companions=fitted.companions,
-        output=task.output,
+        companions={**dict(others), **fitted.companions},
+        output=output,
+        has_main=not events.classes,
         known=known,
         uses={
             source.name: tuple(map(load_model, sorted(source.iterdir())))
@@ -86,6 +92,6 @@ def score_out_of_fold(job: Job) -> None:
         options = options.choose(read_json(trained / "info.json")["info"]["search"]["best"])
     fold = load_folds(job.inputs["events"])[job.options["fold"]]
     data = training_set(load_events(job.inputs["events"]), fold)
-    held_out = train_held_out(data, options, job.seed, job.threads, CLASSIFICATION)
+    held_out = train_held_out(data, options, job.seed, job.threads, classification_task(data.classes))
     save_held_out(job.output, held_out, data.features)
     np.save(job.output / _OUT_OF_FOLD, held_out.scores(data.x, held_out.number, job.threads))
