@@ -41,6 +41,8 @@ PROMISED = {
     "binned.BinnedSum": "features edges values",
     "binned.CellTable": "features edges cells values empty",
     "boxes.NestedBoxes": "feature sign missing_passes thresholds",
+    "columns.Column": "model index",
+    "columns.Scores": "models",
     "composite.Blend": "members weights offset",
     "composite.Linked": "model link",
     "composite.Pipeline": "transforms model",
