@@ -11,6 +11,7 @@ import xxhash
 
 from mvaflow.atomic import write_atomically
 from mvaflow.jsonfiles import read_json
+from mvaflow.remote.files import File, RemoteFile
 
 _ALWAYS_READ = 2**20
 """Below this size, reading a file costs no more than looking it up."""
@@ -21,7 +22,7 @@ def digest_value(value: Any) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(value).encode())
 
 
-def digest_file(path: Path) -> str:
+def digest_file(path: File) -> str:
     state = xxhash.xxh3_128()
     with path.open("rb") as file:
         while block := file.read(2**20):
@@ -29,12 +30,27 @@ def digest_file(path: Path) -> str:
     return state.hexdigest()
 
 
+def identify(file: RemoteFile) -> str:
+    """Stands in for the digest of a remote file, which would take a download.
+
+    Only a file whose server gives neither a checksum, an ETag nor a date has to be read whole.
+    """
+    status = file.status
+    if not status.version:
+        return digest_file(file)
+    # A date counts in seconds. The first bytes of a ROOT file hold its UUID.
+    start = file.first_bytes if file.reads_ranges else b""
+    return digest_value([status.size, status.version, start.hex()])
+
+
 Signature = list[int]
 """A file's size, mtime, ctime and inode. No program can set ctime, so it shows any change of content."""
 
 
-def signature(path: Path) -> Signature:
+def signature(path: File) -> Signature:
     status = path.stat()
+    if isinstance(path, RemoteFile):
+        return [status.st_size, 0, 0, 0]
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
 
 
@@ -47,15 +63,20 @@ class DigestCache:
     def _entry(self, path: Path) -> Path:
         return self.folder / digest_value(os.fspath(path.absolute()))
 
-    def known(self, path: Path, current: Signature | None = None) -> str | None:
+    def known(self, path: File, current: Signature | None = None) -> str | None:
+        """The digest, if it can be had without reading the file."""
+        if isinstance(path, RemoteFile):
+            return identify(path) if path.status.version else None
         with contextlib.suppress(OSError, ValueError):
             remembered, digest = read_json(self._entry(path))
             if remembered == (current or signature(path)):
                 return digest
         return None
 
-    def digest(self, path: Path, use_cache: bool = True, seen_as: Signature | None = None) -> str:
+    def digest(self, path: File, use_cache: bool = True, seen_as: Signature | None = None) -> str:
         """`seen_as` is the signature on the machine that planned the run, whose inode numbers may differ."""
+        if isinstance(path, RemoteFile):
+            return identify(path)
         current = signature(path)
         if seen_as and seen_as[:-1] == current[:-1]:
             current = seen_as

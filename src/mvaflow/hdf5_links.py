@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mvaflow.errors import InputError, passing_cause
+from mvaflow.remote.files import File, RemoteFile
 
 MAGIC, SUFFIXES = b"\x89HDF", {".h5", ".hdf5", ".hdf"}
 
@@ -21,8 +22,10 @@ def open_file(path: Path) -> Any:
     return h5py.File(path, "r")
 
 
-def linked_files(path: Path) -> list[Path]:
+def linked_files(path: File) -> list[Path]:
     """For a file of any format. What is wrong with it is left to the job that reads it to say."""
+    if isinstance(path, RemoteFile):
+        return []
     try:
         with path.open("rb") as file:
             is_hdf5 = file.read(len(MAGIC)) == MAGIC or path.suffix.lower() in SUFFIXES

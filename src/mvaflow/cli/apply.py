@@ -32,7 +32,10 @@ def _definitions(texts: list[str]) -> dict[str, str]:
 
 def apply(
     folder: Folder,
-    files: Annotated[list[Path], typer.Argument(help="Event files. Their rows go to one output, in order.")],
+    files: Annotated[
+        list[str],
+        typer.Argument(help="Event files, Parquet folders or URLs. Their rows go to one output, in order."),
+    ],
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="A .parquet, .csv or .root file. [default: <file>_scores.*]"),
@@ -42,6 +45,15 @@ def apply(
         typer.Option("--model", "-m", metavar="NAME", help="A model's name; repeatable. [default: all]"),
     ] = None,
     tree: Annotated[str | None, typer.Option(help="The tree or table to read, if there are several.")] = None,
+    friend: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILES", help="A friend's file, or a quoted glob of one for each file; repeatable."
+        ),
+    ] = None,
+    friend_tree: Annotated[
+        list[str] | None, typer.Option(metavar="TREE", help="A friend tree in the same file; repeatable.")
+    ] = None,
     columns: Annotated[
         str | None, typer.Option(help="Names for the columns of a file without a header: a,b,c.")
     ] = None,
@@ -77,22 +89,25 @@ def apply(
     from threadpoolctl import threadpool_limits
 
     from mvaflow.cli.destination import destination
+    from mvaflow.cli.files import named_files, named_friends
+    from mvaflow.config.friends import with_friends
+    from mvaflow.events.readers import Reading
     from mvaflow.models.loading import load_all
     from mvaflow.models.scoring.files import Scorer
     from mvaflow.models.scoring.names import output_names
     from mvaflow.models.scoring.writers import WRITERS
     from mvaflow.parallel import available_cores
+    from mvaflow.remote.files import file_in
 
+    files = named_files(list(map(str, files)))
     if output is None:
         if len(files) > 1:
             raise InputError("Several files go to one output. Name it with --output.")
-        (name,) = output_names([str(files[0])], None).values()
+        (name,) = output_names(files, None).values()
         output = Path(name).with_stem(Path(name).stem + "_scores")
     if (write := WRITERS.get(output.suffix.lower()[1:])) is None:
         raise InputError(f"{output} must end in .parquet, .csv or .root, which sets its format.")
-    for file in files:
-        if not file.is_file():
-            raise InputError(f"{file} {'is not a file' if file.exists() else 'does not exist'}.")
+    friends = named_friends(files, friend or [], friend_tree or [])
     # A formula has commas only inside brackets or quotes.
     kept = [
         name.strip()
@@ -109,8 +124,12 @@ def apply(
         _definitions(define or []),
     )
     names = None if columns is None else [name.strip() for name in columns.split(",")]
+    reading, inputs = Reading(tree, names, skip_lines), with_friends(files, friends)
     # As in a job, BLAS has one thread, so that the number of cores cannot change a digit.
-    with destination(output, files, overwrite, tree) as temporary, threadpool_limits(1):
-        write(temporary, (chunk for file in files for chunk in scorer.chunks(file, tree, names, skip_lines)))
+    with (
+        destination(output, [file_in(Path(), name) for name in inputs], overwrite, tree) as temporary,
+        threadpool_limits(1),
+    ):
+        write(temporary, (chunk for file in files for chunk in scorer.chunks(file, reading, friends)))
     selected = f", of which {scorer.n_scored:,} pass the selection" if selection else ""
     print(f"{output}: {', '.join(scorer.columns)} for {scorer.n_events:,} events{selected}")

@@ -9,11 +9,12 @@ from pathlib import Path
 from mvaflow.atomic import write_atomically
 from mvaflow.digests import digest_file, digest_value
 from mvaflow.errors import InputError
+from mvaflow.remote.files import File
 
 
 @contextmanager
 def destination(
-    path: Path, inputs: Sequence[Path] = (), overwrite: bool = False, tree: str | None = None
+    path: Path, inputs: Sequence[File] = (), overwrite: bool = False, tree: str | None = None
 ) -> Iterator[Path]:
     """A temporary file to fill, which then takes the place of `path`.
 
@@ -21,7 +22,8 @@ def destination(
     for the same `inputs` and `tree`.
     """
     target, origin = path.resolve(), digest_value([[str(file.resolve()) for file in inputs], tree])
-    if target.exists() and any(file.exists() and target.samefile(file) for file in inputs):
+    local = [file for file in inputs if isinstance(file, Path)]
+    if target.exists() and any(file.exists() and target.samefile(file) for file in local):
         raise InputError(f"{path} is an input, and is never overwritten. Choose another --output.")
     _require_free(path, target, origin, overwrite)
     target.parent.mkdir(parents=True, exist_ok=True)

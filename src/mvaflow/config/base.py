@@ -1,6 +1,5 @@
 """What every model of options shares."""
 
-import glob
 import os
 import re
 from collections.abc import Mapping
@@ -19,7 +18,9 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from mvaflow.config.file_lists import local_files, remote_files
 from mvaflow.errors import suggest
+from mvaflow.remote.urls import is_url
 
 _NAME = re.compile(r"\w[\w.+-]{0,79}")
 
@@ -102,23 +103,19 @@ def _refuse_published(names: list[str], info: ValidationInfo) -> None:
             )
 
 
-def _find_files(patterns: list[str], info: ValidationInfo) -> list[str]:
+def find_files(patterns: list[str], info: ValidationInfo) -> list[str]:
     if not info.context:  # Options read back from the store have been through this already.
         return patterns
     folder: Path = info.context["folder"]
-    found = []
+    found, remote = [], remote_files(list(filter(is_url, patterns)))
     for pattern in patterns:
+        if pattern in remote:
+            found += remote[pattern]
+            continue
         name = str(at_home(pattern))
         _refuse_published([name], info)
-        if (folder / name).is_file():
-            found.append(name)
-        elif (folder / name).is_dir():
-            raise ValueError(f"{pattern} is a folder; name its files, as in {Path(pattern) / '*.root'}")
-        elif glob.has_magic(name):
-            matches = sorted(glob.glob(name, root_dir=folder, recursive=True))  # noqa: PTH207
-            if not (files := [match for match in matches if (folder / match).is_file()]):
-                raise ValueError(f"no file matches {pattern} in {folder}")
-            _refuse_published(files, info)
+        if files := local_files(name, folder):
+            _refuse_published(files if files != [name] else [], info)
             found += files
         elif info.context.get("files_pending"):
             found.append(name)
@@ -137,10 +134,10 @@ Name = Annotated[str, AfterValidator(_check_name)]
 Files = Annotated[
     list[str],
     Field(min_length=1),
-    AfterValidator(_find_files),
+    AfterValidator(find_files),
     BeforeValidator(as_list, json_schema_input_type=str | list[str]),
 ]
-"""Paths and globs, relative to the config file. Validation expands them and keeps them relative."""
+"""Paths, globs, Parquet folders and URLs. Validation expands them, and `file_in` finds what they name."""
 
 
 class Label(Options):

@@ -7,6 +7,7 @@ from pydantic_core import ErrorDetails
 
 from mvaflow.config.document import Document, KeyPath
 from mvaflow.errors import suggest
+from mvaflow.remote.urls import without_credentials
 
 _EXPECTED = {
     "int_type": "a whole number",
@@ -66,7 +67,7 @@ def _cause(errors: list[ErrorDetails]) -> str:
     telling = [error for error in errors if error["type"] not in (*_EXPECTED, "literal_error")] or errors
     expected = dict.fromkeys(_expectation(error) for error in telling)
     given = errors[0]["input"]
-    shown = "nothing" if given is None else repr(given)
+    shown = "nothing" if given is None else without_credentials(repr(given))
     return f"expected {' or '.join(expected)}, got {shown if len(shown) < 60 else shown[:57] + '...'}"
 
 

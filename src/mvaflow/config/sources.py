@@ -16,11 +16,13 @@ from pydantic import (
     Tag,
     ValidationError,
     ValidationInfo,
+    field_validator,
     model_validator,
 )
 
 from mvaflow.config.base import Files, Options, as_list
 from mvaflow.config.definitions import ModelOutput, check_definitions
+from mvaflow.config.friends import Friends, pair_with_files, with_friends
 from mvaflow.config.generators import GENERATORS
 from mvaflow.errors import InputError, suggest
 from mvaflow.formulas import parse
@@ -105,7 +107,7 @@ _Definition = Annotated[
 Define = Annotated[dict[str, _Definition], Field(max_length=1000), AfterValidator(check_definitions)]
 NamedFormulas = Annotated[dict[str, FormulaText], Field(max_length=1000), AfterValidator(check_definitions)]
 
-_FOR_FILES = ("files", "test_files", "tree", "columns", "skip_lines")
+_FOR_FILES = ("files", "test_files", "friends", "tree", "columns", "skip_lines")
 _FOR_GENERATORS = ("generate", "n_events", "parameters")
 _NO_SUM = (
     "sum_of_weights is {!r}; it takes a number, 'unskimmed', "
@@ -134,9 +136,12 @@ class SampleDefaults(Options):
     """The options that samples can share."""
 
     files: Files | None = None
-    """Paths or globs: text or CSV (also gzipped), xlsx, Parquet, npy, npz, HDF5 or ROOT."""
+    """Paths, globs or URLs: text or CSV (also gzipped), xlsx, Parquet or its folders, npy, npz, HDF5,
+    ROOT."""
     test_files: Files | None = None
     """Files for the test sample, in place of a random split. `files` are then all for training."""
+    friends: Friends = Field(default_factory=list)
+    """Trees or tables with more columns for the same rows: paths or globs, or their options."""
     tree: str | None = None
     """The TTree, RNTuple, HDF5 table or sheet, with its folder. Optional where a file has one."""
     columns: list[str] | None = None
@@ -205,6 +210,8 @@ class Sample(SampleDefaults):
     name: str | None = None
     """Shown in the cut flow and the tables."""
 
+    _pair_friends = field_validator("friends")(pair_with_files)
+
     @model_validator(mode="after")
     def _check_source(self) -> Self:
         if (self.files is None) == (self.generate is None):
@@ -263,6 +270,10 @@ class Sample(SampleDefaults):
     @property
     def all_files(self) -> list[str]:
         return (self.files or []) + (self.test_files or [])
+
+    @property
+    def files_with_friends(self) -> list[str]:
+        return with_friends(self.all_files, self.friends)
 
     @property
     def is_normalised(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from mvaflow.config.base import Files, Options
+from mvaflow.config.friends import Friends, paired
 from mvaflow.config.sources import ONE_OR_MORE_TEXTS, FormulaText, Positive, Sample, require_unique
 from mvaflow.errors import suggest
 from mvaflow.formulas.definitions import Definitions
@@ -32,6 +33,8 @@ class Shift(Options):
     """Other files in place of the sample's, such as those of another generator."""
     tree: str | None = None
     """Another tree in place of the sample's."""
+    friends: Friends | None = None
+    """The friends of the other files or tree. Needed if the sample has friends; `[]` is none."""
     sum_of_weights: Positive | None = None
     """That of the other files, for a sample with a cross_section."""
     yield_: Positive | None = Field(default=None, alias="yield")
@@ -54,6 +57,11 @@ class Shift(Options):
     def _check_normalisation(self) -> Self:
         if (self.sum_of_weights or self.yield_) and not self.has_other_events:
             raise ValueError("sum_of_weights and yield go with files or tree. For a rate, use norm")
+        if self.friends is not None and not self.has_other_events:
+            raise ValueError(
+                "friends go with files or tree. For other values of the same events, give the sample one "
+                "more friend with a name, and use its columns in features or weight"
+            )
         if self.sum_of_weights and self.yield_:
             raise ValueError("give yield or sum_of_weights, not both")
         return self
@@ -62,6 +70,8 @@ class Shift(Options):
         """The sample with the other files, tree and normalisation."""
         changes = {"files": self.files, "tree": self.tree, "sum_of_weights": self.sum_of_weights}
         update: dict[str, object] = {key: value for key, value in changes.items() if value}
+        if self.friends is not None:
+            update["friends"] = paired(self.friends, self.files or sample.all_files)
         return sample.model_copy(
             update=update | ({"test_files": None, "generate": None} if self.files else {})
         )
@@ -164,6 +174,14 @@ def _check_other_events(shift: Shift, samples: Mapping[str, Sample]) -> None:
     for name, sample in samples.items():
         if shift.tree and not (shift.files or sample.files):
             raise ValueError(f"{name} is generated, and has no tree")
+        # Another tree of the same file comes along with other files, unless the events' own tree changes.
+        stay_behind = shift.tree or (shift.files and any(friend.files for friend in sample.friends))
+        if sample.friends and stay_behind and shift.friends is None:
+            raise ValueError(
+                f"the friends of {name} belong to its nominal events. Give those of the other events as "
+                "'friends', or write 'friends: []' if they need none"
+            )
+        shift.applied_to(sample)
         if shift.sum_of_weights and not sample.cross_section:
             raise ValueError(f"sum_of_weights needs a cross_section, which {name} lacks")
 

@@ -24,6 +24,7 @@ from mvaflow.events.tables import StudyTables, weight_formula
 from mvaflow.events.weight_sums import given_sum, require_matching_weight
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.memory import require_memory
+from mvaflow.remote.files import File
 
 Key = tuple[str, ...]
 """What a collected column is: ("weight",), ("event_id", text), ..."""
@@ -35,7 +36,7 @@ class Origin:
 
     sample: "LoadedSample"
     source: str
-    path: Path | None
+    path: File | None
     tree: str | None
     for_testing: bool
     entries: IntArray

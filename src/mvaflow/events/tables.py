@@ -8,9 +8,10 @@ from pathlib import Path
 from mvaflow.config.samples import EventOptions, Sample
 from mvaflow.errors import InputError
 from mvaflow.events.generators.table import generated_table
-from mvaflow.events.readers import InputTable, open_table
+from mvaflow.events.readers import InputTable, open_file
 from mvaflow.formulas import Formula
 from mvaflow.formulas.definitions import Definitions
+from mvaflow.remote.files import File, file_in
 from mvaflow.seeds import derive_seed
 
 
@@ -23,7 +24,7 @@ class StudyTables:
     seed: int
     threads: int = 1
 
-    def of_sample(self, index: int) -> Iterator[tuple[InputTable, Path | None, bool]]:
+    def of_sample(self, index: int) -> Iterator[tuple[InputTable, File | None, bool]]:
         """Each table while it is open, with its path and whether it is one of the `test_files`.
 
         Those without entries are passed over, since a skim that leaves no event may write no branches.
@@ -39,7 +40,7 @@ class StudyTables:
                 if table.n_rows != 0:
                     refuse_redefined(table, self.study.definitions(options).formulas)
                     table.absent = {name for name in self._filled if name not in table}
-                    yield table, self.folder / file, i >= len(options.files or [])
+                    yield table, file_in(self.folder, file), i >= len(options.files or [])
 
     def with_sample(self, index: int, options: Sample) -> "StudyTables":
         """The same study, with other options for one sample."""
@@ -47,7 +48,7 @@ class StudyTables:
         return replace(self, study=self.study.with_samples(samples))
 
     def _open(self, file: str, options: Sample) -> InputTable:
-        return open_table(self.folder / file, options.tree, options.columns, self.threads, options.skip_lines)
+        return open_file(self.folder, file, options, self.threads, options.friends)
 
     @cached_property
     def _filled(self) -> set[str]:

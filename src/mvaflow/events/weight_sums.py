@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from mvaflow.events.readers import InputTable, open_table
 from mvaflow.events.tables import StudyTables
 from mvaflow.formulas.definitions import Definitions
 from mvaflow.formulas.graph import Node, node, reached
+from mvaflow.remote.files import File, file_in
 
 _COUNT = re.compile(r"count|entries|^n_?(events?|evts?|gen)", re.IGNORECASE)
 _WEIGHTED = re.compile(r"sum_?w|weight|wgt", re.IGNORECASE)
@@ -29,13 +29,13 @@ def given_sum(
     options: Sample,
     tables: StudyTables,
     events_tree: str | None,
-    n_selected: Mapping[Path | None, int],
+    n_selected: Mapping[File | None, int],
 ) -> float:
     """The number, or the branch summed over all files, including those whose skim left no event."""
     total = options.sum_of_weights or 0.0
     if isinstance(total, str):
         in_weight = names_in([options.weight], tables.study.definitions(options))
-        paths = [tables.folder / file for file in options.all_files]
+        paths = [file_in(tables.folder, file) for file in options.all_files]
         parts = {path: _branch(name, options, path, events_tree, in_weight) for path in paths}
         for path, values in parts.items():
             if n_selected.get(path) and not values.any():
@@ -55,7 +55,7 @@ def given_sum(
 
 
 def _branch(
-    name: str, options: Sample, path: Path, events_tree: str | None, in_weight: list[str]
+    name: str, options: Sample, path: File, events_tree: str | None, in_weight: list[str]
 ) -> FloatArray:
     tree, _, branch = str(options.sum_of_weights).rpartition("/")
     with open_table(path, tree) as table:

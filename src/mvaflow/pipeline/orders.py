@@ -6,7 +6,7 @@ A task is named like its rule and wildcards: 'train/<study>/<classifier>/<fold>'
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from mvaflow.pipeline.plan import RunPlan
 from mvaflow.pipeline.step import Step
 from mvaflow.pipeline.store.artifacts import Recipe
 from mvaflow.pipeline.store.code import fingerprint
+from mvaflow.remote.files import File, file_in
 
 REPORT = "report.html"
 
@@ -53,8 +54,8 @@ class StepOrder:
     def needs(self) -> list[str]:
         return list(dict.fromkeys(self.inputs.values()))
 
-    def path(self, file: str) -> Path:
-        return Path(self.folder, file)
+    def path(self, file: str) -> File:
+        return file_in(Path(self.folder), file)
 
     def recipe(self, addresses: Mapping[str, str], digests: Mapping[str, str]) -> Recipe:
         """`addresses` are by task, and `digests` by file."""
@@ -138,10 +139,11 @@ def _step_order(
     tasks: Mapping[Step, str],
     folder: Path,
     code_of: Callable[[tuple[str, ...]], tuple[dict[str, str], dict[str, str]]],
-    links_of: Callable[[Path], list[Path]],
+    links_of: Callable[[File], list[Path]],
 ) -> StepOrder:
     modules = [step.function.partition(":")[0], *step.modules]
-    linked = [other for file in step.files if (folder / file).is_file() for other in links_of(folder / file)]
+    place = partial(file_in, folder)
+    linked = [other for file in step.files if place(file).is_file() for other in links_of(place(file))]
     files = [*step.files, *(str(p.relative_to(folder) if p.is_relative_to(folder) else p) for p in linked)]
     return StepOrder(
         study,
@@ -152,7 +154,7 @@ def _step_order(
         step.seed,
         {name: tasks[upstream] for name, upstream in step.inputs.items()},
         str(folder),
-        {file: signature(folder / file) if (folder / file).is_file() else None for file in files},
+        {file: signature(place(file)) if place(file).is_file() else None for file in files},
         modules,
         *code_of(tuple(modules)),
         step.threads,

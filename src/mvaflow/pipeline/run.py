@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
 
 from mvaflow.digests import DigestCache
 from mvaflow.parallel import available_cores, thread_map
@@ -12,6 +11,7 @@ from mvaflow.pipeline.reporting import check_report_path, report_is_current
 from mvaflow.pipeline.state import RunState
 from mvaflow.pipeline.store.publish import is_published
 from mvaflow.pipeline.tasks import wanted_version
+from mvaflow.remote.files import File
 
 LARGE_BYTES = 500 * 10**6
 """A cluster's submitting machine, or a dry run, reads no more than this of a study's new files."""
@@ -73,12 +73,12 @@ class Run:
     def _digest_files(self, read_large_files: bool) -> dict[str, str]:
         """Files that are left out are digested by the job that reads them."""
         cache = self.state.store.digests
-        by_study: dict[str, dict[str, Path]] = {}
+        by_study: dict[str, dict[str, File]] = {}
         for order in self.orders.values():
             if isinstance(order, StepOrder):
                 present = {file: order.path(file) for file, seen in order.files.items() if seen}
                 by_study.setdefault(order.study, {}).update(present)
-        paths: dict[str, Path] = {}
+        paths: dict[str, File] = {}
         for files in by_study.values():
             new = (path.stat().st_size for path in files.values() if not cache.known(path))
             if read_large_files or sum(new) < LARGE_BYTES:

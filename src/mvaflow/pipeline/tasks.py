@@ -104,7 +104,7 @@ def _make_artifact(state: RunState, order: StepOrder, recipe: Recipe, threads: i
     with scratch_folder(store.workshop) as output:
         for address in recipe.inputs.values() if recipe.files else ():
             _require_unchanged(recipe, store.manifest(address)["recipe"]["files"])
-        job = Job(recipe.options, inputs, output, order.path(""), recipe.seed, threads)
+        job = Job(recipe.options, inputs, output, Path(order.folder), recipe.seed, threads)
         with imported_afresh(order.modules):
             getattr(import_module(module), function)(job)
         _require_unchanged(recipe, _digest_files(store, order, threads))

@@ -9,9 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mvaflow.errors import InputError
-from mvaflow.events.columns import Column
+from mvaflow.events.columns import Column, is_text
 from mvaflow.events.readers.arrow import from_arrow, use_threads
+from mvaflow.events.readers.partitions import partition_column, partitions_of
 from mvaflow.events.readers.table import InputTable, rows_per_chunk, short_aliases
+from mvaflow.remote.files import File
 
 
 @dataclass(frozen=True)
@@ -38,14 +40,15 @@ def _leaves(path: tuple[str, ...], kind: Any, list_at: int | None = None) -> Ite
 class ParquetTable(InputTable):
     kind = "Parquet"
 
-    def __init__(self, path: Path, threads: int) -> None:
-        self._file = file = pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20)
+    def __init__(self, path: File, threads: int) -> None:
+        stream = path if isinstance(path, Path) else path.open()
+        self._file = file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=2**20)
         if (
             file.num_row_groups
             and file.schema.names
             and (other := file.metadata.row_group(0).column(0).file_path)
         ):
-            file.close()
+            file.close(force=True)
             raise InputError(f"{path} only describes other files, such as {other}. Name those.")
         leaves = [leaf for field in file.schema_arrow for leaf in _leaves((field.name,), field.type)]
         names = [".".join(leaf.path) for leaf in leaves]
@@ -54,16 +57,23 @@ class ParquetTable(InputTable):
         # pandas stores a data frame's row labels under such names.
         columns = [name for name in names if not name.startswith("__index_level_")]
         super().__init__(str(path), columns, file.metadata.num_rows)
-        self.resources.callback(file.close)
-        self.aliases = short_aliases(self.columns)
-        self._threads = threads
+        self.resources.callback(file.close, force=True)
+        self._partitions = {name: value for name, value in partitions_of(path).items() if name not in names}
+        # As aliases they are read by name only. A folder such as label=1 must not slip into a pattern.
+        self.aliases = short_aliases(self.columns) | {name: name for name in self._partitions}
+        # Arrow's threads must not call into Python, which may have exited by then.
+        self._threads = threads if isinstance(path, Path) else 1
 
     def is_plain(self, name: str) -> bool:
+        if name in self._partitions:
+            return not is_text(partition_column(self._partitions[name], 0, as_number=True))
         tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
         leaf = self._leaves[name]
         return not leaf.list_at and any(test(leaf.type) for test in tests)
 
     def _read(self, names: list[str], numeric: set[str]) -> Iterator[tuple[int, dict[str, Column]]]:
+        fixed = {name: self._partitions[name] for name in names if name in self._partitions}
+        names = [name for name in names if name not in fixed]
         stored = [self._stored_as[name] for name in names]
         batches = self._file.iter_batches(
             rows_per_chunk(len(names)), columns=stored, use_threads=use_threads(self._threads)
@@ -72,7 +82,10 @@ class ParquetTable(InputTable):
             table = pa.Table.from_batches([batch]) if self.n_rows else batch
             while any(pa.types.is_struct(field.type) for field in table.schema):
                 table = table.flatten()
-            yield batch.num_rows, {name: self._column(table, name) for name in names}
+            columns = {name: self._column(table, name) for name in names}
+            for name, value in fixed.items():
+                columns[name] = partition_column(value, batch.num_rows, name in numeric)
+            yield batch.num_rows, columns
 
     def _column(self, table: Any, name: str) -> Column:
         leaf = self._leaves[name]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import uproot
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, from_awkward
 from mvaflow.events.readers.root_branches import BranchColumn, branch_columns
+from mvaflow.events.readers.root_remote import source_of
 from mvaflow.events.readers.table import (
     InputTable,
     choose_tree,
@@ -21,16 +21,19 @@ from mvaflow.events.readers.table import (
     short_aliases,
 )
 from mvaflow.parallel import thread_map
+from mvaflow.remote.files import File, RemoteFile, on_disk
 
 _TREES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
 
 
-def _open(path: Path) -> Any:
+def open_root(path: File) -> Any:
+    if isinstance(path, RemoteFile) and path.reads_ranges:
+        name, handler = "remote.root", source_of(path)
+    else:
+        name, handler = str(on_disk(path).resolve()), uproot.MemmapSource
     # The minimal metadata do not say that a branch is in another file, and uproot would read this one.
-    file = uproot.ReadOnlyFile(
-        str(path.absolute()), array_cache=None, handler=uproot.MemmapSource, minimal_ttree_metadata=False
-    )
-    if (size := path.stat().st_size) < file.fEND:
+    file = uproot.ReadOnlyFile(name, array_cache=None, handler=handler, minimal_ttree_metadata=False)
+    if (size := file.source.num_bytes) < file.fEND:
         file.close()
         raise InputError(f"{path} is truncated: it has {size:,} of its {file.fEND:,} bytes. Copy it again.")
     return file
@@ -41,14 +44,14 @@ def _trees(file: Any) -> list[str]:
     return [name for name, class_name in classes.items() if class_name in _TREES]
 
 
-def list_trees(path: Path) -> list[str]:
-    with reading(path, "ROOT"), _open(path) as file:
+def list_trees(path: File) -> list[str]:
+    with reading(path, "ROOT"), open_root(path) as file:
         return _trees(file)
 
 
-def open_tree(path: Path, tree: str | None, threads: int) -> InputTable:
+def open_tree(path: File, tree: str | None, threads: int) -> InputTable:
     with ExitStack() as resources:
-        file = resources.enter_context(_open(path))
+        file = resources.enter_context(open_root(path))
         tree = choose_tree(path, tree, _trees(file), "tree")
         node = file.root_directory[tree]  # Without a cycle number, this is the latest cycle.
         source = f"{path} ({tree})"

@@ -12,6 +12,7 @@ import numpy as np
 
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.columns import Column, is_jagged, is_text
+from mvaflow.remote.files import File
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Chunk:
 
 
 @contextmanager
-def reading(source: Path | str, kind: str) -> Iterator[None]:
+def reading(source: File | str, kind: str) -> Iterator[None]:
     """Libraries report a damaged file by any kind of exception; users get one message."""
     try:
         yield
@@ -49,11 +50,14 @@ def reading(source: Path | str, kind: str) -> Iterator[None]:
         raise InputError(f"{source} {problem}") from error
 
 
-def choose_tree(path: Path, wanted: str | None, found: Sequence[str], what: str) -> str:
-    """The tree or table that `tree` names, or the file's only one."""
+def choose_tree(path: File, wanted: str | None, found: Sequence[str], what: str) -> str:
+    """The tree or table that `tree` names, or the file's only one, or its only one called Events."""
     if not found:
         raise InputError(f"{path} holds no {what}.")
     if wanted is None:
+        events = [name for name in found if name.rpartition("/")[2].lower() == "events"]
+        if len(events) == 1:
+            return events[0]
         if len(found) > 1:
             raise InputError(f"{path} holds several {what}s. Choose one with 'tree': {', '.join(found)}.")
         return found[0]

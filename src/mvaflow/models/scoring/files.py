@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
+from mvaflow.config.friends import Friend
 from mvaflow.errors import InputError
-from mvaflow.events.readers import InputTable, file_format, open_table
+from mvaflow.events.readers import InputTable, Reading, ReadingOptions, open_file
 from mvaflow.events.rows import Rows, columns_needed
 from mvaflow.events.selection import CutFlow
 from mvaflow.formulas import Formula, quote
@@ -19,6 +20,9 @@ from mvaflow.models.predictor import Predictor, too_good
 from mvaflow.models.recognition import TrainingMatches
 from mvaflow.models.scoring.definitions import ScoringDefinitions
 from mvaflow.progress import progress
+from mvaflow.remote.files import File, file_in
+
+_AS_IT_IS = Reading()
 
 
 class Scorer:
@@ -54,16 +58,21 @@ class Scorer:
         self._types: dict[str, np.dtype] = {}
 
     def chunks(
-        self, path: Path, tree: str | None = None, columns: Sequence[str] | None = None, skip_lines: int = 0
+        self,
+        file: Path | str,
+        options: ReadingOptions = _AS_IT_IS,
+        friends: Sequence[Friend] = (),
+        folder: Path = Path(),
     ) -> Iterator[dict[str, np.ndarray]]:
+        path = file_in(folder, str(file))
         needed = [formula for predictor in self.predictors for formula in predictor.inputs.needed]
         # Whichever model a sentinel was declared for, it is no value to select on.
         missing = by_pattern(*(predictor.inputs.missing for predictor in self.predictors))
         with (
-            open_table(path, tree, columns, self.threads, skip_lines) as table,
+            open_file(folder, str(file), options, self.threads, friends) as table,
             progress(path.name, table.n_rows or 0) as advance,
         ):
-            if columns is None and file_format(path) not in ("ROOT", "Parquet"):
+            if options.columns is None and table.kind not in ("ROOT", "Parquet"):
                 self._require_same_positions(table)
             matches, n_training = self._training_matches(), Counter[str]()
 
@@ -149,7 +158,7 @@ class Scorer:
         self.n_missing.update(n_missing)
         return scores
 
-    def _copy(self, rows: Rows, name: str, formula: Formula, source: Path) -> np.ndarray:
+    def _copy(self, rows: Rows, name: str, formula: Formula, source: File) -> np.ndarray:
         """A column as it is, in the type that it first had; a formula's values as reals."""
         if not formula.column:
             return rows.floats(formula).astype(np.float64)

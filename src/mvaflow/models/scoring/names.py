@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from mvaflow.remote.files import path_part
+
 _LIKE_INPUT = {".root": "root", ".csv": "csv", ".txt": "csv", ".tsv": "csv", ".dat": "csv"}
 
 
@@ -18,7 +20,7 @@ def output_names(files: Sequence[str], file_format: str | None) -> dict[str, str
 
     The default format is ROOT for ROOT, CSV for text, and otherwise Parquet.
     """
-    paths = [PurePath(file.removesuffix(".gz")) for file in files]
+    paths = [PurePath(path_part(file).removesuffix(".gz")) for file in files]
     suffixes = [file_format or _LIKE_INPUT.get(path.suffix.lower(), "parquet") for path in paths]
     for depth in range(1, max(len(path.parts) for path in paths) + 1):
         stems = ["_".join(path.with_name(path.stem or "_").parts[-depth:]) for path in paths]

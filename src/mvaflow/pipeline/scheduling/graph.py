@@ -13,6 +13,7 @@ from mvaflow.pipeline.plan import RunPlan
 from mvaflow.pipeline.run import Run
 from mvaflow.pipeline.scheduling.hooks import Hooks
 from mvaflow.pipeline.state import RunState
+from mvaflow.remote.urls import is_url
 
 
 class JobGraph:
@@ -88,13 +89,15 @@ class JobGraph:
 
     def user_files(self, task: str) -> list[str]:
         """Their dates are ignored, since keys see their content."""
-        names = [_spelt(self.plan.folder, file) for file in self.order(task).files] if self.plan else []
+        if not self.plan:
+            return []
+        names = [_spelt(self.plan.folder, file) for file in self.order(task).files if not is_url(file)]
         return [name if name in self._made_files else ancient(name) for name in names]
 
     @cached_property
     def _made_files(self) -> set[str]:
         assert self.plan
-        files = {file for study in self.plan.studies.values() for file in study.files}
+        files = {file for study in self.plan.studies.values() for file in study.files if not is_url(file)}
         return set(filter(self.hooks.has_producer, (_spelt(self.plan.folder, file) for file in files)))
 
     def _require_files(self, run: Run) -> None:

@@ -12,11 +12,13 @@ from pydantic import (
     NonNegativeInt,
     PrivateAttr,
     ValidationInfo,
+    field_validator,
     model_validator,
 )
 
 from mvaflow.config.base import Files, Study, Use, as_list, at_home, published_by
 from mvaflow.config.definitions import merged
+from mvaflow.config.friends import Friends, pair_with_files
 from mvaflow.config.samples import EventOptions
 from mvaflow.config.sources import Formulas, NamedFormulas, names_in
 from mvaflow.formulas.definitions import needed
@@ -63,7 +65,9 @@ class Apply(Study):
     models: Texts = Field(default_factory=list)
     """The names of the models to use. The default is all."""
     files: Files
-    """Paths or globs of the events to score."""
+    """Paths, globs or URLs of the events to score."""
+    friends: Friends = Field(default_factory=list)
+    """Trees or tables with more columns for the same rows, as for a sample."""
     tree: str | None = None
     """The TTree, RNTuple, HDF5 table or sheet to read. Optional where a file has one."""
     columns: list[str] | None = None
@@ -85,6 +89,8 @@ class Apply(Study):
 
     _modules: dict[str, set[str]] = PrivateAttr(default_factory=dict)
     _of_study: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    _pair_friends = field_validator("friends")(pair_with_files)
 
     @model_validator(mode="after")
     def _check(self, info: ValidationInfo) -> Self:

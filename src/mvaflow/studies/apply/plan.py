@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from mvaflow import models
+from mvaflow.config.friends import paired, with_friends
 from mvaflow.models.scoring.folders import MODEL_FILES, choose_models
 from mvaflow.models.scoring.names import output_names
 from mvaflow.pipeline.step import Step
@@ -47,9 +48,14 @@ def plan(study: Apply, seed: int, used: UsedSteps) -> list[Step]:
             function="mvaflow.studies.apply.score:apply_to_file",
             label=file,
             wildcards={"file": name},
-            options=options | {"file": file, "format": PurePath(name).suffix[1:]},
+            options=options
+            | {
+                "file": file,
+                "friends": [f.dump() for f in paired(study.friends, [file])],
+                "format": PurePath(name).suffix[1:],
+            },
             inputs=inputs,
-            files=(file, *model_files),
+            files=(*with_friends([file], study.friends), *model_files),
             modules=tuple(parts),
             publish={f"scores{PurePath(name).suffix}": f"scores/{name}"},
             threads=4,

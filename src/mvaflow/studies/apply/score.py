@@ -1,5 +1,7 @@
 """Scores one file. The artifact holds scores.<format> and counts.json."""
 
+from mvaflow.config.friends import Friend
+from mvaflow.events.readers import Reading
 from mvaflow.jsonfiles import write_json
 from mvaflow.models.loading import from_leaves
 from mvaflow.models.predictor import Predictor
@@ -28,9 +30,9 @@ def apply_to_file(job: Job) -> None:
         options["allow_training_events"],
         options["define"],
     )
-    chunks = scorer.chunks(
-        job.folder / options["file"], options["tree"], options["columns"], options["skip_lines"]
-    )
+    reading = Reading(options["tree"], options["columns"], options["skip_lines"])
+    friends = list(map(Friend.model_validate, options["friends"]))
+    chunks = scorer.chunks(options["file"], reading, friends, job.folder)
     WRITERS[options["format"]](job.output / f"scores.{options['format']}", chunks)
     models = {
         predictor.name: AppliedModel(

@@ -17,7 +17,7 @@ def plan(study: ConstrainedFit, seed: int, used: UsedSteps) -> list[Step]:
         label="fit",
         options=study.computed(),
         seed=derive_seed(seed, "fit") if study.toys or generator else 0,
-        files=tuple(events.all_files) if events else (),
+        files=tuple(events.files_with_friends) if events else (),
         modules=(f"mvaflow.events.generators.{generator}",) if generator else (),
         publish={name: name for name in ["summary.json"] + ["events.parquet"] * bool(events)},
         threads=4 if events or n_fits > 20_000 else 1,

@@ -41,9 +41,7 @@ def run_event_fits(job: Job) -> None:
     errors = [measured.error for name, measured in study.measured.items() if name not in varying]
     texts = [entry for entry in (*study.inputs(), *errors) if isinstance(entry, str)]
     exact: dict[str, str | Formula] = {**constants, **parts}
-    with opened(
-        job, study.events.files or (), study.events.tree, study.events.columns, study.events.skip_lines
-    ) as files:
+    with opened(job, study.events.files or (), study.events, study.events.friends) as files:
         tables = files or [generated_table(study.events, "events", derive_seed(job.seed, "events"))]
         rows = read_rows(tables, study.events.selection, [*texts, *exact.values()])
         arguments = _arguments(study, rows.values.__getitem__, varying)

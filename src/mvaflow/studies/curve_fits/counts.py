@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from mvaflow.events.readers import file_format
 from mvaflow.events.readers.table import choose_tree, reading
 from mvaflow.formulas import Formula, parse
 from mvaflow.pipeline.job import Job
+from mvaflow.remote.files import File, file_in
 from mvaflow.studies.curve_fits.histogram_options import Histogram
 from mvaflow.studies.shared.fits.tables import opened, read_rows, refuse_repeats
 
@@ -43,7 +43,7 @@ def read_counts(options: Histogram, job: Job) -> Counts:
     if options.counts is not None:
         return Counts(edges, np.array(options.counts, float), np.array(options.counts, float))
     of, weight_text = options.of or "", options.weight or "1"
-    with opened(job, options.files or (), options.tree, options.columns, options.skip_lines) as tables:
+    with opened(job, options.files or (), options, options.friends) as tables:
         if cuts := _cuts_on(parse(of), options.selection):
             _refuse_gaps(read_rows(tables, [], [of, *cuts]).values, of, cuts, edges)
         rows = read_rows(tables, options.selection, [of, weight_text])
@@ -85,7 +85,7 @@ def _refuse_gaps(values: Mapping[Any, FloatArray], of: str, cuts: list[Formula],
 def _from_histograms(options: Histogram, name: str, job: Job) -> Counts:
     files = options.files or []
     refuse_repeats(job, files)
-    parts = [_read_th1(job.folder / file, name) for file in files]
+    parts = [_read_th1(file_in(job.folder, file), name) for file in files]
     edges = parts[0].edges
     for file, part in zip(files, parts, strict=True):
         if not np.array_equal(part.edges, edges):
@@ -101,12 +101,13 @@ def _from_histograms(options: Histogram, name: str, job: Job) -> Counts:
     return Counts(edges[within], counts, variances)
 
 
-def _read_th1(path: Path, name: str) -> Counts:
-    import uproot
+def _read_th1(path: File, name: str) -> Counts:
+    from mvaflow.events.readers.root import open_root
 
     if file_format(path) != "ROOT":
         raise InputError(f"{path} is no ROOT file, so it has no histogram {name}. For events, give 'of'.")
-    with reading(path, "ROOT"), path.open("rb") as stream, uproot.open(stream) as file:
+    with reading(path, "ROOT"), open_root(path) as opened_file:
+        file = opened_file.root_directory
         found = [key for key, kind in file.classnames(cycle=False).items() if kind.startswith("TH1")]
         histogram = file[choose_tree(path, name, found, "one-dimensional histogram")]
         # Without sums of squared weights, the variances are the contents.

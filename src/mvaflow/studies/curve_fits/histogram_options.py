@@ -2,9 +2,10 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from mvaflow.config.base import Files, Options
+from mvaflow.config.friends import Friends, pair_with_files
 from mvaflow.config.sources import Formulas, FormulaText
 from mvaflow.fitting.curve_checks import check_edges
 
@@ -16,6 +17,8 @@ class Histogram(Options):
 
     files: Files | None = None
     """Paths or globs of events, or of ROOT files whose histograms are added."""
+    friends: Friends = Field(default_factory=list)
+    """Trees or tables with more columns for the same events, as for a sample."""
     of: FormulaText | None = None
     """The column or formula to fill. The model calls it by the column's name, or x."""
     bins: Annotated[int, Field(ge=1, le=MOST_BINS)] | list[float] | None = None
@@ -37,6 +40,8 @@ class Histogram(Options):
     counts: list[NonNegativeInt] | None = Field(None, min_length=1)
     """The counts, in place of `files`."""
 
+    _pair_friends = field_validator("friends")(pair_with_files)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.files is None) == (self.counts is None) or (self.name and not self.files):
@@ -47,8 +52,11 @@ class Histogram(Options):
         has_events = self.files is not None and self.name is None
         if has_events and self.of is None:
             raise ValueError("give 'of', the column or formula to fill, or the name of a ROOT histogram")
-        if not has_events and (self.selection or self.weight or self.tree or self.columns or self.skip_lines):
-            raise ValueError("selection, weight, tree, columns and skip_lines go with files of events")
+        reading = (self.friends, self.tree, self.columns, self.skip_lines)
+        if not has_events and any([self.selection, self.weight, *reading]):
+            raise ValueError(
+                "selection, weight, friends, tree, columns and skip_lines go with files of events"
+            )
         if self.name is not None:
             if self.bins is not None:
                 raise ValueError("a ROOT histogram has its own bins; range can select some of them")

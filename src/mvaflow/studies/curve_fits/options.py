@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, model_validator
 
 from mvaflow.config.base import Files, Options
+from mvaflow.config.friends import with_friends
 from mvaflow.config.samples import Formulas, FormulaText
 from mvaflow.errors import suggest
 from mvaflow.fitting.curve_checks import (
@@ -206,7 +207,9 @@ class CurveFit(Fit):
 
     @property
     def files(self) -> list[str]:
-        return list(self.data.all_files if self.data else (self.histogram and self.histogram.files) or ())
+        if self.histogram:
+            return with_friends(self.histogram.files or (), self.histogram.friends)
+        return list(self.data.all_files if self.data else ())
 
     def model_names(self) -> list[str]:
         return [SWEIGHTS] if self.histogram and yields(parse_model(self.model)) else []

@@ -63,7 +63,7 @@ def _from_files(study: CurveFit, data: CurveData, job: Job) -> Points:
     from mvaflow.studies.shared.fits.tables import opened, read_rows
 
     hepdata = open_points(job, data.hepdata) if data.hepdata else None
-    with opened(job, data.files or (), data.tree, data.columns, data.skip_lines) as files:
+    with opened(job, data.files or (), data) as files:
         tables = [hepdata] if hepdata else files
         available = {name for table in tables for name in (*table.columns, *table.aliases)}
         texts = {key: str(entry) for key, entry in study.entries(data, available).items()}

@@ -32,7 +32,7 @@ def events_step(study: EventOptions, seed: int, used: UsedSteps, formulas: Seque
         options=_options(study, formulas),
         seed=derive_seed(seed, "events"),
         inputs=models,
-        files=tuple(dict.fromkeys(name for sample in samples for name in sample.all_files)),
+        files=tuple(dict.fromkeys(name for sample in samples for name in sample.files_with_friends)),
         modules=tuple(sorted({f"mvaflow.events.generators.{name}" for name, *_ in generated}))
         + (USED_MODELS,) * bool(models),
         publish={"events.json": "events.json"},
@@ -101,5 +101,7 @@ def evaluation_inputs(study: EventOptions, events: Step, used: UsedSteps) -> dic
             [entry.name, entry.source, entry.shift.dump(only=Shift), entry.samples] for entry in entries
         ]
         formulas = [*study.spectators, *(text for entry in entries for text in entry.shift.texts)]
-        add("variations", listed, formulas, [file for entry in entries for file in entry.shift.files or ()])
+        samples = [sample for *_, sample in study.samples()]
+        varied = [entry.shift.applied_to(samples[i]) for entry in entries for i in entry.samples]
+        add("variations", listed, formulas, [file for each in varied for file in each.files_with_friends])
     return inputs

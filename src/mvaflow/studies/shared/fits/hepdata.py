@@ -10,12 +10,13 @@ from mvaflow.errors import InputError, suggest
 from mvaflow.events.hepdata.points import HepDataPoints
 from mvaflow.fitting.source_checks import is_correlated, sizes_given
 from mvaflow.pipeline.job import Job
+from mvaflow.remote.files import file_in, on_disk
 from mvaflow.studies.shared.fits.sources import HepData, SourceOptions
 from mvaflow.wording import listed
 
 
 def open_points(job: Job, hepdata: HepData) -> HepDataPoints:
-    return HepDataPoints([job.folder / name for name in hepdata.files], hepdata.variable)
+    return HepDataPoints([on_disk(file_in(job.folder, name)) for name in hepdata.files], hepdata.variable)
 
 
 def table_sources(

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.friends import Friend
 from mvaflow.digests import digest_file
 from mvaflow.errors import InputError
 from mvaflow.events.columns import is_jagged
-from mvaflow.events.readers import InputTable, open_table
+from mvaflow.events.readers import InputTable, ReadingOptions, open_file
 from mvaflow.events.rows import Rows, columns_needed
 from mvaflow.events.selection import CutFlow
 from mvaflow.formulas import Formula, parse
 from mvaflow.pipeline.job import Job
+from mvaflow.remote.files import file_in
 from mvaflow.wording import listed
 
 
@@ -36,23 +38,22 @@ class Selected:
 
 @contextmanager
 def opened(
-    job: Job, files: Sequence[str], tree: str | None, columns: list[str] | None, skip_lines: int
+    job: Job, files: Sequence[str], options: ReadingOptions, friends: Sequence[Friend] = ()
 ) -> Iterator[list[InputTable]]:
     refuse_repeats(job, files)
     with ExitStack() as stack:
         yield [
-            stack.enter_context(open_table(job.folder / name, tree, columns, job.threads, skip_lines))
-            for name in files
+            stack.enter_context(open_file(job.folder, name, options, job.threads, friends)) for name in files
         ]
 
 
 def refuse_repeats(job: Job, files: Sequence[str]) -> None:
     """Rows that count twice would shrink the errors. Only files of one size have to be read for this."""
-    sizes = [(job.folder / name).stat().st_size for name in files]
+    sizes = [file_in(job.folder, name).stat().st_size for name in files]
     shared = {size for size, count in Counter(sizes).items() if count > 1}
     seen: dict[str, str] = {}
     for name in (name for name, size in zip(files, sizes, strict=True) if size in shared):
-        if (digest := digest_file(job.folder / name)) in seen:
+        if (digest := digest_file(file_in(job.folder, name))) in seen:
             repeat = "is listed twice" if seen[digest] == name else f"is a copy of {seen[digest]}"
             raise InputError(f"{name} {repeat}, so its rows would count twice. List it once.")
         seen[digest] = name
