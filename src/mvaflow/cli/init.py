@@ -8,7 +8,7 @@ import typer
 
 def init(
     files: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Argument(help="A signal and a background file, or one file with two trees or a label column."),
     ] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The config to write.")] = Path(

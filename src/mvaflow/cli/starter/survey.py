@@ -6,6 +6,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.cli.starter.classes import Source
+from mvaflow.cli.starter.objects import propose
 from mvaflow.cli.starter.words import suspicion
 from mvaflow.errors import InputError
 from mvaflow.events.leaks import reason_by_values, separation
@@ -19,9 +20,11 @@ from mvaflow.events.names import (
 from mvaflow.events.rows import Rows, columns_needed
 from mvaflow.events.sample import Events
 from mvaflow.events.selection import CutFlow
-from mvaflow.formulas import parse, quote
+from mvaflow.formulas import Formula, parse, quote
+from mvaflow.formulas.definitions import Definitions
 
 _ENOUGH_VALUES = 2**23
+_NOT_PLAIN = "text or lists"
 _SENTINELS = (-99999, -9999, -999, -99, 999, 9999, 99999)
 
 
@@ -35,17 +38,20 @@ class Survey:
     """By column, if one of the values is a real one in some other column."""
     event_id: list[str]
     """Given only where a collision has several rows."""
+    define: dict[str, str]
 
 
-def _first_events(source: Source, names: list[str]) -> FloatArray:
+def _first_events(source: Source, names: list[str], formulas: list[Formula]) -> FloatArray:
+    """The named columns, and then the formulas' values."""
     cuts = CutFlow([parse(source.selection)] if source.selection else [])
-    needed, text = columns_needed(cuts.cuts)
+    needed, text = columns_needed([*cuts.cuts, *formulas])
     parts: list[FloatArray] = []
-    wanted = max(1000, _ENOUGH_VALUES // len(names))
+    wanted = max(1000, _ENOUGH_VALUES // (len(names) + len(formulas)))
     with source.open(source.files[0]) as table:
         for chunk in table.chunks([*names, *needed], text):
             rows = cuts.apply(Rows(chunk.columns, chunk.start + np.arange(chunk.n_rows), table.locate))
-            parts.append(np.array([rows.columns[name][:wanted] for name in names], float).T)
+            values = [*(rows.columns[name] for name in names), *map(rows.floats, formulas)]
+            parts.append(np.array([column[:wanted] for column in values], float).T)
             if (wanted := wanted - len(rows)) <= 0:
                 break
     cuts.require_events("init", table.source)
@@ -68,7 +74,7 @@ def _shared_numbers(signal: Source, background: Source) -> tuple[list[str], dict
         if not all(name in listing for listing in listings):
             left_out.setdefault(name, "not in all files")
         elif not all(listing[name] for listing in listings):
-            left_out.setdefault(name, "text or lists")
+            left_out.setdefault(name, _NOT_PLAIN)
     return [name for name in names if name not in left_out], left_out
 
 
@@ -94,11 +100,11 @@ def _mask_sentinels(x: FloatArray, names: list[str]) -> list[int] | dict[str, li
     return everywhere if is_bare else found
 
 
-def _weight(names: list[str], classes: list[FloatArray]) -> str | None:
-    for pattern in (PLAIN_WEIGHT, GENERATOR_WEIGHT):
-        for j, name in enumerate(names):
-            if pattern.fullmatch(name) and all(0 < part[:, j].sum() < np.inf for part in classes):
-                return name
+def _weight(names: list[str], classes: list[FloatArray], of_format: str | None) -> str | None:
+    plain, generator = (filter(pattern.fullmatch, names) for pattern in (PLAIN_WEIGHT, GENERATOR_WEIGHT))
+    for name in filter(None, [*plain, of_format, *generator]):
+        if all(0 < part[:, names.index(name)].sum() < np.inf for part in classes):
+            return name
     return None
 
 
@@ -133,22 +139,42 @@ def _with_entries(source: Source) -> Source:
     return replace(source, files=files or source.files)
 
 
+def _is_rare(classes: list[FloatArray], j: int) -> bool:
+    """Whether too few events have the object for a model to learn from it."""
+    present = [np.isfinite(part[:, j]) for part in classes]
+    return min(has.sum() for has in present) < 10 or max(has.mean() for has in present) < 0.1
+
+
 def survey(signal: Source, background: Source) -> Survey:
     signal, background = _with_entries(signal), _with_entries(background)
-    names, left_out = _shared_numbers(signal, background)
-    if not names:
+    plain, left_out = _shared_numbers(signal, background)
+    objects = propose(plain, {name for name, reason in left_out.items() if reason == _NOT_PLAIN})
+    left_out |= objects.left_out
+    plain = [name for name in plain if name not in left_out]
+    texts = [*objects.features, *(text for text in [objects.weight] if text and text not in plain)]
+    if not (names := plain + texts):
         raise InputError("The files share no column that holds one number for each event.")
-    classes = [_first_events(source, names) for source in (signal, background)]
-    weight, event_id = _weight(names, classes), _event_id(names, classes)
+    definitions = Definitions({name: parse(text) for name, text in objects.define.items()})
+    formulas = {text: definitions.parse(text) for text in texts}
+    classes = [_first_events(source, plain, list(formulas.values())) for source in (signal, background)]
+    weight, event_id = _weight(names, classes, objects.weight), _event_id(names, classes)
     x = np.asfortranarray(np.concatenate(classes))
     y = np.repeat([1, 0], [len(part) for part in classes])
     weights = x[:, names.index(weight)].copy() if weight else np.ones(len(x))
-    missing = _mask_sentinels(x, names)
+    missing = _mask_sentinels(x[:, : len(plain)], plain)
     events = Events(tuple(names), x, y, weights, 1 - y, ("signal", "background"))
     for j, name in enumerate(names):
-        if reason := "the weight" if name == weight else _reason(events, j):
+        if name in objects.features and _is_rare(classes, j):
+            left_out[name] = "few events have it"
+        elif reason := "the weight" if name == weight else _reason(events, j):
             left_out[name] = reason
-    if not (features := [quote(name) for name in names if name not in left_out]):
+    written = {name: name for name in texts} | {name: quote(name) for name in plain}
+    if not (features := [text for name, text in written.items() if name not in left_out]):
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:12])
         raise InputError(f"No column can be a feature ({reasons}).")
-    return Survey(features, left_out, weight and quote(weight), missing, [quote(name) for name in event_id])
+    used = {name for text in features for name in parse(text).names}
+    for text in formulas.keys() & {*features, weight}:
+        for name in formulas[text].names:
+            left_out.pop(name, None)
+    define = {name: text for name, text in objects.define.items() if name in used}
+    return Survey(features, left_out, weight and written[weight], missing, list(map(quote, event_id)), define)

@@ -9,9 +9,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mvaflow.cli.starter.classes import Source, find_classes, trees_of
+from mvaflow.cli.starter.classes import Source, find_classes, named_place, trees_of
 from mvaflow.cli.starter.survey import Survey, survey
 from mvaflow.errors import InputError
+from mvaflow.remote.files import File, RemoteFile
+from mvaflow.remote.urls import full_url
 from mvaflow.studies.shared.events.report import by_reason
 
 _WIDTH = 100
@@ -48,16 +50,16 @@ _END = """
 
 
 def write_config(
-    files: Sequence[Path], output: Path, label: str | None, signal: Sequence[str] = (), skip_lines: int = 0
+    names: Sequence[Path | str],
+    output: Path,
+    label: str | None,
+    signal: Sequence[str] = (),
+    skip_lines: int = 0,
 ) -> list[str]:
     """Write the config, and return the lines that tell the user what was decided."""
     if output.exists() or output.is_symlink():
         raise InputError(f"{output} exists, and init never overwrites. Name another file with -o.")
-    for path in files:
-        if not path.is_file():
-            raise InputError(
-                f"{path} is a folder; name its files." if path.is_dir() else f"{path} does not exist."
-            )
+    files = list(map(named_place, map(str, names)))
     if (label or signal) and not files:
         raise InputError(f"{'--label' if label else '--signal'} needs a file that holds the background.")
     study, said = _GENERATED, ["The events are generated."]
@@ -102,7 +104,7 @@ def _left_out(left_out: Mapping[str, str], most: int) -> list[str]:
 def _study(sources: Mapping[str, Source], found: Survey, folder: Path) -> str:
     lines = []
     for side, source in sources.items():
-        paths = [str(path) if path.is_absolute() else _relative(path, folder) for path in source.files]
+        paths = [_as_written(path, folder) for path in source.files]
         lines += [f"    {side}:", _list("files", paths, 6)]
         options = {"tree": source.tree, "selection": source.selection, "weight": found.weight}
         lines += [f"      skip_lines: {source.skip_lines}"] * (source.skip_lines > 0)
@@ -110,6 +112,12 @@ def _study(sources: Mapping[str, Source], found: Survey, folder: Path) -> str:
         lines.append(
             "      # yield: 100    # the expected number of events, for the purity and significances"
         )
+    if found.define:
+        lines += [
+            "",
+            "    # Four-vectors by falling pT. A later definition can select some: jets[pt(jets) > 30].",
+        ]
+        lines += ["    define:", *(f"      {name}: {text}" for name, text in found.define.items())]
     lines += ["", "    # Columns, formulas such as log(pt) or Jet_pt[0], or patterns such as jet_*."]
     lines.append(_list("features", found.features, 4))
     for text in _left_out(found.left_out, 30):
@@ -131,7 +139,11 @@ def _study(sources: Mapping[str, Source], found: Survey, folder: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _relative(path: Path, folder: Path) -> str:
+def _as_written(path: File, folder: Path) -> str:
+    if isinstance(path, RemoteFile):
+        return full_url(path.url)  # The config is the one place that needs the credentials.
+    if path.is_absolute():
+        return str(path)
     # Resolved, since '..' from a linked folder leads to the parent of its target.
     return os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
 
@@ -147,6 +159,7 @@ def _decisions(sources: Mapping[str, Source], found: Survey) -> list[str]:
         lines.append(f"Trees that are not read: {', '.join(unused)}")
     lines.append(f"Features: {len(found.features)}")
     facts: dict[str, Sequence[object]] = {
+        "Objects": list(found.define),
         "Weight": [found.weight] if found.weight else [],
         "Missing": [_missing(found).strip("[]")] if found.missing else [],
         "Event ID": found.event_id,
