@@ -140,13 +140,14 @@ EVALUATE = tasks("evaluate/{study}")
 
 
 rule evaluate:
-    """Measure efficiencies, purities, significances and ROC curves."""
+    """Measure efficiencies, purities, significances and ROC curves, and unfold the data."""
     input:
         events=EVALUATE.needs("events", "spectators", "variations"),
         scores=EVALUATE.needs("train", "out_of_fold", "score_variations"),
         cuts=EVALUATE.needs("choose_cuts"),
         assessments=EVALUATE.needs("assess"),
         scan=EVALUATE.needs("scan"),
+        data=EVALUATE.needs("data", "score_data"),
     output:
         EVALUATE.receipt,
     log:

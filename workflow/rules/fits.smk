@@ -28,6 +28,7 @@ rule curve_fit:
     """Fit a curve to points or to a histogram."""
     input:
         files=CURVE_FIT.user_files,
+        yields=CURVE_FIT.needs("evaluate"),
     output:
         CURVE_FIT.receipt,
     log:

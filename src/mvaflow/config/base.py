@@ -166,6 +166,14 @@ class Study(Options):
     labels: dict[str, Label] = Field(default_factory=dict)
     """Labels and units, by the name of a feature, target or parameter."""
 
+    def package(self, kind: str) -> str:
+        """The one whose modules plan this study and present it."""
+        return f"mvaflow.studies.{kind}"
+
+    def yield_columns(self) -> list[str]:
+        """If it unfolds its data: what a fit can know of each bin, with the classes' yields first."""
+        return []
+
     def model_names(self) -> list[str]:
         """The models that this study publishes, and whose outputs other studies can use."""
         return []

@@ -31,7 +31,7 @@ from mvaflow.formulas import Formula, parse, quote
 from mvaflow.formulas.definitions import Definitions, needed
 from mvaflow.formulas.graph import node
 
-MOST_CLASSES = 50
+MOST_CLASSES = 20
 
 _Numbers = Annotated[list[float], BeforeValidator(as_list, json_schema_input_type=float | list[float])]
 Missing = Annotated[

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray, as_floats
 from mvaflow.errors import InputError
-from mvaflow.fitting.algebra import dot, inverse, triangle
+from mvaflow.fitting.algebra import dot
 from mvaflow.fitting.covariance import Covariance
 from mvaflow.fitting.iterated_average import IteratedAverage
+from mvaflow.fitting.linear import least_squares
 from mvaflow.fitting.records import AverageRecord
 from mvaflow.fitting.result import correlation, measurements, p_value, pulls
 from mvaflow.fitting.source_checks import check_average
@@ -96,10 +97,7 @@ def average(
     else:
         inputs = Covariance(as_floats(errors))
 
-    design = inputs.whiten(np.eye(len(parameters))[observable]).astype(np.longdouble)
-    root = inverse(triangle(design.T[:, :, None], tolerance=0))[:, :, 0]
-    weights = (root @ inputs.weigh(design @ root).T).astype(float)
-    result_covariance = (root @ root.T).astype(float)
+    weights, result_covariance = least_squares(np.eye(len(parameters))[observable], inputs)
     result_errors = np.sqrt(np.diag(result_covariance))
 
     # Averaging differences keeps the digits of measurements that agree to many of them.

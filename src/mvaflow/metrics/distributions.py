@@ -106,12 +106,20 @@ def calibration(
     probability: FloatArray, is_signal: BoolArray, balanced: Sampling, n_bins: int = 10
 ) -> list[tuple[float, Bounded]]:
     """The mean score and the fraction of signal, in each bin of the score with 5 effective events or more."""
-    bins = _bins(probability, np.linspace(0, 1, n_bins + 1))
+    return fractions_in_bins(
+        probability, _bins(probability, np.linspace(0, 1, n_bins + 1)), is_signal, balanced
+    )
+
+
+def fractions_in_bins(
+    values: FloatArray, bins: IntArray, passed: BoolArray, sampling: Sampling
+) -> list[tuple[float, Bounded]]:
+    """The mean value and the fraction that passes, in each bin from 0 with 5 effective events or more."""
     points = []
-    for index in range(n_bins):
+    for index in range(bins.max() + 1):
         rows = np.flatnonzero(bins == index)
-        part = Sampling(balanced.weight[rows], None if balanced.group is None else balanced.group[rows])
+        part = Sampling(sampling.weight[rows], None if sampling.group is None else sampling.group[rows])
         if part.effective_events() >= 5:
-            mean = np.average(probability[rows], weights=part.weight)
-            points.append((float(mean), efficiency(is_signal[rows], part)))
+            mean = np.average(values[rows], weights=part.weight)
+            points.append((float(mean), efficiency(passed[rows], part)))
     return points

@@ -14,7 +14,7 @@ def plan_studies(config: Config, present: bool = True) -> dict[str, StudyPlan]:
     plans: dict[str, StudyPlan] = {}
     for kind, name, study in config.in_order_of_use():
         used = {use.study: numerical[use.study] for use in study.uses()}
-        last = import_module(f"mvaflow.studies.{kind}.plan").plan(study, config.seed, used)
+        last = import_module(f"{study.package(kind)}.plan").plan(study, config.seed, used)
         borrowed = {step for other in used for step in plans[other].steps}
         numerical[name] = [step for step in in_order(last) if step.publish and step not in borrowed]
         own = list(numerical[name])
@@ -39,7 +39,10 @@ def _present_step(kind: str, name: str, study: Study, style: str, publishing: li
             "published": {index: dict(step.publish) for index, step in inputs.items()},
         },
         inputs=inputs,
-        modules=tuple(f"mvaflow.studies.{kind}.{part}" for part in ("options", "summary", "plots", "report")),
+        modules=(
+            f"mvaflow.studies.{kind}.options",
+            *(f"{study.package(kind)}.{part}" for part in ("summary", "plots", "report")),
+        ),
         publish={"plots": "plots", "tables": "tables", "section.json": "section.json"},
         threads=4,
         effort=100,

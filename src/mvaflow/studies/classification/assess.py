@@ -12,6 +12,7 @@ from mvaflow.studies.classification.evaluation.features import (
 )
 from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.events.rows import WeightedRows
+from mvaflow.studies.shared.training.outputs import scoring_model
 
 
 def assess(job: Job) -> None:
@@ -20,7 +21,7 @@ def assess(job: Job) -> None:
     training, test = WeightedRows(events, folds[0].train), WeightedRows(events, folds[0].test)
     leading, _ = by_separation(training)
     # An estimator is trusted only where the config itself asks for one.
-    predict = load_model(job.inputs["train/0"] / "model", trust=job.options["trust"]).model.predict
+    predict = scoring_model(load_model(job.inputs["train/0"] / "model", trust=job.options["trust"])).predict
     assessment = Assessment(
         boundary(predict, training, boundary_columns(events.features, job.options["boundary"], leading)),
         importances(predict, test, leading, job.seed, job.threads),

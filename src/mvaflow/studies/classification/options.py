@@ -8,11 +8,11 @@ from mvaflow.config.base import Name, Options
 from mvaflow.config.classifiers import Classifier
 from mvaflow.config.cuts_densities_distances import NO_DENSITIES, LikelihoodRatio
 from mvaflow.config.learning import ClassifierOptions, WithBasis
-from mvaflow.config.samples import LabelledEvents, may_be_pattern
+from mvaflow.config.samples import may_be_pattern
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.errors import InputError, suggest
 from mvaflow.formulas.features import of_features
-from mvaflow.studies.shared.data.options import WithData
+from mvaflow.studies.classification.classes.options import WithClasses
 from mvaflow.studies.shared.events.options import StudyOfEvents
 
 _DEFAULT_METHODS = ("fisher", "gradient_boosting", "auto")
@@ -29,8 +29,8 @@ class Scan(Options):
     """Multiplies each tree's vote."""
 
 
-class Classification(StudyOfEvents, WithData, LabelledEvents):
-    """Trains classifiers on two classes of events, and compares them on events that they never saw."""
+class Classification(StudyOfEvents, WithClasses):
+    """Trains classifiers on two classes or more, and compares them on events that they never saw."""
 
     classifiers: dict[Name, Classifier] = Field(
         default_factory=lambda: {method: {"method": method} for method in _DEFAULT_METHODS},

@@ -20,6 +20,7 @@ from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.events.varied_rows import scores_file
 from mvaflow.studies.shared.training.held_out import load_held_out
+from mvaflow.studies.shared.training.outputs import load_test_scores, scoring_model
 
 
 def score_variations(job: Job) -> None:
@@ -44,8 +45,8 @@ def score_variations(job: Job) -> None:
 def _scorers(job: Job, fold: int) -> Iterator[tuple[bool, HeldOut, FloatArray]]:
     """For the test and then the training rows: the models that never saw them, and their nominal scores."""
     trained, trust = job.inputs[f"train/{fold}"], job.options["trust"]
-    scores = np.load(trained / "test.npy")
-    yield True, HeldOut([load_model(trained / "model", trust).model], np.zeros(len(scores), np.int8)), scores
+    scores, model = load_test_scores(trained), scoring_model(load_model(trained / "model", trust))
+    yield True, HeldOut([model], np.zeros(len(scores), np.int8)), scores
     if folder := job.inputs.get(f"out_of_fold/{fold}"):
         yield False, load_held_out(folder, trust), np.load(folder / "out_of_fold.npy")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, model_validator
 
-from mvaflow.config.base import Files, Options
+from mvaflow.config.base import Files, Options, Study, Use
 from mvaflow.config.friends import with_friends
 from mvaflow.config.samples import Formulas, FormulaText
 from mvaflow.errors import suggest
@@ -43,8 +43,15 @@ class CurveSource(SourceOptions):
     """Its downward errors, with or without their sign."""
 
 
+class UsedYields(Use):
+    """The yields that a study with `classes` has unfolded from its data."""
+
+    model: str | None = None
+    """The classifier. Optional where the study has one."""
+
+
 class CurveData(Options):
-    """The points: lists of numbers, or columns of files.
+    """The points: lists of numbers, columns of files, or another study's yields.
 
     Any other key is a predictor of the model, as `x` is, or the error on one, as `sigma_x` is. Each may be a
     formula of the files' columns or of the other lists. A column that bears such a name needs no key.
@@ -70,6 +77,10 @@ class CurveData(Options):
     """Sources of uncertainty on y, by name. They add to any `sigma` or `covariance`."""
     hepdata: HepDataTable | None = None
     """A HEPData table with the points and their errors, in place of `files`: its file, or these options."""
+    yields: UsedYields | None = None
+    """Another study's yields, in place of `files`. Each of its bins is a point, and y is a formula of the
+    classes' names, whose covariance follows from theirs. Formulas can also use the bins' variable, `bin_low`,
+    `bin_high`, and lists with a number for each bin."""
     files: Files | None = None
     """Paths or globs of tables with a row for each point, in any format that events can have."""
     tree: str | None = None
@@ -79,7 +90,7 @@ class CurveData(Options):
     skip_lines: NonNegativeInt = 0
     """How many lines at the top of a text file or a sheet to ignore, whatever they hold."""
     selection: Formulas = Field(default_factory=list)
-    """Conditions that the rows of the files must meet."""
+    """Conditions that the rows of the files, or the bins of the yields, must meet."""
 
     @property
     def entries(self) -> dict[str, Any]:
@@ -98,6 +109,10 @@ class CurveData(Options):
         sizes = (entry for source in self.sources.values() for entry in sizes_given(source).values())
         return [entry for entry in sizes if isinstance(entry, str)]
 
+    @property
+    def formulas(self) -> list[str]:
+        return [*(entry for entry in self.entries.values() if isinstance(entry, str)), *self.source_formulas]
+
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_key(cls, data: Any) -> Any:
@@ -105,7 +120,7 @@ class CurveData(Options):
         for key in data if isinstance(data, dict) else ():
             near = get_close_matches(
                 str(key),
-                ["files", "columns", "skip_lines", "selection", "covariance", "sources", "hepdata"],
+                ["files", "columns", "skip_lines", "selection", "covariance", "sources", "hepdata", "yields"],
                 1,
                 0.8,
             )
@@ -127,6 +142,12 @@ class CurveData(Options):
         for name, source in self.sources.items():
             if sizes_given(source) or not self.hepdata:
                 check_source_form(name, source)
+        if self.yields:
+            if self.all_files or self.tree or self.columns or self.skip_lines or self.estimate_errors:
+                raise ValueError("yields take the place of files and hepdata, and bring their errors along")
+            if not isinstance(self.y, str):
+                raise ValueError("with yields, y is a formula of the classes' names, such as kaon / pion")
+            return self
         if self.all_files:
             if lists:
                 raise ValueError(f"{lists[0]} is a list, but with files it must be a column or a formula")
@@ -194,8 +215,7 @@ class CurveFit(Fit):
     def roles(self, data: CurveData, columns: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Of the entries or their values, the predictors and the errors on predictors."""
         in_model = parse_model(self.model).names
-        formulas = [parse(entry) for entry in data.entries.values() if isinstance(entry, str)]
-        formulas += map(parse, data.source_formulas)
+        formulas = map(parse, data.formulas)
         ingredients = {name for formula in formulas for name in formula.names if not data.all_files}
         x_errors = {name: columns[f"sigma_{name}"] for name in columns if f"sigma_{name}" in columns}
         others = {"y", "sigma", *(f"sigma_{name}" for name in x_errors), *ingredients.difference(in_model)}
@@ -213,6 +233,29 @@ class CurveFit(Fit):
 
     def model_names(self) -> list[str]:
         return [SWEIGHTS] if self.histogram and yields(parse_model(self.model)) else []
+
+    def uses(self) -> list[Use]:
+        return [self.data.yields] if self.data and self.data.yields else []
+
+    def check_uses(self, studies: Mapping[str, Study]) -> None:
+        if not (data := self.data) or not (use := data.yields):
+            return
+        other = studies[use.study]
+        if not (offered := other.yield_columns()):
+            raise ValueError(f"data.yields: {use.study} has none. It needs classes and data")
+        if use.model is None and len(names := other.model_names()) > 1:
+            raise ValueError(
+                f"data.yields: {use.study} has several classifiers. Pick one with 'model': {', '.join(names)}"
+            )
+        for name in data.entries.keys() & offered:
+            raise ValueError(f"data.{name}: the yields of {use.study} have that name already")
+        classes = getattr(other, "class_names", [])
+        if set(parse(str(data.y)).names).isdisjoint(classes):
+            raise ValueError(f"data.y must use the yield of a class: {', '.join(classes)}")
+        texts = [entry for key, entry in data.entries.items() if key != "y" and isinstance(entry, str)]
+        for formula in (parse_model(self.model), *map(parse, [*texts, *data.selection])):
+            for name in set(formula.names).intersection(classes):
+                raise ValueError(f"{formula.text} uses the yield {name}, whose error only y can carry")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -236,11 +279,11 @@ class CurveFit(Fit):
             raise ValueError(
                 "the model uses y, which is the name of the measured values; rename it in the model"
             )
-        if data.all_files:
+        if data.all_files or data.yields:
             # Until the files are read, any name without options may be a column.
             entries = self.entries(data, set(model.names) - {"sigma"})
         predictors, x_errors = self.roles(data, entries)
-        if not data.all_files and not data.sources:
+        if not (data.all_files or data.sources or data.yields):
             check_curve_errors(
                 "sigma" in entries, data.covariance is not None, bool(x_errors), bool(self.constraints)
             )

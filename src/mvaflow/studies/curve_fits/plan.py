@@ -3,15 +3,20 @@
 from mvaflow.pipeline.step import Step
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.curve_fits.options import SWEIGHTS, CurveFit
-from mvaflow.studies.shared.uses import UsedSteps
+from mvaflow.studies.shared.uses import YIELDS, UsedSteps, model_steps
 
 
 def plan(study: CurveFit, seed: int, used: UsedSteps) -> list[Step]:
+    options, inputs = study.computed(), {}
+    for use in study.uses():
+        (inputs[YIELDS],) = (step for step in used[use.study] if YIELDS in step.publish)
+        options["data"]["yields"]["model"] = next(iter(model_steps(use, used)))
     step = Step(
         rule="curve_fit",
         function="mvaflow.studies.curve_fits.steps:run_curve_fit",
         label="fit",
-        options=study.computed(),
+        options=options,
+        inputs=inputs,
         seed=derive_seed(seed, "toys") if study.toys else 0,
         files=tuple(study.files),
         publish={name: name for name in ("summary.json", "curve.npz", "contours.json")}

@@ -35,10 +35,10 @@ class Points:
 
 
 def read_points(study: CurveFit, data: CurveData, job: Job) -> Points:
-    return _from_lists(study, data) if not data.all_files else _from_files(study, data, job)
+    return from_lists(study, data) if not data.all_files else _from_files(study, data, job)
 
 
-def _from_lists(study: CurveFit, data: CurveData) -> Points:
+def from_lists(study: CurveFit, data: CurveData) -> Points:
     entries = study.entries(data)
     lists = {key: np.array(entry) for key, entry in entries.items() if isinstance(entry, list)}
     first = "y" if "y" in lists else next(iter(lists))

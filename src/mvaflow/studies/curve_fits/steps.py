@@ -58,7 +58,12 @@ def run_curve_fit(job: Job) -> None:
 
 
 def _fit_points(study: CurveFit, data: CurveData, options: Mapping[str, Any], job: Job) -> _Fitted:
-    points = read_points(study, data, job)
+    if data.yields:
+        from mvaflow.studies.curve_fits.yields import from_yields
+
+        points = from_yields(study, data, job)
+    else:
+        points = read_points(study, data, job)
     columns = points.columns
     predictors, x_errors = study.roles(data, columns)
     result = fit_curve(

@@ -27,7 +27,7 @@ def present(job: Job) -> None:
     options = getattr(import_module(f"mvaflow.studies.{kind}.options"), job.options["options_class"])
     study = options.model_validate(job.options["study"])
     results = study_results(kind, job.options["name"], study, _published_files(job))
-    section = import_module(f"mvaflow.studies.{kind}.report").section(results)
+    section = import_module(f"{study.package(kind)}.report").section(results)
 
     (job.output / "tables").mkdir()
     for table in tables_in(section):
@@ -40,13 +40,13 @@ def present(job: Job) -> None:
 
 def study_results(kind: str, name: str, study: Study, files: Mapping[str, Path]) -> StudyResults:
     """Reads summary.json as the `Summary` of the kind's summary.py."""
-    summary = read_record(files["summary.json"], import_module(f"mvaflow.studies.{kind}.summary").Summary)
+    summary = read_record(files["summary.json"], import_module(f"{study.package(kind)}.summary").Summary)
     return StudyResults(name, study, summary, files)
 
 
 def _draw(job: Job, results: StudyResults) -> list[dict[str, Any]]:
     """Matplotlib holds the GIL, so the figures are shared out among forked processes, where that is safe."""
-    figures = import_module(f"mvaflow.studies.{job.options['kind']}.plots").figures
+    figures = import_module(f"{results.options.package(job.options['kind'])}.plots").figures
     n_shares = job.threads if sys.platform == "linux" and threading.active_count() == 1 else 1
     draw_share = partial(_draw_share, figures, results, job.options["style"], job.output / "plots", n_shares)
     with ProcessPoolExecutor(max(n_shares - 1, 1), multiprocessing.get_context("fork")) as pool:

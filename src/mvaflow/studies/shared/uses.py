@@ -13,6 +13,9 @@ UsedSteps = Mapping[str, Sequence[Step]]
 A step that has one of them among its inputs runs after it, and its key follows that step's.
 """
 
+YIELDS = "yields"
+"""The folder in which a study publishes its unfolded yields."""
+
 
 def model_steps(use: Use, used: UsedSteps) -> dict[str, list[Step]]:
     """For each model that `use` means, the steps that publish it. model/ in each has one fold, or all."""

@@ -7,8 +7,9 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.errors import InputError, suggest
+from mvaflow.metrics.classes import log_likelihood
 from mvaflow.metrics.distributions import class_edges, correlations, even_grid, histogram, separation, thinned
-from mvaflow.metrics.importance import Figure, area, permutation_importance
+from mvaflow.metrics.importance import area, permutation_importance
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.studies.classification.curves import Boundary, ClassShape, FeatureDistribution, Features
@@ -60,11 +61,12 @@ def _shape(values: FloatArray, sampling: Sampling, edges: FloatArray) -> ClassSh
 
 
 def importances(
-    predict: Predict, test: WeightedRows, columns: IntArray, seed: int, threads: int, figure: Figure = area
+    predict: Predict, test: WeightedRows, columns: IntArray, seed: int, threads: int
 ) -> dict[str, Measurement]:
     """Permutation importance, on few enough test events that the slowest methods can afford it."""
     few = test.thinned(int(np.clip(50_000 // len(columns), 1000, 5000)))
     columns = np.sort(columns)
+    figure = log_likelihood if test.events.classes else area
     falls = permutation_importance(
         predict, few.features(), few.y, few.sampling, list(columns), seed, threads, figure
     )
@@ -89,9 +91,10 @@ def boundary(predict: Predict, training: WeightedRows, columns: Sequence[int]) -
     grid = np.tile(np.array(centre, dtype=np.float64), (_GRID**2, 1))
     grid[:, columns] = np.stack([axis.ravel() for axis in np.meshgrid(*axes)], axis=1)
     shown = np.clip(x[:, columns].astype(float), -1e300, 1e300)  # The span of an axis must be finite.
+    scores = predict(grid).argmax(axis=1) if few.events.classes else np.clip(predict(grid), -1e300, 1e300)
     return Boundary(
         features=[few.events.features[column] for column in columns],
         axes=axes,
-        scores=np.clip(predict(grid), -1e300, 1e300).reshape(_GRID, _GRID),
+        scores=scores.reshape(_GRID, _GRID),
         events={name: thinned(shown[among], 250).T for name, among in few.classes.items()},
     )

@@ -1,23 +1,26 @@
 """Plots with a panel for each classifier."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from mvaflow.events.description import EventsDescription
 from mvaflow.report.plots.drawing import (
     CLASS_COLOURS,
     REFERENCE,
+    class_title,
     label_below,
     label_left,
     pages,
     points,
     shape,
+    styles,
     title,
 )
 from mvaflow.report.plots.style import PALETTE, SIGNAL, Plot, legend, wrap
-from mvaflow.studies.classification.curves import ClassifierCurves, Curves
+from mvaflow.studies.classification.curves import Boundary, ClassifierCurves, Curves
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.shared.training.learnt import learnt
 from mvaflow.studies.shared.training.tree_plot import tree_figure
@@ -110,20 +113,21 @@ def _boundaries(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> 
                 axes.contourf(x, y, scores, [cut, np.inf], colors=[SIGNAL], alpha=0.15)
             if scores.min() < cut < scores.max():
                 axes.contour(x, y, scores, [cut], colors="black", linewidths=1.2, linestyles="-")
-            for kind, colour in CLASS_COLOURS.items():
-                style: dict[str, Any] = {
-                    "color": colour,
-                    "markersize": 2.2,
-                    "markeredgewidth": 0,
-                    "alpha": 0.7,
-                }
-                axes.plot(*boundary.events[kind], "o", label=kind.capitalize(), **style)
-            across, up = map(results.label, boundary.features)
-            axes.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
-            if not 1e-3 < y[-1] - y[0] < 1e5:  # A shared power of ten would run into the title.
-                axes.yaxis.set_major_formatter("{x:.6g}")
-            label_below(axes, across)
-            label_left(axes, wrap(up, 24, 3))
+            frame_boundary(axes, boundary, results.label)
             title(axes, name)
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)
+
+
+def frame_boundary(axes: Axes, boundary: Boundary, label: Callable[[str], str]) -> None:
+    """Draws its events, and sets its axes."""
+    (x, y), dots = boundary.axes, {"markersize": 2.2, "markeredgewidth": 0, "alpha": 0.7}
+    for kind, line in styles(boundary.events).items():
+        style: dict[str, Any] = {"color": line["color"], "label": class_title(kind), **dots}
+        axes.plot(*boundary.events[kind], "o", **style)
+    across, up = map(label, boundary.features)
+    axes.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
+    if not 1e-3 < y[-1] - y[0] < 1e5:  # A shared power of ten would run into the title.
+        axes.yaxis.set_major_formatter("{x:.6g}")
+    label_below(axes, across)
+    label_left(axes, wrap(up, 24, 3))

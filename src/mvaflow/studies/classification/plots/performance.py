@@ -1,12 +1,13 @@
 """Plots in which the classifiers are overlaid, and the scan."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from mvaflow.arrays import FloatArray
-from mvaflow.metrics.measurement import Measurement
+from mvaflow.metrics.measurement import Bounded, Measurement
 from mvaflow.report.plots.drawing import REFERENCE, styles
 from mvaflow.report.plots.style import NEUTRAL, PALETTE, Plot, legend, new_axes, panels
 from mvaflow.studies.classification.curves import (
@@ -91,16 +92,18 @@ def _purity(results: Results, curves: Curves) -> Plot:
     return Plot("purity", caption, figure)
 
 
+def draw_fractions(axes: Axes, bins: list[tuple[float, Bounded]], label: str, style: dict[str, Any]) -> None:
+    value, low, high = np.array([(found.value, found.low, found.high) for _, found in bins]).T
+    errors = np.maximum([value - low, high - value], 0)
+    axes.errorbar([mean for mean, _ in bins], value, errors, marker="o", ms=3, lw=1, label=label, **style)
+
+
 def _calibration(results: Results, curves: Curves) -> Plot:
     figure, axes = new_axes("Score", "Fraction of signal, with balanced classes")
     axes.plot([0, 1], [0, 1], **REFERENCE)
     for name, style in styles(results.summary.classifiers).items():
         if bins := curves.classifiers[name].calibration:
-            value, low, high = np.array([(found.value, found.low, found.high) for _, found in bins]).T
-            errors = np.maximum([value - low, high - value], 0)
-            axes.errorbar(
-                [mean for mean, _ in bins], value, errors, marker="o", ms=3, lw=1, label=name, **style
-            )
+            draw_fractions(axes, bins, name, style)
     legend(figure, axes)
     caption = (
         "Calibration of the classifiers whose score is a probability. On the dashed diagonal, the score is "

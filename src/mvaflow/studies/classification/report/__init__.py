@@ -35,7 +35,14 @@ def section(results: Results) -> Section:
 
 def _parts(results: Results, curves: Curves) -> Iterator[Part]:
     summary = results.summary
-    yield Part("Ranking", [tables.sample_sentence(summary), tables.ranking_table(summary), Figures(["roc"])])
+    yield Part(
+        "Ranking",
+        [
+            tables.sample_sentence(summary.test_events, summary.n_folds),
+            tables.ranking_table(summary),
+            Figures(["roc"]),
+        ],
+    )
     yield Part("At the cut", [*tables.selection_tables(summary), Figures(["cuts*", "purity", "calibration"])])
     if points := results.options.working_points:
         folds = " The folds' scores are on one scale, so it holds for all of them." * (summary.n_folds > 1)

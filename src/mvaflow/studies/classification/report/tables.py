@@ -6,8 +6,8 @@ from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Cell, Figures, Part, Table, decimal, probability
 from mvaflow.report.rounding import format_measurement, format_number
-from mvaflow.studies.classification.report.verdict import SIGNIFICANCE_NAMES, selections
-from mvaflow.studies.classification.summary import AtCut, ScanSummary, Summary
+from mvaflow.studies.classification.report.verdict import SIGNIFICANCE_NAMES, listed, selections
+from mvaflow.studies.classification.summary import AtCut, EventCount, ScanSummary, Summary
 
 _AT_A_CUT = ("Signal efficiency", "Background efficiency", "Purity")
 _QUOTED = (
@@ -57,16 +57,15 @@ def headline(summary: Summary) -> Table:
     )
 
 
-def sample_sentence(summary: Summary) -> str:
+def sample_sentence(test_events: Mapping[str, EventCount], folds: int) -> str:
     counts = [
         f"{count.rows:,} {kind} events"
         + f" ({count.effective:,.0f} effective)" * (count.effective < 0.99 * count.rows)
-        for kind, count in summary.test_events.items()
+        for kind, count in test_events.items()
     ]
-    folds = summary.n_folds
     how = f"each scored by the one of {folds} models that never saw it" if folds > 1 else "which no model saw"
     return (
-        f"The figures come from {' and '.join(counts)}, {how}. Their uncertainties are one standard "
+        f"The figures come from {listed(counts, len(counts))}, {how}. Their uncertainties are one standard "
         "deviation, from the size of this sample."
     )
 

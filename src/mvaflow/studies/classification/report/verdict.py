@@ -77,7 +77,7 @@ def attention(results: Results) -> Iterator[str]:
     overtrained = [
         f"{name} (AUC {test.train_auc:.3f} in training, {test.test_auc:.3f} in the test)"
         for name, figures in classifiers.items()
-        if _is_badly_overtrained(test := figures.overtraining)
+        if is_badly_overtrained(test := figures.overtraining)
     ]
     if overtrained:
         yield (
@@ -147,7 +147,7 @@ def _emptied(selections: Mapping[str, AtCut]) -> Iterator[str]:
         )
 
 
-def _is_badly_overtrained(test: TrainingAgainstTest) -> bool:
+def is_badly_overtrained(test: TrainingAgainstTest) -> bool:
     """A flexible method is always a little better on its training events, even at its best settings."""
     gap = test.train_auc - test.test_auc
     has_memorised = gap > 0.02 and 1 - test.train_auc < (1 - test.test_auc) / 4

@@ -1,13 +1,16 @@
 """A model's outputs for its fold's test events: test.npy for the first, test_<name>.npy for the others."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.jsonfiles import read_json, write_json
+from mvaflow.models.base import Model, predict_outputs
 from mvaflow.models.scoring.names import column_name
+from mvaflow.models.storage import StoredModel
 
 
 def save_test_outputs(folder: Path, outputs: Mapping[str, FloatArray], main: str | None) -> None:
@@ -15,6 +18,35 @@ def save_test_outputs(folder: Path, outputs: Mapping[str, FloatArray], main: str
     for name, file in files:
         np.save(folder / file, outputs[name])
     write_json(folder / "outputs.json", {"main": main, "files": files})
+
+
+def load_test_scores(folder: Path) -> FloatArray:
+    """What `scoring_model` gives the test events."""
+    stored = read_json(folder / "outputs.json")
+    if stored["main"] is not None:
+        return np.load(folder / "test.npy")
+    return np.column_stack([np.load(folder / file) for _, file in stored["files"]])
+
+
+@dataclass(frozen=True, eq=False)
+class _AllOutputs(Model):
+    outputs: Mapping[str, Model]
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return (len(self.outputs),)
+
+    def predict(self, x: FloatArray) -> FloatArray:
+        return np.column_stack(list(predict_outputs(self.outputs, x).values()))
+
+    def check(self, n_features: int) -> None:
+        for model in self.outputs.values():
+            model.check(n_features)
+
+
+def scoring_model(stored: StoredModel) -> Model:
+    """It gives a classifier's score or, with `classes`, a row of their probabilities."""
+    return _AllOutputs(stored.outputs) if stored.main is None else stored.model
 
 
 def output_columns(

@@ -1,0 +1,1 @@
+"""A classification study with `classes`, in place of signal and background."""

@@ -1,0 +1,1 @@
+"""The figures of a study with `classes`, from the stored probabilities."""

@@ -1,0 +1,99 @@
+"""One class as the signal, and the others as the background: the figures of any study of two classes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray
+from mvaflow.metrics.classes import margin
+from mvaflow.metrics.distributions import calibration, fractions_in_bins
+from mvaflow.metrics.efficiency import efficiency
+from mvaflow.metrics.measurement import Bounded
+from mvaflow.metrics.roc import measure_auc
+from mvaflow.metrics.sculpting import quantiles, shape_change
+from mvaflow.metrics.selection import Expectation, SelectionFigures, measure_selection
+from mvaflow.studies.classification.classes.curves import ClassCurves
+from mvaflow.studies.classification.classes.evaluation.scored import (
+    Scored,
+    against_balanced_rest,
+    against_rest,
+)
+from mvaflow.studies.classification.classes.summary import ClassFigures
+from mvaflow.studies.classification.evaluation import curves
+from mvaflow.studies.classification.evaluation.comparison import compare_with_training
+from mvaflow.studies.classification.evaluation.untested import Untested
+
+_SPECTATOR_BINS = 10
+
+
+def evaluate_class(
+    scored: Scored, label: int, measured: Bounded, spectators: Sequence[str]
+) -> tuple[ClassFigures, ClassCurves]:
+    """`measured` is its efficiency."""
+    events, score = scored.study.events, scored.probabilities[:, label]
+    test = against_balanced_rest(scored.test, label)
+    parts = {
+        part: (against_balanced_rest(rows, label), p[:, label]) for part, (rows, p) in scored.first.items()
+    }
+    area = Untested(test, parts).added_to(curves.thin(measure_auc(test.is_signal, score, test.sampling)))
+    assigned = scored.probabilities.argmax(axis=1) == label
+    selection = _selection(scored, label, assigned)
+
+    own = np.flatnonzero(test.is_signal)
+    sampling, sculpting = scored.test.sampling.take(own), {}
+    along: dict[str, list[tuple[float, Bounded]]] = {}
+    for name in spectators:
+        values = events.spectators[name][test.rows[own]]
+        places = quantiles(values, sampling.weight)
+        sculpting[name] = shape_change(places, assigned[own], sampling)
+        if values.dtype.kind in "fiub" and len(along) < curves.MOST_SPECTATORS:
+            bins = np.where(np.isfinite(values), np.nan_to_num(places) * _SPECTATOR_BINS, -1).astype(np.intp)
+            along[name] = fractions_in_bins(values, bins, assigned[own], sampling)
+    figures = ClassFigures(
+        efficiency=measured,
+        purity=selection["purity"],
+        auc=area.auc,
+        overtraining=compare_with_training(parts),
+        signal_yield=selection.get("signal_yield"),
+        background_yield=selection.get("background_yield"),
+        sample_efficiency=_by_sample(scored, label, assigned),
+        sculpting=sculpting or None,
+    )
+    return figures, ClassCurves(
+        roc=curves.roc_points(area.curve, _equal_priors(scored)),
+        outputs=curves.outputs(parts, np.nan),
+        calibration=calibration(score, test.is_signal, test.sampling),
+        efficiency=along,
+    )
+
+
+def _selection(scored: Scored, label: int, assigned: BoolArray) -> SelectionFigures:
+    """With the classes mixed as their yields say, or else in equal parts."""
+    events = scored.study.events
+    view, expected = against_balanced_rest, _equal_priors(scored)
+    if events.weights_are_yields:
+        own, rest = (float(events.weight[among].sum()) for among in (events.y == label, events.y != label))
+        view, expected = against_rest, Expectation(yields=(own, rest))
+    test = view(scored.test, label)
+    parts = {part: (rows, margin(p, label)) for part, (rows, p) in scored.first.items()}
+    others, ahead = Untested(test, parts).at_cut(0.0), margin(scored.probabilities, label)
+    return measure_selection(assigned, test.is_signal, test.sampling, expected, others, margin=ahead)
+
+
+def _equal_priors(scored: Scored) -> Expectation:
+    return Expectation(signal_prior=1 / len(scored.study.events.classes))
+
+
+def _by_sample(scored: Scored, label: int, assigned: BoolArray) -> dict[str, Bounded | None] | None:
+    test, events = scored.test, scored.study.events
+    own = {
+        s.name: i for i, s in enumerate(scored.study.description.samples) if s.side == events.classes[label]
+    }
+    if len(own) < 2:
+        return None
+    sample, ahead = events.sample[test.rows], margin(scored.probabilities, label)
+    found: dict[str, Bounded | None] = {}
+    for name, number in own.items():
+        sampling = test.sampling.take(rows := sample == number)
+        found[name] = efficiency(assigned[rows], sampling, ahead[rows]) if sampling.weight.sum() > 0 else None
+    return found

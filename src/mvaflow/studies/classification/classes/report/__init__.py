@@ -1,0 +1,41 @@
+"""What a study with `classes` says in the report."""
+
+from collections.abc import Iterator
+
+from mvaflow.report.blocks import Figures, Part, Section
+from mvaflow.studies.classification.classes.report import tables, verdict
+from mvaflow.studies.classification.classes.report.yields import yields_attention, yields_part
+from mvaflow.studies.classification.classes.results import Results
+from mvaflow.studies.classification.report.tables import sample_sentence
+from mvaflow.studies.shared.events.report import event_attention, event_parts
+from mvaflow.studies.shared.training.report import method_parts
+
+
+def section(results: Results) -> Section:
+    summary = results.summary
+    infos = {name: entry.info for name, entry in summary.classifiers.items()}
+    return Section(
+        answer=verdict.answer(summary),
+        headline=tables.headline(summary),
+        attention=[*yields_attention(results), *verdict.attention(summary), *event_attention(results)],
+        parts=[*_parts(results), *method_parts(results, summary.n_folds, infos), *event_parts(results)],
+    )
+
+
+def _parts(results: Results) -> Iterator[Part]:
+    summary = results.summary
+    sample = sample_sentence(summary.test_events, summary.n_folds)
+    yield Part("Ranking", [sample, tables.ranking_table(summary), Figures(["roc*"])])
+    yield Part("Efficiencies and purities", [*tables.class_tables(summary), Figures(["matrix-*"])])
+    yield Part("The efficiency matrices with their errors", list(tables.matrix_tables(summary)), folded=True)
+    if summary.data:
+        yield yields_part(results)
+    yield Part(
+        "Probabilities and overtraining",
+        [Figures(["calibration*", "outputs-*"]), tables.overtraining_table(summary)],
+    )
+    if results.options.variations:
+        yield Part("Systematic uncertainties", list(tables.systematics_tables(summary)))
+    if (table := tables.sculpting_table(summary)).rows:
+        yield Part("Spectators", [table, Figures(["efficiencies*"])])
+    yield Part("Features", [Figures(["features*", "correlations", "importance", "boundaries*"])])
