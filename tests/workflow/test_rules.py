@@ -41,6 +41,14 @@ def every_step(tmp_path):
         "spectators": ["x1"],
         "variations": {"scale": {"features": {"x1": "2 * x1"}}},
     }
+    config["classification"]["pid"] = {
+        "sample_defaults": {"generate": "gaussian", "n_events": 100},
+        "classes": {name: {"parameters": {"mean": [i]}} for i, name in enumerate("abc")},
+        "data": {"files": "new.csv"},
+        "features": ["x1"],
+    }
+    yields = {"yields": {"study": "pid", "model": "fisher"}, "y": "a / b"}
+    config["curve_fits"]["ratio"] = {"model": "r", "data": yields}
     config["apply"] = {
         name: {"study": name[4:], "files": ["new.csv"]} for name in ("new_arc", "new_calorimeter", "new_peak")
     }
