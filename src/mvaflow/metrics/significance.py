@@ -37,19 +37,34 @@ def _asimov(s: FloatArray, b: FloatArray, variance: FloatArray) -> FloatArray:
     return np.sign(s) * np.sqrt(2 * np.maximum(first - second, 0))
 
 
-FORMULAS: dict[str, Callable[[FloatArray, FloatArray, FloatArray], FloatArray]] = {
+Formula = Callable[[FloatArray, FloatArray, FloatArray], FloatArray]
+"""A function of s, b and σ²."""
+
+FORMULAS: dict[str, Formula] = {
     "s/sqrt(s+b)": _measurement,
     "s/sqrt(b)": _discovery,
     "asimov": _asimov,
 }
 
 
+def punzi(sigmas: float) -> Formula:
+    """s/(a/2 + √(b + σ²)), for a search at a standard deviations (arXiv:physics/0308063).
+
+    With the signal's efficiency in place of s it is Punzi's figure, which needs no cross section.
+    """
+    return lambda s, b, variance: s / (sigmas / 2 + np.sqrt(np.maximum(b, 0) + variance))
+
+
+def _function(formula: str | Formula) -> Formula:
+    return FORMULAS[formula] if isinstance(formula, str) else formula
+
+
 def significance(
-    formula: str, s: FloatArray, b: FloatArray, relative: FloatArray | float = 0.0
+    formula: str | Formula, s: FloatArray, b: FloatArray, relative: FloatArray | float = 0.0
 ) -> FloatArray:
     """With σ = `relative` × b."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return FORMULAS[formula](s, b, np.square(relative * b))
+        return _function(formula)(s, b, np.square(relative * b))
 
 
 def measure_significance(
@@ -61,7 +76,7 @@ def measure_significance(
 
 
 def quote_significance(
-    formula: str,
+    formula: str | Formula,
     s: Measurement,
     b: Measurement,
     systematic: Measurement,
@@ -87,7 +102,7 @@ def _propagated(slopes: FloatArray, correlation: float) -> float:
 
 
 def _expansion(
-    formula: str, s: Measurement, b: Measurement, systematic: float, statistical: float
+    formula: str | Formula, s: Measurement, b: Measurement, systematic: float, statistical: float
 ) -> tuple[float, FloatArray, float]:
     """Z, its change for one error of s and of b, and its bias.
 
@@ -100,7 +115,7 @@ def _expansion(
     shifted_b = b.value + steps[1] * np.array([0, 0, 1, 0, -1])
     variance = np.square(systematic * shifted_b) + statistical**2 * (shifted_b / b.value if b.value else 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        z = FORMULAS[formula](shifted_s, shifted_b, variance)
+        z = _function(formula)(shifted_s, shifted_b, variance)
     up, down = z[1:3], z[3:]
     spreads = np.minimum(errors, _LARGEST_EXPANSION * sizes)
     bias = ((up + down - 2 * z[0]) * np.square(spreads / steps)).sum() / 2

@@ -11,7 +11,7 @@ from mvaflow.metrics.purity import bayes_purity
 from mvaflow.metrics.ranks import rank
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.metrics.selection import Expectation
-from mvaflow.metrics.significance import significance
+from mvaflow.metrics.significance import punzi, significance
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,8 @@ def choose_cut(
         s, b = expected.yields[0] * signal, expected.yields[1] * background
         declared = expected.background_uncertainty if systematic is None else systematic
         relative = _background_uncertainty(expected, declared, among.assured_events * test_ratio)
-        merit = np.nan_to_num(significance(point.maximise, s, b, relative), nan=-np.inf)
+        formula = punzi(point.punzi_sigmas) if point.punzi_sigmas else point.maximise
+        merit = np.nan_to_num(significance(formula, s, b, relative), nan=-np.inf)
         best = np.where(allowed, merit, -np.inf).argmax()
         return Choice(
             float(among.cuts[best]), bool(merit[best] < merit.max() and _near_limit(among, best, allowed))

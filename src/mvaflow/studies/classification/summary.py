@@ -40,6 +40,8 @@ class AtCut:
 class AtWorkingPoint(AtCut):
     limited: bool
     """In some fold, the goal called for a cut that leaves too few background events, or no cut reached it."""
+    punzi: Omitted[Measurement] = None
+    """Punzi's figure, where the working point maximises it."""
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,12 @@ from mvaflow.records import read_record
 from mvaflow.studies.classification.curves import ClassifierCurves
 from mvaflow.studies.classification.evaluation import curves
 from mvaflow.studies.classification.evaluation.comparison import compare_with_training, pooled_rows
-from mvaflow.studies.classification.evaluation.cuts import ChosenCuts, measure_cut
+from mvaflow.studies.classification.evaluation.cuts import ChosenCuts, at_working_point, measure_cut
 from mvaflow.studies.classification.evaluation.features import Assessment
 from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs
 from mvaflow.studies.classification.evaluation.systematics import Systematics
 from mvaflow.studies.classification.evaluation.untested import Untested
-from mvaflow.studies.classification.summary import AtCut, AtWorkingPoint, ClassifierSummary, FoldCuts
+from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, FoldCuts
 from mvaflow.studies.shared.training.outcome import TrainingOutcome
 
 
@@ -69,8 +69,8 @@ def evaluate_classifier(
         auc=area.auc,
         working_point=cut if isinstance(cut, str) else None,
         working_points={
-            point: AtWorkingPoint(
-                **vars(measure(choice.cut, study.expected_at(point))), limited=choice.limited
+            point: at_working_point(
+                study.points[point], choice, measure(choice.cut, study.expected_at(point))
             )
             for point, choice in points.items()
         },

@@ -10,9 +10,10 @@ from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.efficiency import efficiency, fraction
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.selection import Expectation, OtherEvents, measure_selection
+from mvaflow.metrics.significance import punzi, quote_significance
 from mvaflow.metrics.working_points import Choice, candidates, choose_cut
 from mvaflow.models.rescaling import ScoreMap
-from mvaflow.studies.classification.summary import AtCut
+from mvaflow.studies.classification.summary import AtCut, AtWorkingPoint
 from mvaflow.studies.shared.events.rows import WeightedRows
 
 
@@ -93,3 +94,16 @@ def _with_samples(figures: AtCut, margin: FloatArray, test: WeightedRows) -> AtC
             if share * (measured.high if measured else 1.0) > of_class.error:
                 sparse.append(name)
     return replace(figures, sample_efficiency=efficiencies, sparse_samples=sparse)
+
+
+def at_working_point(point: WorkingPoint, choice: Choice, figures: AtCut) -> AtWorkingPoint:
+    figure = None
+    if point.punzi_sigmas and (quoted := figures.quoted_significance) and figures.background_yield:
+        figure = quote_significance(
+            punzi(point.punzi_sigmas),
+            figures.signal_efficiency,
+            figures.background_yield,
+            Measurement(quoted.systematic_uncertainty, 0.0),
+            simulation_statistics=quoted.simulation_statistics,
+        )
+    return AtWorkingPoint(**vars(figures), limited=choice.limited, punzi=figure)

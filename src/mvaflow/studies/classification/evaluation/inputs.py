@@ -38,7 +38,7 @@ class EvaluationInputs:
         own = point.simulation_statistics
         return replace(
             study,
-            formula=point.maximise or study.formula,
+            formula=point.formula or study.formula,
             simulation_statistics=study.simulation_statistics if own is None else own,
         )
 
@@ -55,7 +55,7 @@ def load_inputs(job: Job) -> EvaluationInputs:
         job.options["signal_prior"],
         (signal, background) if events.weights_are_yields else None,
         job.options["background_uncertainty"],
-        next((point.maximise for point in points.values() if point.maximise), "asimov"),
+        next((point.formula for point in points.values() if point.formula), "asimov"),
         job.options["simulation_statistics"],
         float(np.linalg.norm([sample.last_weight for sample in emptied])),
     )

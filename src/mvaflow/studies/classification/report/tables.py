@@ -131,10 +131,12 @@ def selection_tables(summary: Summary) -> Iterator[Table]:
 
 
 def working_point_table(summary: Summary, point: str, goal: WorkingPoint) -> Table:
-    formula = goal.maximise or "asimov"
+    highest = SIGNIFICANCE_NAMES[goal.formula or "asimov"]
+    if goal.punzi_sigmas:
+        highest = f"figure of Punzi's, ε/({goal.punzi_sigmas:g}/2 + √b)"
     targets = (goal.signal_efficiency, goal.background_efficiency, goal.purity)
     aims = [f"a {label.lower()} of {aim:g}" for label, aim in zip(_AT_A_CUT, targets, strict=True) if aim]
-    caption = f"{point}: the cut for {aims[0] if aims else 'the highest ' + SIGNIFICANCE_NAMES[formula]}."
+    caption = f"{point}: the cut for {aims[0] if aims else 'the highest ' + highest}."
     columns = ["Classifier", "Cut", *_AT_A_CUT]
     measured = [(name, figures.working_points[point]) for name, figures in summary.ranked.items()]
     rows: list[list[Cell]] = [[name, figures.cut, *_at_a_cut(figures)] for name, figures in measured]
@@ -142,6 +144,9 @@ def working_point_table(summary: Summary, point: str, goal: WorkingPoint) -> Tab
         caption += f" {_QUOTED}"
         more, cells = _rows_with_significance(dict(measured))
         columns, rows = columns + more, [row + added for row, added in zip(rows, cells, strict=True)]
+    if goal.punzi_sigmas:
+        columns.append("Punzi's figure")
+        rows = [[*row, figures.punzi] for row, (_, figures) in zip(rows, measured, strict=True)]
     return Table(f"working-point-{point}", caption, columns, rows)
 
 
