@@ -29,6 +29,7 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/regression.smk"
 include: "workflow/rules/unsupervised.smk"
 include: "workflow/rules/fits.smk"
+include: "workflow/rules/templates.smk"
 include: "workflow/rules/apply.smk"
 include: "workflow/rules/report.smk"
 

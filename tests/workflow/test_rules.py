@@ -30,6 +30,7 @@ def every_step(tmp_path):
         for study in config[section].values():
             study["spectators"] = ["2 * " + study["features"][0]]
     config["classification"]["arc"]["data"] = {"files": "new.csv"}
+    config["template_fits"] = {"search": {"study": "arc", "variable": "fisher", "unblind": True}}
     peak = {"counts": [1, 9, 1], "range": [0, 3]}
     config["curve_fits"]["peak"] = {"model": "s*gauss(x, 1.5, 0.3) + b*chebyshev(x)", "histogram": peak}
     config["classification"]["stacked"] = {

@@ -10,14 +10,14 @@ from mvaflow.studies.registry import Config
 
 def plan_studies(config: Config, present: bool = True) -> dict[str, StudyPlan]:
     """Each study after those that it uses. Without `present`, they get no plots, tables or report section."""
-    numerical: dict[str, list[Step]] = {}
+    own_steps: dict[str, list[Step]] = {}
     plans: dict[str, StudyPlan] = {}
     for kind, name, study in config.in_order_of_use():
-        used = {use.study: numerical[use.study] for use in study.uses()}
+        used = {use.study: own_steps[use.study] for use in study.uses()}
         last = import_module(f"{study.package(kind)}.plan").plan(study, config.seed, used)
         borrowed = {step for other in used for step in plans[other].steps}
-        numerical[name] = [step for step in in_order(last) if step.publish and step not in borrowed]
-        own = list(numerical[name])
+        own_steps[name] = [step for step in in_order(last) if step not in borrowed]
+        own = [step for step in own_steps[name] if step.publish]
         if present:
             own.append(_present_step(kind, name, study, config.style, own))
         plans[name] = StudyPlan(name, kind, study.dump(), in_order([*last, *own]), own)

@@ -28,6 +28,7 @@ KINDS = {
     "averages": Kind("Average", "Average"),
     "curve_fits": Kind("CurveFit", "Curve fit"),
     "constrained_fits": Kind("ConstrainedFit", "Constrained fit"),
+    "template_fits": Kind("TemplateFit", "Template fit"),
     "apply": Kind("Apply", "Applied models"),
 }
 """By the config's section, which is also the kind's folder in studies/."""

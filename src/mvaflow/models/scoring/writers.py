@@ -1,23 +1,18 @@
 """Writes tables chunk by chunk. There is at least one chunk, and all have the same columns and types."""
 
 import csv
-import datetime
 import io
 import re
-import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from mvaflow.errors import InputError
 from mvaflow.events.columns import is_text, text_column
-from mvaflow.hooks import private
+from mvaflow.root_files import reproducible_root_file
 from mvaflow.spreadsheets import csv_text
 
 TREE = "scores"
@@ -73,8 +68,6 @@ def write_csv(path: Path, chunks: Chunks) -> None:
 
 def write_root(path: Path, chunks: Chunks) -> None:
     """A TTree, since only that can be a friend. In a branch's name, signs would be read as a formula."""
-    import uproot
-
     first = next(chunks)
     branches = {re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII): name for name in first}
     for name in first.keys() - branches.values():
@@ -82,14 +75,8 @@ def write_root(path: Path, chunks: Chunks) -> None:
     types = {
         branch: "string" if is_text(first[name]) else first[name].dtype for branch, name in branches.items()
     }
-    identity = uuid.UUID(
-        bytes=xxhash.xxh3_128_digest(
-            b"".join(repr(v.tolist()).encode() if is_text(v) else v.tobytes() for v in first.values())
-        )
-    )
-    # Deflating scores takes longer than computing them, and saves a twentieth.
-    options = {"compression": None, "uuid_function": lambda: identity}
-    with _stopped_clock(), path.open("w+b") as stream, uproot.recreate(stream, **options) as file:
+    identity = b"".join(repr(v.tolist()).encode() if is_text(v) else v.tobytes() for v in first.values())
+    with reproducible_root_file(path, identity) as file:
         tree = file.mktree(TREE, types)
         for chunk in chain([first], chunks):
             if len(next(iter(chunk.values()))):
@@ -102,21 +89,6 @@ def _for_root(values: np.ndarray) -> Any:
     import awkward as ak
 
     return ak.from_iter(values.tolist())
-
-
-@contextmanager
-def _stopped_clock() -> Iterator[None]:
-    """uproot has no option against dating each record, but the same scores must give the same bytes."""
-    import uproot
-
-    _cascade = private(uproot, "writing._cascade", "datetime")
-    _cascadetree = private(uproot, "writing._cascadetree", "datetime")
-    stopped = SimpleNamespace(datetime=SimpleNamespace(now=lambda: datetime.datetime(2000, 1, 1)))
-    _cascade.datetime = _cascadetree.datetime = stopped
-    try:
-        yield
-    finally:
-        _cascade.datetime = _cascadetree.datetime = datetime
 
 
 WRITERS: dict[str, Callable[[Path, Chunks], None]] = {

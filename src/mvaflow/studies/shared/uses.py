@@ -8,7 +8,7 @@ from mvaflow.models.scoring.folders import model_name
 from mvaflow.pipeline.step import Step
 
 UsedSteps = Mapping[str, Sequence[Step]]
-"""For each study that `Study.uses` names, the steps that publish its results.
+"""For each study that `Study.uses` names, its own steps, each after its inputs.
 
 A step that has one of them among its inputs runs after it, and its key follows that step's.
 """

@@ -1,0 +1,74 @@
+"""Chooses a fit's bins. A fold's edges come from its training events, and bin only its test events."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray
+from mvaflow.models.rescaling import ScoreMap
+from mvaflow.pipeline.job import Job
+from mvaflow.records import read_record
+from mvaflow.studies.shared.templates.bins import NO_BIN, Binning, ChannelBins, Selection, save_bins
+from mvaflow.studies.shared.templates.edges import Pieces, smallest_pieces
+from mvaflow.studies.shared.templates.simulation import Simulation
+
+
+@dataclass(frozen=True)
+class _Scales:
+    """The part of a `choose_cuts` artifact that puts the folds' scores on one scale."""
+
+    scales: list[ScoreMap]
+
+
+def choose_bins(job: Job) -> None:
+    simulation = Simulation(job)
+    options = simulation.options
+    scales = {
+        name: read_record(folder / "cuts.json", _Scales).scales
+        for name in simulation.classifiers
+        if (folder := job.inputs.get(f"choose_cuts/{name}"))
+    }
+    assert options.variable
+    selection = Selection(options.variable, options.regions, [], simulation.columns, scales)
+    save_bins(job.output, [_binning(simulation, selection)])
+
+
+def _binning(simulation: Simulation, selection: Selection) -> Binning:
+    options, folds = simulation.options, range(len(simulation.folds))
+    pieces = [_pieces(simulation, selection, fold) for fold in folds if options.chooses_edges]
+    channels = []
+    for index, (region, category) in enumerate(selection.channels):
+        if given := options.given_edges(region):
+            edges = np.array([given for _ in folds], float)
+        else:
+            # A bin that some folds lacked would have too few events.
+            n_bins = min(options.max_bins, *(len(own[index]) for own in pieces))
+            edges = np.array([own[index].joined(n_bins) for own in pieces])
+        channels.append(ChannelBins(region, category, edges))
+    empty = np.zeros(sum(channel.n_bins for channel in channels))
+    binning = Binning(selection, None, channels, empty, empty)
+    signal, background = _expected(simulation, binning)
+    return replace(binning, signal=signal, background=background)
+
+
+def _pieces(simulation: Simulation, selection: Selection, fold: int) -> list[Pieces]:
+    """For each channel. The events that are to fill the bins may be more or fewer than these."""
+    training = simulation.training(fold)
+    least = simulation.options.min_background_events * len(simulation.folds[fold].train) / simulation.n_judged
+    channel, values = selection.locate(training.rows)
+    members = ((channel == index) & ~np.isnan(values) for index in range(len(selection.channels)))
+    return [
+        smallest_pieces(values[rows], training.is_signal[rows], training.sampling.take(rows), least)
+        for rows in members
+    ]
+
+
+def _expected(simulation: Simulation, binning: Binning) -> FloatArray:
+    """The signal and the background in each bin."""
+    expected = np.zeros((2, len(binning.signal)))
+    for judged in simulation.judged():
+        _, bins = binning.assign(judged.rows)
+        for total, among in zip(expected, (judged.is_signal, ~judged.is_signal), strict=True):
+            rows = among & (bins != NO_BIN)
+            total += np.bincount(bins[rows], judged.sampling.weight[rows], len(total))
+    return expected

@@ -1,0 +1,64 @@
+"""The step that chooses a fit's bins. The fit's plan holds it, and so may that of the study."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from mvaflow.pipeline.step import Step
+from mvaflow.studies.shared.templates.options import BinOptions
+from mvaflow.studies.shared.training.plan import out_of_fold_steps
+
+
+def by_name(steps: Iterable[Step]) -> dict[str, Step]:
+    """One study's steps, by rule and wildcards: 'events' or 'train/bdt/0'."""
+    return {"/".join([step.rule, *step.wildcards.values()]): step for step in steps}
+
+
+def bins_step(fit: BinOptions, steps: Mapping[str, Step], name: str = "own") -> Step:
+    """`steps` are the study's, `by_name`. `name` tells apart the steps of several fits in one plan."""
+    inputs = simulation_inputs(fit, steps)
+    trained = [step for step in inputs.values() if step.rule == "train"]
+    if fit.chooses_edges:
+        inputs |= by_name(out_of_fold_steps(trained))
+    return Step(
+        rule="bins",
+        function="mvaflow.studies.shared.templates.choosing:choose_bins",
+        label="bins",
+        wildcards={"fit": name},
+        options=simulation_options(fit, steps),
+        inputs=inputs,
+        modules=model_modules(inputs),
+        threads=2,
+        effort=max((step.effort for step in trained), default=1.0),
+    )
+
+
+def simulation_inputs(fit: BinOptions, steps: Mapping[str, Step]) -> dict[str, Step]:
+    """The nominal events, and the models of the classifiers that the fit's formulas use."""
+    used = _used_classifiers(fit, steps)
+    return {
+        name: step
+        for name, step in steps.items()
+        if step.rule in ("events", "spectators")
+        or (step.rule in ("train", "choose_cuts") and step.wildcards["classifier"] in used)
+    }
+
+
+def simulation_options(fit: BinOptions, steps: Mapping[str, Step]) -> dict[str, Any]:
+    used = _used_classifiers(fit, steps)
+    # A list, since the order of the regions matters and the keys of a mapping may be sorted.
+    return {
+        "bins": fit.dump(only=BinOptions) | {"regions": [list(item) for item in fit.regions.items()]},
+        "classifiers": used,
+        "trust": any(steps[f"train/{name}/0"].options["method"]["method"] == "estimator" for name in used),
+    }
+
+
+def model_modules(inputs: Mapping[str, Step]) -> tuple[str, ...]:
+    """The modules of a user's own estimator must be imported as they were in training."""
+    modules = {module for step in inputs.values() if step.rule == "train" for module in step.modules}
+    return tuple(sorted(module for module in modules if not module.startswith("mvaflow.")))
+
+
+def _used_classifiers(fit: BinOptions, steps: Mapping[str, Step]) -> list[str]:
+    classifiers = {step.wildcards["classifier"] for step in steps.values() if step.rule == "train"}
+    return sorted(classifiers.intersection(fit.names(classifiers)))

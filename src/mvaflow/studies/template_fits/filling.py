@@ -1,0 +1,182 @@
+"""Fills a fit's templates.
+
+The artifact holds templates.json, and for each of its points workspace.json, templates.root and datacard.txt.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.errors import InputError
+from mvaflow.events.sample import VariedEvents
+from mvaflow.jsonfiles import write_json
+from mvaflow.metrics.sampling import Sampling
+from mvaflow.pipeline.job import Job
+from mvaflow.studies.shared.templates.bins import NO_BIN, Binning, load_bins
+from mvaflow.studies.shared.templates.edges import binned
+from mvaflow.studies.shared.templates.simulation import NOMINAL, Simulation
+from mvaflow.studies.template_fits.combine import write_combine_files
+from mvaflow.studies.template_fits.effects import effect, rate_effect
+from mvaflow.studies.template_fits.names import Namespace
+from mvaflow.studies.template_fits.observed import observed_counts
+from mvaflow.studies.template_fits.repairs import repaired
+from mvaflow.studies.template_fits.smoothing import Comparison, Entries
+from mvaflow.studies.template_fits.templates import SIGNAL_STRENGTH, Channel, Point, Template, Templates
+from mvaflow.studies.template_fits.workspace import workspace
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """The judged rows, nominal or varied, each in its channel and bin."""
+
+    channel: IntArray
+    bin: IntArray
+    sample: IntArray
+    weight: FloatArray
+    collision: IntArray
+
+    def entries(self, sample: int, bins: slice) -> Entries:
+        rows = (self.sample == sample) & (self.bin >= bins.start) & (self.bin < bins.stop)
+        return Entries(self.bin[rows] - bins.start, self.weight[rows], self.collision[rows])
+
+
+@dataclass(frozen=True)
+class _Source:
+    up: VariedEvents | None = None
+    down: VariedEvents | None = None
+
+
+class _Model:
+    """The processes and the parameters, which all points share."""
+
+    def __init__(self, job: Job, simulation: Simulation) -> None:
+        self.processes = simulation.events.sample_names
+        self.is_signal: BoolArray = np.array([s.side == "signal" for s in simulation.description.samples])
+        names = Namespace([SIGNAL_STRENGTH])
+        self.sources = {names.add(name): source for name, source in _sources(simulation)}
+        relative = job.options["background_uncertainty"]
+        self.flat = {names.add("background_uncertainty"): rate_effect(relative)} if relative else {}
+        free = {name: names.add(name) for name in job.options["free"]}
+        common = None if "background" in self.processes else free.get("background")
+        self.factors = [
+            SIGNAL_STRENGTH if is_signal else free.get(name, common)
+            for name, is_signal in zip(self.processes, self.is_signal, strict=True)
+        ]
+
+
+def make_templates(job: Job) -> None:
+    simulation = Simulation(job)
+    model = _Model(job, simulation)
+    templates = Templates(
+        parameter=None,
+        points=[_point(job, simulation, model, binning) for binning in load_bins(job.inputs["bins"])],
+        has_data="data" in job.inputs,
+        simulation_statistics=job.options["simulation_statistics"],
+        mirrored=[name for name, source in model.sources.items() if not (source.up and source.down)],
+        judged_share=simulation.n_judged / len(simulation.events.y),
+    )
+    write_json(job.output / "templates.json", templates)
+    for point in templates.points:
+        (folder := job.output / point.folder).mkdir(parents=True, exist_ok=True)
+        write_json(folder / "workspace.json", workspace(point, templates.simulation_statistics))
+        write_combine_files(folder, point, templates.simulation_statistics)
+
+
+def _sources(simulation: Simulation) -> Iterator[tuple[str, _Source]]:
+    """An entry is its source's `down` if its name ends so, and otherwise its `up`."""
+    sources: dict[str, dict[str, VariedEvents]] = {}
+    for name, varied in simulation.events.variations.items():
+        side = "down" if name != varied.source and name.lower().endswith("down") else "up"
+        if side in sources.setdefault(varied.source, {}):
+            raise InputError(
+                f"variations.{name}: the source {varied.source} has two shifts {side}. Rename one."
+            )
+        sources[varied.source][side] = varied
+    return ((name, _Source(**sides)) for name, sides in sources.items())
+
+
+def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) -> Point:
+    nominal = _place(simulation, binning, NOMINAL)
+    observed = observed_counts(job, simulation, binning) if "data" in job.inputs else None
+    channels = [_channel(model, binning, index, nominal, observed) for index in range(len(binning.channels))]
+    for name, source in model.sources.items():
+        sides = [
+            _place(simulation, binning, varied) if varied else None for varied in (source.up, source.down)
+        ]
+        for channel, bins in zip(channels, binning.slices, strict=True):
+            for sample, template in enumerate(channel.templates.values()):
+                before, n_bins = nominal.entries(sample, bins), len(template.counts)
+                up, down = (
+                    Comparison(before, side.entries(sample, bins), n_bins) if side else None for side in sides
+                )
+                if found := effect(template.counts, up, down):
+                    template.effects[name] = found
+    return Point(binning.value, "", _named(_with_events(channels, nominal)), _spread(nominal))
+
+
+def _place(simulation: Simulation, binning: Binning, varied: VariedEvents) -> _Placed:
+    folds = [
+        (*binning.assign(each.rows), each.sample, each.sampling.weight, each.sampling.group)
+        for each in simulation.judged(varied)
+    ]
+    return _Placed(*map(np.concatenate, zip(*folds, strict=True)))
+
+
+def _channel(
+    model: _Model, binning: Binning, index: int, nominal: _Placed, observed: FloatArray | None
+) -> Channel:
+    """With a template for every process, and without the variations."""
+    own, bins, samples = binning.channels[index], binning.slices[index], range(len(model.processes))
+    entries = (nominal.entries(sample, bins) for sample in samples)
+    sums = np.array([binned(each.bin, Sampling(each.weight, each.collision), own.n_bins) for each in entries])
+    squares, sizes = (np.bincount(nominal.sample, abs(nominal.weight) ** n, len(samples)) for n in (2, 1))
+    one_event = np.divide(squares, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
+    counts, variance, repairs = repaired(sums[:, 0], sums[:, 1], model.is_signal, model.processes, one_event)
+    templates = {
+        name: Template(
+            is_signal, counts[i], variance[i], {} if is_signal else dict(model.flat), model.factors[i]
+        )
+        for i, (name, is_signal) in enumerate(zip(model.processes, model.is_signal.tolist(), strict=True))
+    }
+    lost = nominal.weight * ((nominal.channel == index) & (nominal.bin == NO_BIN))
+    outside = (
+        float(lost[model.is_signal[nominal.sample]].sum()),
+        float(lost[~model.is_signal[nominal.sample]].sum()),
+    )
+    data = None if observed is None else observed[bins]
+    return Channel(own.region, own.category, own.edges, templates, data, repairs, outside)
+
+
+def _with_events(channels: list[Channel], nominal: _Placed) -> Iterator[Channel]:
+    """Without the processes and the categories that a region lacks."""
+    filled = [channels[index] for index in np.unique(nominal.channel[nominal.bin != NO_BIN])]
+    for region in dict.fromkeys(channel.region for channel in channels):
+        if all(channel.region != region for channel in filled):
+            raise InputError(
+                f"no simulated event is in a bin of the region {region}. Check its condition and its edges."
+            )
+    if not any(channel.total(True)[0].any() for channel in filled):
+        raise InputError(
+            "no bin expects any signal, so there is nothing to fit. Check the regions and edges."
+        )
+    for channel in filled:
+        present = {
+            name: template
+            for name, template in channel.templates.items()
+            if template.variance.any() or any(each.has_shape for each in template.effects.values())
+        }
+        yield replace(channel, templates=present)
+
+
+def _named(channels: Iterable[Channel]) -> dict[str, Channel]:
+    names = Namespace()
+    return {names.add("_".join(filter(None, [each.region, each.category]))): each for each in channels}
+
+
+def _spread(nominal: _Placed) -> float:
+    """√(⟨k²⟩/⟨k⟩), for collisions with k rows in the fit."""
+    inside = nominal.bin != NO_BIN
+    _, collision, k = np.unique(nominal.collision[inside], return_inverse=True, return_counts=True)
+    return float(np.sqrt(np.average(k[collision], weights=abs(nominal.weight[inside]))))

@@ -1,0 +1,47 @@
+"""The steps of a template fit: the bins, the templates, and the fit of their workspace."""
+
+from collections.abc import Mapping
+
+from mvaflow.pipeline.step import Step
+from mvaflow.studies.shared.templates.plan import (
+    bins_step,
+    by_name,
+    model_modules,
+    simulation_inputs,
+    simulation_options,
+)
+from mvaflow.studies.shared.uses import UsedSteps
+from mvaflow.studies.template_fits.options import TemplateFit
+
+FILES = ("workspace.json", "templates.root", "datacard.txt")
+
+
+def plan(study: TemplateFit, seed: int, used: UsedSteps) -> list[Step]:
+    return [_templates_step(study, by_name(used[study.study]))] if study.study else []
+
+
+def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
+    inputs = simulation_inputs(fit, steps) | {"bins": bins_step(fit, steps)}
+    if "variations" in steps:
+        inputs["variations"] = steps["variations"]
+    if "data" in steps and fit.unblind:
+        # Every classifier sends an event to the same fold.
+        scored = [step for step in steps.values() if step.rule == "score_data"]
+        used = [step for step in scored if f"train/{step.wildcards['classifier']}/0" in inputs]
+        inputs |= {"data": steps["data"], "score_data": (used or scored)[0]}
+    return Step(
+        rule="templates",
+        function="mvaflow.studies.template_fits.filling:make_templates",
+        label="templates",
+        options=simulation_options(fit, steps)
+        | {
+            "free": fit.free,
+            "simulation_statistics": fit.simulation_statistics,
+            "background_uncertainty": steps["evaluate"].options["background_uncertainty"],
+        },
+        inputs=inputs,
+        modules=model_modules(inputs),
+        publish={name: name for name in ("templates.json", *FILES)},
+        threads=2,
+        effort=inputs["bins"].effort,
+    )
