@@ -1,0 +1,105 @@
+"""The ratio of two samples' densities: a smooth tilt, and boosted trees for what that leaves."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from mvaflow.arrays import BoolArray
+from mvaflow.config.learning import BoostingOptions
+from mvaflow.events.sample import TrainingSet
+from mvaflow.learning.boosted import fit_boosted
+from mvaflow.learning.fitted import Fitted
+from mvaflow.learning.folds import hold_out
+from mvaflow.learning.reweighting import positive_weights
+from mvaflow.learning.tilting import fit_tilt
+from mvaflow.metrics.resolution import mean
+from mvaflow.metrics.sampling import Sampling
+from mvaflow.models.base import predict
+from mvaflow.models.composite import Blend, Linked
+from mvaflow.models.forest import Forest
+
+_FEWEST_FOR_TREES = 50
+"""Effective events on each side."""
+_EVIDENCE = 2.0
+"""The standard deviations by which trees must lower the loss of held-out events."""
+_MOST_TREES = 1000
+_ROUGH = 0.1
+"""If trees add this share to the tilt's gain, the ratio is not smooth, and trees alone get most of the say."""
+_HARD_END = 50
+"""So many events of the original would lie beyond a hard end, if it were like the target."""
+
+
+def fit_density_ratio(data: TrainingSet, seed: int, threads: int) -> Fitted:
+    """The density of the rows with y = 1, the target, over that of the rows with y = 0, the original.
+
+    The weights may have either sign, and each side's must sum to more than zero.
+    """
+    data = replace(data, classes=())
+    original, target = (data.take(rows) for rows in data.strata())
+    original = replace(original, weight=positive_weights(original, True, seed, threads))
+    tilt = fit_tilt(original, target.take(np.flatnonzero(_in_range(target, original))))
+    tilt = tilt or Blend((), np.zeros(0))
+    exponent = predict(tilt, original.x, None, threads)
+    offset = -float(logsumexp(exponent, b=original.weight / original.weight.sum()))
+    factor, weight = np.exp(exponent + offset), data.weight.copy()
+    weight[data.strata()[0]] *= factor
+    log_ratio, forests = Blend((tilt,), np.ones(1), offset), []
+    if rest := _trees(replace(data, weight=weight), seed, threads):
+        log_ratio, forests = Blend((tilt, rest.forest), np.ones(2), offset), [rest.forest]
+        # The log loss that the tilt has saved, to second order.
+        saved = np.average(np.square(factor - 1) / (factor + 1), weights=original.weight) / 4
+        if rest.gain > _ROUGH * saved > 0 and (alone := _trees(data, seed, threads)):
+            log_ratio, forests = Blend((log_ratio, alone.forest), np.array([0.3, 0.7])), [*forests, alone.forest]
+    info = {"is_tilted": bool(np.ptp(exponent)), "n_trees": sum(len(forest.roots) for forest in forests)}
+    return Fitted(Linked(log_ratio, "exp"), info=info)
+
+
+def _in_range(target: TrainingSet, original: TrainingSet) -> BoolArray:
+    """False beyond a hard end of the original's range, on whose edge the tilt would else pile weight."""
+    low, high = np.fmin.reduce(original.x), np.fmax.reduce(original.x)
+    never_missing = np.isnan(target.x) & ~np.isnan(original.x).any(axis=0)
+    within, total = np.ones(len(target.y), bool), target.weight.sum()
+    for beyond in (*(target.x < low).T, *(target.x > high).T, *never_missing.T):
+        if target.weight[beyond].sum() / total * len(original.y) > _HARD_END:
+            within &= ~beyond
+    return within if target.weight[within].sum() > 0 else np.ones(len(within), bool)
+
+
+class _Trees(NamedTuple):
+    forest: Forest
+    gain: float
+    """In the mean log loss of held-out events."""
+
+
+def _trees(data: TrainingSet, seed: int, threads: int) -> _Trees | None:
+    """The log-odds between the two sides, or None if held-out events do not bear them out."""
+    sampling = Sampling(data.weight, data.group)
+    n_events = min(sampling.effective_events(data.y == label) for label in (0, 1))
+    if n_events < _FEWEST_FOR_TREES:
+        return None
+    fold = hold_out(data, 0.25, seed, has_classes=True)
+    if not all(np.bincount(data.y[rows], data.weight[rows], 2).min() > 0 for rows in (fold.train, fold.test)):
+        return None
+    options = BoostingOptions(
+        n_estimators=_MOST_TREES,
+        early_stopping=True,
+        n_iter_no_change=15,
+        max_depth=6,
+        learning_rate=0.1,
+        min_samples_leaf=int(np.clip(np.sqrt(len(data.y)), 20, 200)),
+        l2_regularization=10,
+        subsample=0.8,
+        max_features=0.7,
+    )
+    forest = fit_boosted(data, options, "log_loss", seed, threads, fold=fold).forest
+    held_out, sign = sampling.take(fold.test), 2.0 * data.y[fold.test] - 1
+    score = predict(forest, data.x, fold.test, threads)
+    gain = np.logaddexp(0, -sign * forest.offset) - np.logaddexp(0, -sign * score)
+    measured = mean(gain, held_out.weight).measure(held_out)
+    if not measured.value > _EVIDENCE * measured.error:
+        return None
+    n_trees = round(len(forest.roots) * len(data.y) / len(fold.train))  # More events bear more trees.
+    options = options.model_copy(update={"n_estimators": n_trees, "early_stopping": False})
+    return _Trees(fit_boosted(data, options, "log_loss", seed, threads).forest, measured.value)
