@@ -40,7 +40,9 @@ def spectra(n, seed=0):
     x = np.column_stack([rng.exponential(1, n), rng.poisson(20, n), rng.uniform(0, 2 * np.pi, n)])
     phi = rng.uniform(0, 2 * np.pi, 4 * n)
     phi = phi[rng.uniform(0, 1.3, 4 * n) < 1 + 0.3 * np.sin(3 * phi)][:n]
-    ratio = np.exp(x[:, 0] * (1 - 1 / 1.3)) / 1.3 * np.exp(-2) * 1.1 ** x[:, 1] * (1 + 0.3 * np.sin(3 * x[:, 2]))
+    ratio = (
+        np.exp(x[:, 0] * (1 - 1 / 1.3)) / 1.3 * np.exp(-2) * 1.1 ** x[:, 1] * (1 + 0.3 * np.sin(3 * x[:, 2]))
+    )
     return Pair(x, np.column_stack([rng.exponential(1.3, n), rng.poisson(22, n), phi]), np.ones(n), ratio)
 
 

@@ -44,6 +44,7 @@ PROMISED = {
     "columns.Column": "model index",
     "columns.Scores": "models",
     "composite.Blend": "members weights offset",
+    "composite.Capped": "model most",
     "composite.Linked": "model link",
     "composite.Pipeline": "transforms model",
     "estimator.Estimator": "archive response odds",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, field_validator, model_validator
 
 from mvaflow.config.base import Name, Options, as_list
 from mvaflow.config.definitions import Definition, ModelOutput, merged
@@ -33,10 +33,17 @@ from mvaflow.formulas.graph import node
 
 MOST_CLASSES = 20
 
+_MOST_TARGETS = 50
+
 _Numbers = Annotated[list[float], BeforeValidator(as_list, json_schema_input_type=float | list[float])]
 Missing = Annotated[
     Annotated[_Numbers, Tag("all")] | Annotated[dict[str, _Numbers], Tag("by column")],
     Discriminator(lambda value: "by column" if isinstance(value, dict) else "all"),
+]
+_Targets = Annotated[
+    Annotated[FormulaText, Tag("one")]
+    | Annotated[list[FormulaText], Field(min_length=1, max_length=_MOST_TARGETS), Tag("several")],
+    Discriminator(lambda value: "several" if isinstance(value, list) else "one"),
 ]
 
 
@@ -108,6 +115,11 @@ class EventOptions(Options):
         """Those under `classes`. Empty for signal against background, and in a study without classes."""
         return list(getattr(self, "classes", None) or ())
 
+    @property
+    def targets(self) -> list[str]:
+        """The quantities that a regression estimates."""
+        return []
+
     def sides(self) -> dict[str, list[Sample]]:
         """The samples of each class, or under signal, background or events, in the rows' order."""
         keys = ("signal", "background", "events")
@@ -130,7 +142,7 @@ class EventOptions(Options):
         """With other options for each sample, in the order of `samples()`."""
         rest = iter(samples)
         sides = {side: [next(rest) for _ in own] for side, own in self.sides().items()}
-        return self.model_copy(update={"classes": sides} if self.class_names else sides)
+        return self.model_copy(update={"classes": sides} if getattr(self, "classes", None) else sides)
 
     def definitions(self, sample: Sample) -> Definitions:
         """What the names mean in this sample."""
@@ -163,7 +175,7 @@ class EventOptions(Options):
     def with_needed_definitions(self, more: Iterable[str] = ()) -> Self:
         """Without the definitions that neither the training nor the formulas in `more` use."""
         texts = [*self.features, *self.selection, *self.event_id, self.split.fold_by, *more]
-        texts += [getattr(self, key, None) for key in ("target", "label")]
+        texts += [*self.targets, getattr(self, "label", None)]
         used = set()
         for *_, sample in self.samples():
             used |= set(names_in([*sample.selection, sample.weight, sample.generator_weight]))
@@ -309,34 +321,45 @@ class TargetEvents(EventOptions):
 
     events: Samples
     """A sample, or a list of samples."""
-    target: FormulaText
-    """The column or formula to estimate."""
+    target: _Targets
+    """The column or formula to estimate, or a list of them."""
+
+    @property
+    def targets(self) -> list[str]:
+        return as_list(self.target)
 
     @model_validator(mode="after")
     def _check_target(self) -> Self:
-        return self._with_hidden_target()
+        require_unique("target", self.targets)
+        return self._with_hidden_targets()
 
     def with_outputs(self, outputs: dict[Definition, Formula]) -> Self:
-        return super().with_outputs(outputs)._with_hidden_target()
+        return super().with_outputs(outputs)._with_hidden_targets()
 
-    def _with_hidden_target(self) -> Self:
+    def _with_hidden_targets(self) -> Self:
+        for target in self.targets:
+            self._require_hidden(target)
+        return self
+
+    def _require_hidden(self, target: str) -> None:
         # A constant of each sample, such as its mass, counts as a column.
         varying = {name for *_, sample in self.samples() for name in sample.define}
         shared = _definitions(*((name, text) for name, text in self.define.items() if name not in varying))
-        if not shared.parse(self.target).names:
-            raise ValueError(f"the target {self.target} uses no column")
+        if not shared.parse(target).names:
+            raise ValueError(f"the target {target} uses no column")
         for definitions in [shared, *self.all_definitions()]:
-            hidden = set(definitions.parse(self.target).names)
+            hidden = set(definitions.parse(target).names)
             features = [definitions.parse(text) for text in self.features if not is_surely_pattern(text)]
             users = [feature for feature in features if set(feature.names) & hidden]
             # A target such as E/s1 may share columns with the features, as long as one stays hidden.
             if hidden and hidden <= {name for feature in users for name in feature.names}:
                 texts = ", ".join(feature.text for feature in users)
-                raise InputError(f"the target {self.target} is given away by the features: remove {texts}")
-        return self
+                raise InputError(f"the target {target} is given away by the features: remove {texts}")
 
     def reserved_columns(self) -> dict[str, str]:
-        return super().reserved_columns() | dict.fromkeys(self.columns_of(self.target), "part of the target")
+        return super().reserved_columns() | dict.fromkeys(
+            self.columns_of(*self.targets), "part of the target"
+        )
 
 
 class UnlabelledEvents(EventOptions):
@@ -363,8 +386,58 @@ class UnlabelledEvents(EventOptions):
         return super().reserved_columns() | dict.fromkeys(self.columns_of(self.label), "the label")
 
 
+class Folds(Split):
+    """The folds, of which each gets its factors from a model that was trained on the others."""
+
+    test: None = None
+    """Not here: every event needs a model that never saw it."""
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+    """The number of folds."""
+
+
+class ReweightedEvents(EventOptions):
+    """Events of one sample, and those of another that it is to resemble."""
+
+    original: Samples
+    """The sample that gets the factor, or a list of samples."""
+    target: Samples
+    """The sample to resemble, or a list of samples."""
+    split: Folds = Field(default_factory=Folds)
+    """The folds."""
+
+    @property
+    def class_names(self) -> list[str]:
+        return list(self.sides())
+
+    def sides(self) -> dict[str, list[Sample]]:
+        return {"original": self.original, "target": self.target}
+
+    @property
+    def has_yields(self) -> bool:
+        """Only shapes are compared, so one side may be normalised while the other is not."""
+        each = [{sample.is_normalised for sample in side} for side in self.sides().values()]
+        return self.weights_are_yields or ({True} in each and {True, False} not in each)
+
+    @field_validator("original", "target")
+    @classmethod
+    def _check_side(cls, samples: list[Sample]) -> list[Sample]:
+        for sample in samples:
+            if sample.test_files:
+                raise ValueError("every event gets its factor from folds, so list test_files under files")
+            if (
+                sample.generate
+                and GENERATORS[sample.generate].two_classes
+                and "mean" not in sample.parameters
+            ):
+                raise ValueError(
+                    f"{sample.generate} generates signal or background. Use gaussian, with a mean"
+                )
+        return samples
+
+
 EVENT_KINDS: dict[str, type[EventOptions]] = {
     "labelled": LabelledEvents,
     "target": TargetEvents,
+    "reweighted": ReweightedEvents,
     "unlabelled": UnlabelledEvents,
 }

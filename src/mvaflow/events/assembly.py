@@ -119,8 +119,9 @@ def _assemble(loader: Loader) -> tuple[Events, list[str] | None]:
     sample = np.repeat(np.arange(len(samples), dtype=np.min_scalar_type(-len(samples))), sizes)
     y: FloatArray = np.repeat(np.array(study.sample_labels(), np.int8), sizes)
     label_names = None if samples[0].side == "events" else study.class_names or ["background", "signal"]
-    if (target := loader.column("target")) is not None:
-        y = target
+    if study.targets:
+        targets = [np.asarray(loader.column("target", text)) for text in study.targets]
+        y = np.column_stack(targets) if len(targets) > 1 else targets[0]
     elif (label := loader.column("label")) is not None:
         labels, y = np.unique(label, return_inverse=True)
         label_names = [str(value).removesuffix(".0") for value in labels]

@@ -104,13 +104,14 @@ def reason_by_values(events: Events, j: int, has_target: bool, in_selection: boo
         return "nearly all distinct integers, like an identifier"
     if follows(column, events.weight if events.normalisation is None else events.normalisation.raw):
         return "a function of the weight"
-    if has_target and (follows(column, events.y) or _is_target(events, j)):
+    if has_target and (any(follows(column, y) for y in events.targets) or _is_target(events, j)):
         return "a function of the target"
     return None
 
 
 def _is_target(events: Events, j: int) -> bool:
-    return all(np.array_equal(events.x[rows, j], events.y[rows]) for rows in (slice(_GLANCE), slice(None)))
+    parts = slice(_GLANCE), slice(None)
+    return any(all(np.array_equal(events.x[rows, j], y[rows]) for rows in parts) for y in events.targets)
 
 
 def refuse_leaking_features(events: Events, allowed: Collection[str], has_target: bool) -> None:

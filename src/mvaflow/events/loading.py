@@ -148,7 +148,7 @@ class Loader:
         study, definitions = self.study, self.study.definitions(options)
         texts: dict[Key, str | None] = {
             ("weight",): weight_formula(table, options, definitions).text,
-            ("target",): getattr(study, "target", None),
+            **{("target", text): text for text in study.targets},
             ("label",): getattr(study, "label", None),
             ("fold_by",): study.split.fold_by,
         }
@@ -175,7 +175,7 @@ class Loader:
             *features,
             *sample.cut_flow.cuts,
             weight,
-            *filter(None, [counted, formulas.get(("target",))]),
+            *filter(None, [counted, *(f for key, f in formulas.items() if key[0] == "target")]),
         ]
         masked, _ = columns_needed(measured)
         names, text = columns_needed(

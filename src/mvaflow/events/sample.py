@@ -103,6 +103,11 @@ class Events:
     """The names under a study's `classes`. Empty for signal against background, and without classes."""
 
     @property
+    def targets(self) -> list[FloatArray]:
+        """Each target of a regression. With several, `y` is events × targets."""
+        return list(self.y.reshape(len(self.y), -1).T)
+
+    @property
     def labels(self) -> dict[str, int]:
         """The value of `y` for each class that training balances, in the order of the rows."""
         if self.classes:

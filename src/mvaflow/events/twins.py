@@ -104,7 +104,7 @@ def find_copies(x: FloatArray, target: FloatArray | None = None) -> IntArray | N
         return None
     hashes = hash_rows(x)
     if target is not None:
-        hashes += hash_rows(target.astype(float)[:, None]) * np.uint64(3)
+        hashes += hash_rows(target.astype(float).reshape(len(x), -1)) * np.uint64(3)
     _, first, kind, copies = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     if len(first) == len(x) or _is_discrete(x[first[:: max(1, len(first) // 2000)]]):
         return None

@@ -73,7 +73,9 @@ class _Terms:
         term, value = np.empty((len(x), width), np.int32), np.empty((len(x), width))
         knots, scores = np.concatenate(self.knots), np.concatenate(self.scores)
         pairs = np.array(self.pairs, np.int64).reshape(-1, 2)
-        _fill_terms(np.ascontiguousarray(x), knots, scores, self.starts, pairs, np.empty(n_curves), term, value)
+        _fill_terms(
+            np.ascontiguousarray(x), knots, scores, self.starts, pairs, np.empty(n_curves), term, value
+        )
         rows = np.arange(0, term.size + 1, width, dtype=np.int32)
         return csr_array((value.ravel(), term.ravel(), rows), shape=(len(x), self.size))
 
@@ -139,11 +141,16 @@ def fit_tilt(original: TrainingSet, target: TrainingSet) -> Model | None:
     """ln r(x) up to a constant, or None without evidence for one. The original's weights must be positive."""
     if (terms := _choose_terms(original, target)) is None:
         return None
-    original, target = (side.take(thinned(np.arange(len(side.y)), _MOST_EVENTS)) for side in (original, target))
+    original, target = (
+        side.take(thinned(np.arange(len(side.y)), _MOST_EVENTS)) for side in (original, target)
+    )
     if not target.weight.sum() > 0:
         return None
-    sides = (_Side(terms.of(side.x), side.weight / side.weight.sum(), side.group) for side in (original, target))
-    coefficients = _maximise(*sides, *terms.shapes())
+
+    def side(events: TrainingSet) -> _Side:
+        return _Side(terms.of(events.x), events.weight / events.weight.sum(), events.group)
+
+    coefficients = _maximise(side(original), side(target), *terms.shapes())
     return None if coefficients is None else terms.model(coefficients)
 
 
@@ -225,10 +232,11 @@ def _maximise(original: _Side, target: _Side, shapes: FloatArray, group: IntArra
             covariance = tilted.scatter(tilted.share, mean)
         else:  # The evidence for any tilt goes by the noise of the two means, as it is for equal samples.
             centre = np.average([mean, wanted], axis=0, weights=[original.n_events, n_target])
-            covariance = sum(n / one.n_events * one.scatter(one.share**2, centre) for one in (original, target))
+            noise = [one.scatter(one.share**2, centre) / one.n_events for one in (original, target)]
+            covariance = n * (noise[0] + noise[1])
         curvature = n * shapes.T @ covariance @ shapes
         pull = n * shapes.T @ (wanted - mean) + curvature @ amplitudes
-        least = _NARROWEST_PRIOR * np.sqrt(max(amplitudes @ curvature @ amplitudes / n, 0))
+        least = _NARROWEST_PRIOR * abs(float(amplitudes @ curvature @ amplitudes) / n) ** 0.5
         for _ in range(_PRIOR_UPDATES * (1 if step else 3)):
             posterior = _posterior(curvature, pull, np.maximum(widths, least), group)
             widths = posterior.widths

@@ -80,6 +80,20 @@ class Blend(Model):
 
 
 @dataclass(frozen=True, eq=False)
+class Capped(Model):
+    """min(model(x), most)."""
+
+    model: Model
+    most: float
+
+    def predict(self, x: FloatArray) -> FloatArray:
+        return np.minimum(once(self.model.predict, x), self.most)
+
+    def check(self, n_features: int) -> None:
+        self.model.check(n_features)
+
+
+@dataclass(frozen=True, eq=False)
 class Linked(Model):
     """link(model(x)): probabilities from their log-odds, or a positive quantity from its logarithm."""
 

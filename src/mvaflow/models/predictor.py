@@ -58,7 +58,7 @@ class Predictor:
         return f"<Predictor {self.name}: {self.folds[0].method} of {', '.join(self.features)}>"
 
     def predict(self, data: Any, *, fold_by: Any = None, entry: Any = None, threads: int = 1) -> FloatArray:
-        """Each event's main output, such as a score or an estimate. Without a main one: events × outputs.
+        """Each event's main output, such as a score or an estimate. Or else events × classes, or × targets.
 
         `data` has named columns (a data frame, a dict, an Arrow table, an awkward or a structured array), to
         which the stored formulas are applied; or it is an array of events × `features`. `fold_by` gives the
@@ -66,7 +66,9 @@ class Predictor:
         row in its file, for a model that `needs_entry`; by default it is the row in `data`.
         """
         main = self.folds[0].main
-        values = self._score_data(data, fold_by, entry, threads, None if main is None else [main])
+        values = self._score_data(
+            data, fold_by, entry, threads, self.folds[0].leading if main is None else [main]
+        )
         return np.column_stack(list(values.values())) if main is None else values[main]
 
     def outputs(

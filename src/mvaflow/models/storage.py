@@ -50,6 +50,8 @@ class StoredModel:
     output: str = "score"
     has_main: bool = True
     """Whether the first output is the main one. Among the classes' probabilities, none is."""
+    leading: tuple[str, ...] = ()
+    """Without a main output: those that `predict` gives, such as the targets. By default all."""
     known: KnownEvents | None = None
     """None with `fold_by`, which needs none, and in format 1."""
     working_points: Mapping[str, float] = field(default_factory=dict)
@@ -62,6 +64,7 @@ class StoredModel:
 
     def check(self) -> None:
         require(0 <= self.fold < self.n_folds, "its fold is not one of its folds")
+        require(set(self.leading) <= set(self.outputs), "it lacks one of its leading outputs")
         if self.known:
             self.known.check()
         for model in self.outputs.values():

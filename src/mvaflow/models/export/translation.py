@@ -8,7 +8,7 @@ import numpy as np
 from mvaflow.errors import InputError
 from mvaflow.models.base import Model, Transform
 from mvaflow.models.basis import Formulas
-from mvaflow.models.composite import Blend, Linked, Pipeline
+from mvaflow.models.composite import Blend, Capped, Linked, Pipeline
 from mvaflow.models.export.program import Program, Row, UnsupportedError
 from mvaflow.models.forest import Forest
 from mvaflow.models.inputs import Inputs
@@ -74,6 +74,8 @@ def translate(program: Program, model: Model, x: Row) -> Row:
             for weight, member in zip(model.weights, model.members, strict=True):
                 total = formula("total + w*z", total=total, w=weight, z=translate(program, member, x))
             return total
+        case Capped():
+            return formula("min(z, most)", z=translate(program, model.model, x), most=model.most)
         case Rescaled():
             score, moves = translate(program, model.model, x), (model.scale.moves,)
             move = _interpolate(program, Interpolate((model.scale.knots,), moves), score)

@@ -55,8 +55,8 @@ class Regression(StudyOfEvents, TargetEvents):
 
     @property
     def target_is_energy(self) -> bool:
-        label = self.labels.get(self.target)
-        name = parse(self.target).column or ""
+        label = self.labels.get(self.targets[0])
+        name = parse(self.targets[0]).column or ""
         return bool(_ENERGY.search(name) or (label and re.fullmatch("[kMGT]?eV", label.unit or "")))
 
     @property
@@ -80,7 +80,7 @@ class Regression(StudyOfEvents, TargetEvents):
             if any(low >= high for low, high in pairwise(edges)):
                 raise ValueError(f"bin_edges.{name}: the edges must rise")
         if not any(map(may_be_pattern, [*self.features, *self.spectators])):
-            check_binned(self.profiles, self.bin_edges, [self.target, *self.features, *self.spectators])
+            check_binned(self.profiles, self.bin_edges, [*self.targets, *self.features, *self.spectators])
         return self
 
     @model_validator(mode="after")

@@ -46,7 +46,7 @@ def figures(results: Results) -> Iterator[Plot]:
 
 
 def _target(results: Results) -> str:
-    return results.label(results.options.target)
+    return results.label(results.options.targets[0])
 
 
 def _measures(results: Results) -> list[tuple[BinFigure, str]]:

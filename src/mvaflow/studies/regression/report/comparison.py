@@ -33,7 +33,7 @@ def in_percent(measured: Measurement | None) -> Measurement | None:
 class Comparison:
     def __init__(self, results: Results) -> None:
         self.options, self.summary = results.options, results.summary
-        self.target = results.label(results.options.target)
+        self.target = results.label(results.options.targets[0])
         self.relative = self.summary.is_relative
         self.headings = _RELATIVE if self.relative else _ABSOLUTE
         self.unit = " [%]" * self.relative

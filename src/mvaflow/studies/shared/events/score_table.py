@@ -13,9 +13,16 @@ from mvaflow.studies.shared.events.rows import WeightedRows
 
 
 def write_score_table(
-    path: Path, test: WeightedRows, fold_sizes: Sequence[int], scores: Mapping[str, FloatArray]
+    path: Path,
+    test: WeightedRows,
+    fold_sizes: Sequence[int],
+    scores: Mapping[str, FloatArray],
+    targets: Sequence[str] = ("target",),
 ) -> None:
-    truth = {"is_signal": test.is_signal} if test.events.two_classes else {"target": test.y}
+    """`targets` names the columns of a regression's truths."""
+    truth = dict(zip(targets, test.y.reshape(len(test.y), -1).T, strict=True))
+    if test.events.two_classes:
+        truth = {"is_signal": test.is_signal}
     if names := test.events.classes:
         truth = {"class": pa.DictionaryArray.from_arrays(test.y.astype(np.int32), names)}
     fold = np.repeat(np.arange(len(fold_sizes), dtype=np.int8), fold_sizes)

@@ -1,0 +1,58 @@
+"""What any step that trains on one fold begins and ends with."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mvaflow.events.sample import TrainingSet
+from mvaflow.events.storage import load_entries, load_events, load_folds
+from mvaflow.events.weights import training_set
+from mvaflow.jsonfiles import read_json
+from mvaflow.models.base import Model, predict_outputs
+from mvaflow.models.recognition import remember_held_out, remember_trained
+from mvaflow.models.storage import StoredModel, load_model, save_model
+from mvaflow.pipeline.job import Job
+from mvaflow.studies.shared.training.outputs import save_test_outputs
+
+
+def fold_training_set(job: Job) -> TrainingSet:
+    """The events are mapped for this alone, so their pages do not count towards the training's memory."""
+    folder = job.inputs["events"]
+    return training_set(load_events(folder), load_folds(folder)[job.options["fold"]])
+
+
+def save_fold(job: Job, outputs: Mapping[str, Model], **described: Any) -> None:
+    """Writes model/, and the outputs for the test events. `described` has further fields of `StoredModel`."""
+    folder = job.inputs["events"]
+    events, folds, inputs = (
+        load_events(folder),
+        load_folds(folder),
+        read_json(folder / "events.json")["inputs"],
+    )
+    fold = folds[job.options["fold"]]
+    if len(folds) == 1:
+        known = remember_trained(events.x, fold, events.group)
+    elif inputs["fold_by"]:
+        known = None
+    else:
+        entries = np.concatenate(load_entries(folder))
+        known = remember_held_out(events.x, folds, job.options["fold"], entries, events.sample)
+    (output, model), *others = outputs.items()
+    stored = StoredModel(
+        model=model,
+        features=events.features,
+        inputs=inputs,
+        fold=job.options["fold"],
+        n_folds=len(folds),
+        companions=dict(others),
+        output=output,
+        known=known,
+        uses={
+            source.name: tuple(map(load_model, sorted(source.iterdir())))
+            for source in sorted(folder.glob("uses/*"))
+        },
+        **described,
+    )
+    save_model(job.output / "model", stored)
+    save_test_outputs(job.output, predict_outputs(outputs, events.x, fold.test, job.threads), stored.main)
