@@ -1,10 +1,12 @@
 """A jet selection and six features of four-vectors, from ROOT files to a matrix in memory."""
 
+import shutil
+import time
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.case import Case
+from benchmarks.case import Case, Timed
 
 BRANCHES = ["Jet_pt", "Jet_eta", "Jet_phi", "Jet_mass"]
 JETS = "p4(Jet_pt, Jet_eta, Jet_phi, Jet_mass)[Jet_pt > 30 && abs(Jet_eta) < 2.4]"
@@ -18,20 +20,24 @@ FEATURES = [
 ]
 
 
-def write_files(n_files, n_events=250_000):
+def write_files(n_files, n_events=250_000, wide=False):
+    """Wide files have LZMA and 1,000 branches, as NanoAOD does. They are slow to write, and so copied."""
     import awkward as ak
     import uproot
 
     rng = np.random.default_rng(0)
     paths = [Path(f"jets-{n_events}-{i}.root") for i in range(n_files)]
-    for path in paths:
+    for path in paths[:1] if wide else paths:
         counts = rng.poisson(4, n_events)
         n = counts.sum()
         flat = [15 + rng.exponential(35, n), rng.normal(0, 1.5, n), rng.uniform(-np.pi, np.pi, n)]
         flat.append(rng.uniform(2, 20, n))
         fields = {name[4:]: values.astype(np.float32) for name, values in zip(BRANCHES, flat, strict=True)}
-        with uproot.recreate(path, compression=uproot.ZSTD(1)) as file:
-            file.mktree("Events", {"Jet": ak.unflatten(ak.zip(fields), counts)})
+        triggers = {f"HLT_{i}": np.zeros(n_events, bool) for i in range(995 * wide)}
+        with uproot.recreate(path, compression=uproot.LZMA(1) if wide else uproot.ZSTD(1)) as file:
+            file.mktree("Events", {"Jet": ak.unflatten(ak.zip(fields), counts)} | triggers)
+    for path in paths[1:] if wide else ():
+        shutil.copy(paths[0], path)
     return paths
 
 
@@ -73,6 +79,23 @@ def with_vector(paths, threads):
     return np.concatenate(parts)
 
 
+def decompression_alone(paths, threads):
+    """The floor: only the time that the same baskets take to unpack. Its result is no matrix."""
+    import cramjam
+    import uproot
+
+    from mvaflow.parallel import thread_map
+
+    with uproot.open(paths[0]) as file:
+        branches = [file["Events"][name] for name in BRANCHES]
+        keys = [branch.basket_key(i) for branch in branches for i in range(branch.num_baskets)]
+    content, header = paths[0].read_bytes(), 9
+    blocks = [content[key.data_cursor.index + header :][: key.data_compressed_bytes - header] for key in keys]
+    start = time.perf_counter()
+    thread_map(lambda block: len(cramjam.xz.decompress(block)), blocks * len(paths), threads)
+    return Timed(np.array([np.nan]), time.perf_counter() - start)
+
+
 CASES = [
     Case(
         "four-vectors-5m",
@@ -82,5 +105,19 @@ CASES = [
         quality=lambda paths, x: float(x.mean(dtype=float)),
         quality_name="mean of the features",
         warm_up=lambda: write_files(1, 1000),
-    )
+    ),
+    Case(
+        "four-vectors-lzma",
+        "The same on 1,000,000 events in 20 LZMA files with 1,000 branches",
+        prepare=lambda: write_files(20, 50_000, wide=True),
+        contenders={
+            "mvaflow": with_mvaflow,
+            "awkward with vector": with_vector,
+            "decompression alone": decompression_alone,
+        },
+        quality=lambda paths, x: float(x.mean(dtype=float)),
+        quality_name="mean of the features",
+        target="Near decompression",
+        warm_up=lambda: write_files(1, 1000, wide=True),
+    ),
 ]

@@ -11,6 +11,7 @@ import uproot
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, from_awkward
 from mvaflow.events.readers.root_branches import BranchColumn, branch_columns
+from mvaflow.events.readers.root_deferred import CLASSES
 from mvaflow.events.readers.root_remote import source_of
 from mvaflow.events.readers.table import (
     InputTable,
@@ -32,7 +33,9 @@ def open_root(path: File) -> Any:
     else:
         name, handler = str(on_disk(path).resolve()), uproot.MemmapSource
     # The minimal metadata do not say that a branch is in another file, and uproot would read this one.
-    file = uproot.ReadOnlyFile(name, array_cache=None, handler=handler, minimal_ttree_metadata=False)
+    file = uproot.ReadOnlyFile(
+        name, array_cache=None, custom_classes=CLASSES, handler=handler, minimal_ttree_metadata=False
+    )
     if (size := file.source.num_bytes) < file.fEND:
         file.close()
         raise InputError(f"{path} is truncated: it has {size:,} of its {file.fEND:,} bytes. Copy it again.")

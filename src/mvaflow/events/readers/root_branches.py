@@ -30,10 +30,11 @@ class BranchColumn:
     @cached_property
     def interpretation(self) -> Any:
         """uproot's, corrected where it misreads; None if there is none."""
+        leaves = self.branch.member("fLeaves")  # This parses a branch that has waited.
         found = self.branch.interpretation
         if isinstance(found, UnknownInterpretation):
             return None
-        for leaf in self.branch.member("fLeaves"):
+        for leaf in leaves:
             if leaf.classname in ("TLeafF16", "TLeafD32"):
                 return (
                     None if self.leaf else _packed(found, leaf.member("fTitle"), leaf.classname == "TLeafF16")
@@ -88,6 +89,9 @@ def _limit(text: str) -> float:
 
 def _walk(branches: Any, prefix: str = "") -> Iterator[tuple[str, BranchColumn]]:
     for branch in branches:
+        if name := getattr(branch, "waiting_name", None):
+            yield name, BranchColumn(branch, None)
+            continue
         name = branch.name if branch.name.startswith(prefix) else prefix + branch.name
         if branch.branches:
             yield from _walk(branch.branches, name.rstrip(".") + ".")
