@@ -64,6 +64,10 @@ def apply(
         list[str] | None,
         typer.Option(metavar="NAME=FORMULA", help="A definition beside the models' own; repeatable."),
     ] = None,
+    parameter: Annotated[
+        list[float] | None,
+        typer.Option(metavar="VALUE", help="The value of the models' parameter, such as a mass; repeatable."),
+    ] = None,
     selection: Annotated[
         list[str] | None,
         typer.Option(metavar="FORMULA", help="Events that fail keep their rows and get NaN; repeatable."),
@@ -92,7 +96,7 @@ def apply(
     from mvaflow.cli.files import named_files, named_friends
     from mvaflow.config.friends import with_friends
     from mvaflow.events.readers import Reading
-    from mvaflow.models.loading import load_all
+    from mvaflow.models.loading import at_values, load_all
     from mvaflow.models.scoring.files import Scorer
     from mvaflow.models.scoring.names import output_names
     from mvaflow.models.scoring.writers import WRITERS
@@ -114,7 +118,7 @@ def apply(
         for text in keep or ()
         for name in ([text] if set(text) & set("([`'\"") else text.split(","))
     ]
-    predictors = load_all(folder, model, trust)
+    predictors = at_values(load_all(folder, model, trust), parameter or ())
     scorer = Scorer(
         predictors,
         selection or (),

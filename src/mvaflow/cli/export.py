@@ -20,6 +20,10 @@ def export(
     model: Annotated[
         str | None, typer.Option("--model", "-m", help="The model's name, if the study has several.")
     ] = None,
+    parameter: Annotated[
+        float | None,
+        typer.Option(metavar="VALUE", help="Fix the model's parameter, which is otherwise its last feature."),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a stored model as ONNX or as a C++ header.
@@ -33,6 +37,8 @@ def export(
         if output.suffix.lower() not in (".onnx", *_HEADERS):
             raise InputError(f"{output} must end in .onnx, or in .h or .hpp for C++, which sets its format.")
     predictor = load(folder, model)
+    if parameter is not None:
+        predictor = predictor.at(parameter)
     for output in outputs:
         if output.suffix.lower() in _HEADERS:
             from mvaflow.models.export.cpp_header import to_cpp

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, fi
 from mvaflow.config.base import Name, Options, as_list
 from mvaflow.config.definitions import Definition, ModelOutput, merged
 from mvaflow.config.generators import GENERATORS
+from mvaflow.config.parameter import Parameter, find_points
 from mvaflow.config.sources import (
     ONE_OR_MORE_TEXTS,
     Define,
@@ -175,7 +176,7 @@ class EventOptions(Options):
     def with_needed_definitions(self, more: Iterable[str] = ()) -> Self:
         """Without the definitions that neither the training nor the formulas in `more` use."""
         texts = [*self.features, *self.selection, *self.event_id, self.split.fold_by, *more]
-        texts += [*self.targets, getattr(self, "label", None)]
+        texts += [*self.targets, getattr(self, "label", None), getattr(self, "parameter", None)]
         used = set()
         for *_, sample in self.samples():
             used |= set(names_in([*sample.selection, sample.weight, sample.generator_weight]))
@@ -278,6 +279,13 @@ class LabelledEvents(EventOptions):
     """Features that are meant to separate the classes perfectly. Any other that does stops the run."""
     variations: dict[Name, Variation] = Field(default_factory=dict)
     """Sources of systematic uncertainty, by name."""
+    parameter: str | None = None
+    """A name, such as a mass, that each signal sample defines as a number. One model then serves all these
+    points, and each gets its own figures."""
+
+    def signal_points(self) -> Parameter | None:
+        """The points of the `parameter`, and each sample's."""
+        return find_points(self.parameter, self.samples(), self.define) if self.parameter else None
 
     def variation_entries(self) -> list[Entry]:
         return entries(self.variations, list(self.samples()))
@@ -308,6 +316,21 @@ class LabelledEvents(EventOptions):
                     f"{name}: {sample.generate} generates signal or background. For a class, use the "
                     "generator gaussian, and give it a mean"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _check_parameter(self) -> Self:
+        if self.parameter and self.classes:
+            raise ValueError("parameter needs signal and background, and does not go with classes")
+        if self.signal_points():
+            texts = [*self.features, *self.selection, *self.spectators, *self.event_id, self.split.fold_by]
+            used = names_in(texts)
+            for *_, sample in self.samples():
+                if self.parameter in needed(merged(self.define, sample.define), used):
+                    raise ValueError(
+                        f"parameter: the background has no {self.parameter}, so no feature, spectator or "
+                        "selection of the study can use it. The classifiers get it beside the features"
+                    )
         return self
 
     @model_validator(mode="after")

@@ -140,6 +140,7 @@ def _assemble(loader: Loader) -> tuple[Events, list[str] | None]:
         spectators=identifiers,
         two_classes=isinstance(study, LabelledEvents) and not study.class_names,
         classes=tuple(study.class_names),
+        parameter=study.signal_points() if isinstance(study, LabelledEvents) else None,
         weights_are_yields=study.has_yields,
         has_test_files=study.has_test_files,
         normalisation=normalisation,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.parameter import Parameter
 
 NO_FOLD = -1
 """The fold that tests the training rows of a single split."""
@@ -101,6 +102,12 @@ class Events:
     """As in `TrainingSet`."""
     classes: tuple[str, ...] = ()
     """The names under a study's `classes`. Empty for signal against background, and without classes."""
+    parameter: Parameter | None = None
+    """It has no column in `x`: a training set, and so a model, has it as one more feature."""
+
+    @property
+    def model_features(self) -> tuple[str, ...]:
+        return (*self.features, self.parameter.name) if self.parameter else self.features
 
     @property
     def targets(self) -> list[FloatArray]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import IntArray
+from mvaflow.config.parameter import Parameter
 from mvaflow.events.columns import from_stored, to_stored
 from mvaflow.events.sample import Events, Fold, Normalisation
 from mvaflow.events.splits import folds_from_numbers
@@ -41,6 +42,7 @@ def save_events(folder: Path, events: Events, folds: Sequence[Fold], description
         "features": events.features,
         "sample_names": events.sample_names,
         "classes": events.classes,
+        "parameter": events.parameter,
         "event_id": list(events.spectators),
     }
     write_json(
@@ -62,6 +64,7 @@ def load_events(folder: Path) -> Events:
         sample=arrays["sample"],
         sample_names=tuple(layout["sample_names"]),
         classes=tuple(layout["classes"]),
+        parameter=layout["parameter"] and Parameter(**layout["parameter"]),
         group=arrays.get("group"),
         spectators={name: from_stored(arrays[f"event_id_{i}"]) for i, name in enumerate(layout["event_id"])},
         normalisation=Normalisation(*(arrays[piece] for piece in pieces)) if "raw" in arrays else None,

@@ -4,6 +4,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.events.columns import narrowest_float
+from mvaflow.events.parameter import with_parameter
 from mvaflow.events.sample import Events, Fold, Normalisation, TrainingSet
 
 
@@ -84,7 +85,7 @@ def balanced_weights(events: Events, rows: IntArray) -> FloatArray:
 def training_set(events: Events, fold: Fold) -> TrainingSet:
     rows = fold.train
     x = events.x.take(rows, axis=0)
-    return TrainingSet(
+    data = TrainingSet(
         features=events.features,
         x=x.astype(narrowest_float([x]), copy=False),  # Not even the type may depend on a test event.
         y=events.y[rows],
@@ -93,3 +94,4 @@ def training_set(events: Events, fold: Fold) -> TrainingSet:
         generator=events.generator,
         classes=events.classes,
     )
+    return with_parameter(data, events.sample[rows], events.parameter) if events.parameter else data

@@ -33,6 +33,8 @@ class Inputs:
     definitions: Definitions = field(default_factory=lambda: Definitions({}), compare=False)
     by_sample: tuple[str, ...] = ()
     """The names that the samples defined in different ways, and that new events must therefore bring."""
+    points: tuple[float, ...] = ()
+    """If the last feature is a parameter, its values in the signal samples."""
 
     @property
     def needed(self) -> list[Formula]:

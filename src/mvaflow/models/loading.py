@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from mvaflow.config.definitions import ModelOutput
+from mvaflow.config.parameter import point_label
 from mvaflow.errors import InputError
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.formulas.definitions import Definitions
@@ -16,6 +18,7 @@ from mvaflow.models.outputs import output_formula
 from mvaflow.models.predictor import Predictor
 from mvaflow.models.scoring.folders import by_model, choose_models, find_leaves
 from mvaflow.models.storage import StoredModel, load_model
+from mvaflow.wording import listed
 
 
 def load(path: str | os.PathLike[str], name: str | None = None, trust: bool = False) -> Predictor:
@@ -81,7 +84,23 @@ def _from_folds(name: str, folds: Sequence[StoredModel], leaf: Path) -> Predicto
             define,
             definitions,
             tuple(map(str, first.inputs.get("by_sample", ()))),
+            points=tuple(map(float, first.inputs.get("points", ()))),
         )
     except (TypeError, ValueError, AttributeError, KeyError) as error:
         raise InputError(f"the model in {leaf} is damaged: its inputs are unreadable: {error}") from None
     return Predictor(name, tuple(folds), inputs)
+
+
+def at_values(predictors: Sequence[Predictor], values: Sequence[float]) -> list[Predictor]:
+    """Those with a parameter at each of the values. With several values, each adds its own to the name."""
+    if not values:
+        return list(predictors)
+    if not any(predictor.points for predictor in predictors):
+        raise InputError(f"parameter: {listed(p.name for p in predictors)} cannot take one.")
+    fixed = [predictor for predictor in predictors if not predictor.points]
+    return fixed + [
+        replace(predictor.at(value), name=predictor.name + f"_{point_label(value)}" * (len(values) > 1))
+        for predictor in predictors
+        for value in values
+        if predictor.points
+    ]

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.parameter import cut_name, point_label
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.rows import Rows, fold_numbers
 from mvaflow.formulas import parse, quote
 from mvaflow.models.base import Model, predict_outputs
 from mvaflow.models.inputs import Inputs
+from mvaflow.models.parameter import at_value, covered
 from mvaflow.models.recognition import KnownEvents, TrainingMatches, choose_folds
 from mvaflow.models.scoring.frames import as_column, column_names
 from mvaflow.models.scoring.names import column_name
@@ -42,6 +44,41 @@ class Predictor:
     def working_points(self) -> dict[str, float]:
         """The cut of each of the study's working points. An event passes if its score is above it."""
         return dict(self.folds[0].working_points)
+
+    @property
+    def parameter(self) -> str | None:
+        """The name of the last feature, if that is a parameter such as a mass."""
+        return self.features[-1] if self.inputs.points else None
+
+    @property
+    def points(self) -> tuple[float, ...]:
+        """The parameter's values in the signal samples."""
+        return self.inputs.points
+
+    def at(self, value: float) -> "Predictor":
+        """The model of the other features at one value of its parameter, which may lie between the points.
+
+        An event has the same fold at every value. Only the points have working points.
+        """
+        if not self.points:
+            raise InputError(f"{self.name} has no parameter.")
+        self._require_covered(np.array([value], float))
+        suffix = cut_name("", point_label(value), None)
+        cuts = {n.removesuffix(suffix): cut for n, cut in self.working_points.items() if n.endswith(suffix)}
+        folds = tuple(
+            replace(f, model=at_value(f.model, float(value)), features=f.features[:-1], working_points=cuts)
+            for f in self.folds
+        )
+        inputs = replace(self.inputs, formulas=self.inputs.formulas[:-1], points=())
+        return replace(self, folds=folds, inputs=inputs)
+
+    def _require_covered(self, values: FloatArray) -> None:
+        low, high = covered(self.points)
+        for value in values[~((values >= low) & (values <= high))][:1]:
+            raise InputError(
+                f"{self.name} was trained for {self.parameter} from {min(self.points):g} to "
+                f"{max(self.points):g}, and can say nothing at {value:g}."
+            )
 
     @cached_property
     def models(self) -> dict[str, list[Model]]:
@@ -108,6 +145,8 @@ class Predictor:
     ) -> dict[str, FloatArray]:
         """The named outputs, or all, from what `inputs.evaluate` gives. `entries` count from 0 by default."""
         names = outputs or list(self.models)
+        if self.points:
+            self._require_covered(x[:, -1].astype(np.float64))
 
         def of_fold(fold: int, rows: IntArray | None) -> dict[str, FloatArray]:
             return predict_outputs({name: self.models[name][fold] for name in names}, x, rows, threads)
@@ -174,6 +213,10 @@ class Predictor:
         formulas = []
         for feature, formula in zip(self.features, self.inputs.formulas, strict=True):
             absent = [name for name in formula.names if name not in names]
+            if absent and feature == self.parameter:
+                raise InputError(
+                    f"{self.name} needs a value of {feature}: use .at(value), or add the column."
+                )
             if absent and feature not in names:
                 raise InputError(f"{self.name} needs the column {absent[0]!r}. {suggest(absent[0], names)}")
             # A table of scores, say, has a formula's values under the formula's own name.

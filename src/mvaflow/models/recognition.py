@@ -51,6 +51,8 @@ class KnownEvents:
     """With a single split: the features that exactly one training event has."""
     n_trained_twice: int = 0
     """How many sets of features two training events share, as discrete features do by chance."""
+    n_features: int | None = None
+    """How many of the first features identify an event, if not all: the parameter's value must not."""
 
     def may_have_trained(self, hashes: IntArray) -> BoolArray:
         """False for most hashes that `trained_once` lacks, at a fraction of the cost of a search."""
@@ -67,6 +69,7 @@ class KnownEvents:
 
     def check(self) -> None:
         require(self.n_trained_twice >= 0, "n_trained_twice is negative")
+        require(self.n_features is None or self.n_features > 0, "n_features is not positive")
         for name in ("held_out", "shared", "trained_once"):
             hashes = getattr(self, name)
             require_array(name, hashes, None, kinds="u")
@@ -119,6 +122,8 @@ def choose_folds(
     """For each row, the fold that never saw it. If no fold or every fold did, its hash draws one."""
     folds, shared = np.empty(len(x), np.int8), [events.shared for events in known if len(events.shared)]
 
+    x = x[:, : known[0].n_features]
+
     def look_up(block: slice) -> None:
         hashes, coarse = _hashed(x[block]), _hashed(x[block], IGNORED_BITS)
         if shared:
@@ -164,7 +169,7 @@ class TrainingMatches:
 
     def add(self, x: FloatArray, threads: int = 1) -> None:
         def matches(block: slice) -> IntArray:
-            hashes = _hashed(x[block])
+            hashes = _hashed(x[block, : self._known.n_features])
             candidates = np.sort(hashes[self._known.may_have_trained(hashes)])
             places, found = _find(self._known.trained_once, candidates)
             return places[found]

@@ -5,13 +5,15 @@ seen every test event. A rising map then takes the fold's cuts to the folds' mea
 of the fold's events and the ends of the score's range, so a probability stays between 0 and 1.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray
-from mvaflow.models.base import Model, once, require, require_array
+from mvaflow.models.base import Model, once, require, require_array, require_indices
 
 _GAP = 1e-9
 """Between cuts that coincide in one fold but not in all, relative to their size."""
@@ -26,6 +28,13 @@ class ScoreMap:
 
     def __call__(self, score: FloatArray) -> FloatArray:
         return score + np.interp(score, self.knots, self.moves) if self.moves.any() else score
+
+    def check(self) -> None:
+        require_array("knots", self.knots, None)
+        require_array("moves", self.moves, len(self.knots))
+        require(
+            len(self.knots) > 1 and (np.diff(self.knots) > 0).all(), "two or more rising knots are needed"
+        )
 
 
 UNCHANGED = ScoreMap(np.array([0.0, 1.0]), np.zeros(2))
@@ -42,10 +51,51 @@ class Rescaled(Model):
         return self.scale(once(self.model.predict, x))
 
     def check(self, n_features: int) -> None:
-        knots = self.scale.knots
-        require_array("knots", knots, None)
-        require_array("moves", self.scale.moves, len(knots))
-        require(len(knots) > 1 and (np.diff(knots) > 0).all(), "two or more rising knots are needed")
+        self.scale.check()
+        self.model.check(n_features)
+
+
+@dataclass(frozen=True, eq=False)
+class RescaledBy(Model):
+    """As `Rescaled`, with a map for each point of a parameter, or each category, or each pair of these.
+
+    Between two points, the score goes in a straight line from what one's map gives to what the other's gives.
+    """
+
+    model: Model
+    columns: tuple[int, ...]
+    values: tuple[FloatArray, ...]
+    """For each of those features, the rising values that have maps."""
+    scales: tuple[ScoreMap, ...]
+    """For each combination of values. That of the last feature changes fastest."""
+
+    def parts(self) -> Iterator[tuple[ScoreMap, list[tuple[int, FloatArray, FloatArray]]]]:
+        """Each map that moves, and by feature: its column, its values, and the map's share at each value."""
+        by_feature = [
+            [(column, values, share) for share in np.eye(len(values))]
+            for column, values in zip(self.columns, self.values, strict=True)
+        ]
+        for scale, profiles in zip(self.scales, product(*by_feature), strict=True):
+            if scale.moves.any():
+                yield scale, list(profiles)
+
+    def predict(self, x: FloatArray) -> FloatArray:
+        score = once(self.model.predict, x)
+        total = score.copy()
+        for scale, profiles in self.parts():
+            share = np.prod([np.interp(x[:, j], values, own) for j, values, own in profiles], axis=0)
+            rows = np.flatnonzero(share)
+            total[rows] += share[rows] * np.interp(score[rows], scale.knots, scale.moves)
+        return total
+
+    def check(self, n_features: int) -> None:
+        require_indices("columns", np.array(self.columns), n_features, len(self.values))
+        for values in self.values:
+            require_array("values", values, None)
+            require(len(values) > 1 and (np.diff(values) > 0).all(), "two or more rising values are needed")
+        require(len(self.scales) == math.prod(map(len, self.values)), "each combination needs a map")
+        for scale in self.scales:
+            scale.check()
         self.model.check(n_features)
 
 

@@ -123,7 +123,7 @@ for (int node : $roots) {
 
 _FOLD = Template("""\
 std::uint64_t hash = 0, coarse = 0;
-for (std::size_t i = 0; i < n_features; ++i) {
+for (std::size_t i = 0; i < $n_known; ++i) {
   const float value = static_cast<float>($x[i]);
   std::uint32_t word = value == 0 ? 0 : 0x7FC00000;
   if (value < 0 || value > 0) std::memcpy(&word, &value, sizeof word);
@@ -248,6 +248,7 @@ class _Function(Program):
         code = _FOLD.substitute(
             {name: self.array(values) for name, values in arrays.items()},
             x=x.name,
+            n_known=min(known[0].n_features or x.width, x.width),
             by_entry=by_entry,
             noisy=NOISY_BITS,
             ignored=IGNORED_BITS,

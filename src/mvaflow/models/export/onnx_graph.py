@@ -157,6 +157,8 @@ class _Graph(Program):
 
     def fold(self, x: Row, known: Sequence[KnownEvents]) -> str:
         """`recognition.choose_folds`, as a column of int64. Few operators take unsigned integers."""
+        if known[0].n_features:
+            x = self.columns(x, range(x.width)[: known[0].n_features])
         bits = self._single_precision_bits(x)
 
         def hashed(ignored_bits: int, entry_word: str) -> str:

@@ -14,9 +14,10 @@ from mvaflow.models.forest import Forest
 from mvaflow.models.inputs import Inputs
 from mvaflow.models.linear import Linear
 from mvaflow.models.network import Network
+from mvaflow.models.parameter import Append, Parameterised
 from mvaflow.models.predictor import Predictor
 from mvaflow.models.regression import Bound, Corrected, Outside
-from mvaflow.models.rescaling import Rescaled
+from mvaflow.models.rescaling import Rescaled, RescaledBy
 from mvaflow.models.transforms import Clip, Impute, Interpolate, Monomials, Project, Standardise
 
 _SIGMOID = "1/(1 + exp(z < -700 ? 700 : -z))"
@@ -80,6 +81,12 @@ def translate(program: Program, model: Model, x: Row) -> Row:
             score, moves = translate(program, model.model, x), (model.scale.moves,)
             move = _interpolate(program, Interpolate((model.scale.knots,), moves), score)
             return formula("z + move", z=score, move=move)
+        case RescaledBy():
+            return _rescaled_by(program, model, x)
+        case Parameterised():
+            ends = {"low": model.low, "high": model.high, "nan": np.nan}
+            value, score = program.columns(x, [x.width - 1]), translate(program, model.model, x)
+            return formula("v >= low && v <= high ? z : nan", v=value, z=score, **ends)
         case Corrected():
             baseline, correction = (
                 translate(program, part, x) for part in (model.baseline, model.correction)
@@ -105,6 +112,17 @@ def translate(program: Program, model: Model, x: Row) -> Row:
     raise _unsupported(model)
 
 
+def _rescaled_by(program: Program, model: RescaledBy, x: Row) -> Row:
+    total = score = translate(program, model.model, x)
+    for scale, profiles in model.parts():
+        move = _interpolate(program, Interpolate((scale.knots,), (scale.moves,)), score)
+        for column, values, share in profiles:
+            own = _interpolate(program, Interpolate((values,), (share,)), program.columns(x, [column]))
+            move = program.formula("move*own", move=move, own=own)
+        total = program.formula("total + move", total=total, move=move)
+    return total
+
+
 def _unsupported(part: Model | Transform) -> UnsupportedError:
     return UnsupportedError(
         f"it holds a part of the type {type(part).__name__}, and only Fisher and linear models, trees, "
@@ -126,6 +144,10 @@ def _transform(program: Program, transform: Transform, x: Row) -> Row:
                 return filled
             flagged = program.columns(x, transform.flagged.tolist())
             return program.join([filled, program.formula("isnan(x)", x=flagged)])
+        case Append():
+            return program.join(
+                [x, _for_each_event(program, x, program.constant(np.array([transform.value])))]
+            )
         case Standardise():
             return program.formula("(x - c)/s", x=x, c=transform.centre, s=transform.scale)
         case Clip():

@@ -40,6 +40,11 @@ class ScoringDefinitions:
         for predictor in map(self.completed, self._predictors):
             names = {name for formula in predictor.inputs.needed for name in formula.required_names}
             for name in predictor.inputs.by_sample:
+                if name == predictor.parameter and name in names and name not in table:
+                    raise InputError(
+                        f"{predictor.name} needs a value of {name}. Give it with --parameter, or with "
+                        "'parameter' in the apply study."
+                    )
                 if name in names and name not in table:
                     raise InputError(
                         f"{predictor.name} needs {name}, which its samples defined in different ways, and "

@@ -76,6 +76,10 @@ class Apply(Study):
     """How many lines at the top of a text file or a sheet to ignore, whatever they hold."""
     define: NamedFormulas = Field(default_factory=dict)
     """Named formulas beside the models' own, such as those that differed between the training's samples."""
+    parameter: Annotated[
+        list[float], BeforeValidator(as_list, json_schema_input_type=float | list[float])
+    ] = Field(default_factory=list)
+    """For models with a parameter, its value. A list gives a column for each value, such as bdt_300."""
     selection: Formulas = Field(default_factory=list)
     """Events that fail keep their rows, with NaN as their scores. The training's selection does not apply."""
     keep: Texts = Field(default_factory=list)

@@ -3,7 +3,7 @@
 from mvaflow.config.friends import Friend
 from mvaflow.events.readers import Reading
 from mvaflow.jsonfiles import write_json
-from mvaflow.models.loading import from_leaves
+from mvaflow.models.loading import at_values, from_leaves
 from mvaflow.models.predictor import Predictor
 from mvaflow.models.scoring.files import Scorer
 from mvaflow.models.scoring.folders import find_leaves
@@ -22,6 +22,7 @@ def _load(job: Job, name: str, leaves: list[str]) -> Predictor:
 def apply_to_file(job: Job) -> None:
     options = job.options
     predictors = [_load(job, name, leaves) for name, leaves in options["models"].items()]
+    predictors = at_values(predictors, options["parameter"])
     scorer = Scorer(
         predictors,
         options["selection"],

@@ -1,29 +1,40 @@
 """Asks the first fold's model for its boundary and its features' importance. No cut enters here."""
 
 from mvaflow.jsonfiles import write_json
+from mvaflow.models.parameter import at_value
 from mvaflow.models.storage import load_model
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.classification.evaluation.features import (
     Assessment,
+    Predict,
     boundary,
     boundary_columns,
     by_separation,
     importances,
 )
-from mvaflow.studies.shared.events.inputs import load_study_events
+from mvaflow.studies.shared.events.inputs import StudyEvents, load_study_events
 from mvaflow.studies.shared.events.rows import WeightedRows
+from mvaflow.studies.shared.events.subsets import parts
 from mvaflow.studies.shared.training.outputs import scoring_model
 
 
 def assess(job: Job) -> None:
-    stored = load_study_events(job.inputs)
+    whole = load_study_events(job.inputs)
+    points = whole.events.parameter.points if whole.events.parameter else {}
+    # An estimator is trusted only where the config itself asks for one.
+    model = scoring_model(load_model(job.inputs["train/0"] / "model", trust=job.options["trust"]))
+    assessments = {
+        place.key: _assessment(job, part, at_value(model, points.get(place.point or "")).predict)
+        for place, part in parts(whole)
+    }
+    write_json(job.output / "assessment.json", assessments)
+
+
+def _assessment(job: Job, stored: StudyEvents, predict: Predict) -> Assessment:
     events, folds = stored.events, stored.folds
     training, test = WeightedRows(events, folds[0].train), WeightedRows(events, folds[0].test)
     leading, _ = by_separation(training)
-    # An estimator is trusted only where the config itself asks for one.
-    predict = scoring_model(load_model(job.inputs["train/0"] / "model", trust=job.options["trust"])).predict
-    assessment = Assessment(
+    return Assessment(
         boundary(predict, training, boundary_columns(events.features, job.options["boundary"], leading)),
         importances(predict, test, leading, job.seed, job.threads),
     )
-    write_json(job.output / "assessment.json", assessment)

@@ -1,20 +1,24 @@
 """Chooses one classifier's working points, and puts its folds on one scale.
 
-The artifact holds cuts.json, and model/: the model as it is published, with its working points.
+The artifact holds model/, the model as it is published, with its working points; and cuts.json, or such a
+file for each point of a parameter and each category.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from mvaflow.jsonfiles import write_json
+from mvaflow.config.parameter import cut_name
+from mvaflow.events.sample import Events
 from mvaflow.metrics.working_points import Choice
-from mvaflow.models.rescaling import UNCHANGED, Rescaled, ScoreMap, common_scale
+from mvaflow.models.base import Model
+from mvaflow.models.rescaling import UNCHANGED, Rescaled, RescaledBy, ScoreMap, common_scale
 from mvaflow.models.storage import StoredModel, load_model, save_model
 from mvaflow.pipeline.job import Job
-from mvaflow.studies.classification.evaluation.cuts import ChosenCuts, choose_in_fold
-from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, load_inputs
+from mvaflow.studies.classification.evaluation.cuts import ChosenCuts, choose_in_fold, save_cuts
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored, load_inputs
 from mvaflow.studies.classification.evaluation.systematics import training_uncertainty
 
 
@@ -24,25 +28,42 @@ def choose_cuts(job: Job) -> None:
         load_model(job.inputs[f"train/{name}/{fold}"] / "model", job.options["trust"])
         for fold in range(len(study.folds))
     ]
-    by_fold = [_choices(study, name, fold) for fold in range(len(folds)) if study.points]
-    if len(folds) == 1:
-        chosen = ChosenCuts(folds[0].cut, by_fold[0], [UNCHANGED])
-    else:
-        chosen = _on_one_scale(study, name, folds, by_fold)
-    write_json(job.output / "cuts.json", chosen)
-    cuts = {point: chosen.working_points[point].cut for point in study.points}
-    for stored, scale in zip(folds, chosen.scales, strict=True):
+    chosen = {part.place: _chosen(part, name, folds) for part in _parts(study)}
+    save_cuts(job.output, chosen)
+    cuts = {
+        cut_name(point, *place): own.working_points[point].cut
+        for place, own in chosen.items()
+        for point in study.points
+    }
+    default = next(iter(chosen.values())).default
+    for stored in folds:
+        model = _rescaled(
+            stored.model, study.stored.events, [own.scales[stored.fold] for own in chosen.values()]
+        )
         save_model(
             job.output / "model" / (f"fold_{stored.fold}" if len(folds) > 1 else ""),
-            replace(_rescaled(stored, scale), cut=chosen.default, working_points=cuts),
+            replace(stored, model=model, cut=default, working_points=cuts),
         )
+
+
+def _parts(study: EvaluationInputs) -> Iterator[EvaluationInputs]:
+    """Those that have cuts of their own."""
+    parameter = study.stored.events.parameter
+    yield from map(study.at_point, parameter.points) if parameter else [study]
+
+
+def _chosen(study: EvaluationInputs, name: str, folds: list[StoredModel]) -> ChosenCuts:
+    by_fold = [_choices(study, name, fold) for fold in range(len(folds)) if study.points]
+    if len(folds) == 1:
+        return ChosenCuts(folds[0].cut, by_fold[0], [UNCHANGED])
+    return _on_one_scale(study, name, folds, by_fold)
 
 
 def _choices(study: EvaluationInputs, name: str, fold: int) -> dict[str, Choice]:
     return choose_in_fold(
         {label: (point, study.expected_at(label)) for label, point in study.points.items()},
         replace(study.test, rows=study.folds[fold].train),
-        study.out_of_fold(name, fold),
+        study.scores(Scored(name, fold, "out_of_fold")),
         partial(training_uncertainty, study, name, fold),
         len(study.test.rows),
     )
@@ -69,12 +90,22 @@ def _score_range(study: EvaluationInputs, name: str) -> tuple[float, float]:
     """Of the training events, in all folds."""
     ends = []
     for fold in range(len(study.folds)):
-        scores = [np.load(study.job.inputs[f"train/{name}/{fold}"] / "train.npy")]
-        scores += [study.out_of_fold(name, fold)] if study.points else []
+        scores = [study.scores(Scored(name, fold, "train"))]
+        scores += [study.scores(Scored(name, fold, "out_of_fold"))] if study.points else []
         ends += [end(score) for score in scores for end in (np.nanmin, np.nanmax)]
     low, high = np.clip([min(ends), max(ends)], -1e300, 1e300).tolist()
     return low, high
 
 
-def _rescaled(stored: StoredModel, scale: ScoreMap) -> StoredModel:
-    return replace(stored, model=Rescaled(stored.model, scale)) if scale.moves.any() else stored
+def _rescaled(model: Model, events: Events, scales: list[ScoreMap]) -> Model:
+    """`scales` are in the order of `_parts`."""
+    if not any(scale.moves.any() for scale in scales):
+        return model
+    grid = {}
+    if events.parameter:
+        grid[len(events.features)] = np.array(list(events.parameter.points.values()))
+    return (
+        RescaledBy(model, tuple(grid), tuple(grid.values()), tuple(scales))
+        if grid
+        else Rescaled(model, *scales)
+    )

@@ -84,6 +84,8 @@ class ClassifierCurves:
     """None where there is only one feature."""
     trade_off: Omitted[TradeOff] = None
     """Only in a study with variations."""
+    parameter: Omitted[dict[str, RocPoints]] = None
+    """By point."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 It writes summary.json, cuts.json, curves.json (for the plots) and scores.parquet.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 
 from mvaflow.jsonfiles import write_json
@@ -13,36 +15,39 @@ from mvaflow.pipeline.job import Job
 from mvaflow.records import read_record
 from mvaflow.studies.classification.curves import Curves, Features
 from mvaflow.studies.classification.evaluation import curves
-from mvaflow.studies.classification.evaluation.classifier import EvaluatedClassifier, evaluate_classifier
+from mvaflow.studies.classification.evaluation.classifier import (
+    EvaluatedClassifier,
+    chosen_cuts,
+    published_scores,
+)
 from mvaflow.studies.classification.evaluation.comparison import exact_scores, ranking
 from mvaflow.studies.classification.evaluation.features import describe_features
-from mvaflow.studies.classification.evaluation.inputs import load_inputs
-from mvaflow.studies.classification.summary import EventCount, Limit, ScanSummary, Summary
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, load_inputs
+from mvaflow.studies.classification.evaluation.points import evaluate_study
+from mvaflow.studies.classification.summary import Limit, ScanSummary, Summary
 from mvaflow.studies.shared.events.inputs import load_study_events
-from mvaflow.studies.shared.events.rows import CLASSES, WeightedRows
+from mvaflow.studies.shared.events.rows import WeightedRows
 from mvaflow.studies.shared.events.score_table import write_score_table
+from mvaflow.studies.shared.events.subsets import point_subset
 from mvaflow.studies.shared.training.outputs import output_columns
 
 
 def evaluate(job: Job) -> None:
     features = _describe_features(job)
-    study = load_inputs(job)
+    whole = load_inputs(job)
+    evaluated = evaluate_study(whole)
+    study, results = evaluated.study, evaluated.classifiers
     test, expected = study.test, study.expected
-    results = {entry["name"]: evaluate_classifier(study, **entry) for entry in job.options["classifiers"]}
     limit_area, limit = _limit(test, results)
     summary = Summary(
         classifiers={name: result.summary for name, result in results.items()},
         ranking=ranking({name: result.area for name, result in results.items()}, limit_area, test.sampling),
         limit=limit,
-        signal_prior=expected.prior,
+        **vars(evaluated.portion),
         signal_prior_source=expected.prior_source,
-        yields=dict(zip(CLASSES, expected.yields, strict=True)) if expected.yields else None,
         background_uncertainty=expected.background_uncertainty,
         n_folds=len(study.folds),
-        test_events={
-            name: EventCount(int(among.sum()), test.sampling.effective_events(among))
-            for name, among in test.classes.items()
-        },
+        parameter=evaluated.parameter,
         scan=read_record(job.inputs["scan"] / "scan.json", ScanSummary) if "scan" in job.inputs else None,
     )
     spectators = list(study.spectators.quantiles)
@@ -55,14 +60,26 @@ def evaluate(job: Job) -> None:
     write_json(job.output / "summary.json", summary)
     write_json(job.output / "cuts.json", {name: result.cuts for name, result in results.items()})
     write_json(job.output / "curves.json", drawn)
-    scores = output_columns(job.inputs, results, len(study.folds))
-    scores |= {name: result.scores for name, result in results.items()}
-    write_score_table(job.output / "scores.parquet", test, [len(fold.test) for fold in study.folds], scores)
+    _write_scores(whole, results)
+
+
+def _write_scores(study: EvaluationInputs, names: Collection[str]) -> None:
+    """With a parameter, every event has a score at each point."""
+    parameter = study.stored.events.parameter
+    scores = {} if parameter else output_columns(study.job.inputs, names, len(study.folds))
+    for scored in map(study.scored_at, parameter.points) if parameter else [study]:
+        for name in names:
+            column = f"{name}_{scored.place.point}" if parameter else name
+            scores[column] = published_scores(scored, name, chosen_cuts(scored, name))
+    sizes = [len(fold.test) for fold in study.folds]
+    write_score_table(study.job.output / "scores.parquet", study.test, sizes, scores)
 
 
 def _describe_features(job: Job) -> Features:
     """Loads the events for itself, so that the feature matrix leaves memory when it returns."""
-    stored = load_study_events(job.inputs)
+    stored = load_study_events({"events": job.inputs["events"]})
+    if parameter := stored.events.parameter:
+        stored = point_subset(stored, parameter.central).part
     events, folds = stored.events, stored.folds
     n_test = sum(len(fold.test) for fold in folds)
     require_memory(

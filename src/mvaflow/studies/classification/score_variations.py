@@ -3,7 +3,7 @@
 For the i-th entry, unless it only changes weights, test_<i>_<fold>.npy has the scores of the fold's test rows
 and then of the incoming rows that it tests. Where a cut is to be chosen, train_<i>_<fold>.npy has those of
 the fold's other rows, from the models behind the out-of-fold scores. A row that stays as it was keeps
-its score.
+its score. With a parameter, each array has a column for each point.
 """
 
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.events.varied_rows import scores_file
 from mvaflow.studies.shared.training.held_out import load_held_out
 from mvaflow.studies.shared.training.outputs import load_test_scores, scoring_model
+from mvaflow.studies.shared.training.points import held_out_scores
 
 
 def score_variations(job: Job) -> None:
@@ -38,7 +39,7 @@ def score_variations(job: Job) -> None:
                     model_of_row[rows] = models.number
                     chosen = model_of_row[incoming.partner[arrivals]]
                     chosen = np.where(chosen < 0, incoming.group[arrivals] % len(models.models), chosen)
-                    scores.append(models.scores(incoming.x[arrivals], chosen, job.threads))
+                    scores.append(held_out_scores(models, events, incoming.x[arrivals], chosen, job.threads))
                 np.save(job.output / scores_file(index, number, is_test), np.concatenate(scores))
 
 
@@ -61,5 +62,7 @@ def _shifted(
         for feature, values in varied.columns.items():
             x[:, events.features.index(feature)] = values[rows[block]]
         changed = ((x != before) & ~(np.isnan(x) & np.isnan(before))).any(axis=1)
-        scores[block][changed] = models.scores(x[changed], models.number[block][changed], threads)
+        scores[block][changed] = held_out_scores(
+            models, events, x[changed], models.number[block][changed], threads
+        )
     return scores

@@ -101,6 +101,8 @@ class ClassifierSummary(AtCut):
     """Whatever the method tells about the first fold's training."""
     variations: Omitted[dict[str, Shifts]] = None
     systematic_uncertainty: Omitted[SystematicUncertainty] = None
+    parameter: Omitted[dict[str, "ClassifierSummary"]] = None
+    """The figures of each point. Those above are the central point's."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,25 @@ class EventCount:
     effective: float
 
 
+@dataclass(frozen=True, kw_only=True)
+class Portion:
+    """The events behind a set of figures."""
+
+    signal_prior: float
+    yields: dict[str, float] | None
+    """By class, before any cut. None where the weights are not yields."""
+    test_events: dict[str, EventCount]
+    """By class."""
+
+
+@dataclass(frozen=True)
+class ParameterSummary:
+    name: str
+    central: str
+    """The point to which all figures refer that are not listed by point."""
+    points: dict[str, Portion]
+
+
 @dataclass(frozen=True)
 class LowestTestError:
     iterations: int
@@ -152,23 +173,19 @@ class ScanSummary:
     train_error_first_zero: int | None
 
 
-@dataclass(frozen=True)
-class Summary:
+@dataclass(frozen=True, kw_only=True)
+class Summary(Portion):
     classifiers: dict[str, ClassifierSummary]
     """In the config's order."""
     ranking: list[Rank]
     """The highest AUC first."""
     limit: Limit | None
-    signal_prior: float
     signal_prior_source: str
     """Where the prior comes from: "signal_prior", "yields" or "default"."""
-    yields: dict[str, float] | None
-    """By class, before any cut. None where the weights are not yields."""
     background_uncertainty: float
     n_folds: int
-    test_events: dict[str, EventCount]
-    """By class."""
     scan: Omitted[ScanSummary] = None
+    parameter: Omitted[ParameterSummary] = None
 
     @property
     def ranked(self) -> dict[str, ClassifierSummary]:
@@ -181,3 +198,4 @@ class FoldCuts:
 
     cut: list[float]
     working_points: dict[str, list[float]]
+    parameter: Omitted[dict[str, "FoldCuts"]] = None

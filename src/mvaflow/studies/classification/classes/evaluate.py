@@ -38,7 +38,7 @@ def evaluate(job: Job) -> None:
         scored = Scored.stored(job, study, name)
         result = results[name] = evaluate_classes(scored, spectators)
         data = _unfold(job, name, scored, result) if "data" in job.inputs else None
-        assessment = read_record(job.inputs[f"assess/{name}"] / "assessment.json", Assessment)
+        assessment = read_record(job.inputs[f"assess/{name}"] / "assessment.json", dict[str, Assessment])[""]
         summaries[name] = ClassifierSummary(
             **vars(result.figures),
             method=method,

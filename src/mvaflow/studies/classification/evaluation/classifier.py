@@ -2,20 +2,24 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.jsonfiles import read_json
 from mvaflow.metrics.distributions import calibration
 from mvaflow.metrics.roc import Area, measure_auc
 from mvaflow.metrics.selection import Expectation
 from mvaflow.models.rescaling import UNCHANGED
-from mvaflow.records import read_record
+from mvaflow.records import as_record, read_record
 from mvaflow.studies.classification.curves import ClassifierCurves
 from mvaflow.studies.classification.evaluation import curves
 from mvaflow.studies.classification.evaluation.comparison import compare_with_training, pooled_rows
-from mvaflow.studies.classification.evaluation.cuts import ChosenCuts, at_working_point, measure_cut
+from mvaflow.studies.classification.evaluation.cuts import (
+    ChosenCuts,
+    at_working_point,
+    load_cuts,
+    measure_cut,
+)
 from mvaflow.studies.classification.evaluation.features import Assessment
-from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored
 from mvaflow.studies.classification.evaluation.systematics import Systematics
 from mvaflow.studies.classification.evaluation.untested import Untested
 from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, FoldCuts
@@ -39,12 +43,13 @@ def evaluate_classifier(
     test, expected = study.test, study.expected_at(cut)
     trained = [study.job.inputs[f"train/{name}/{fold}"] for fold in range(len(study.folds))]
     outcomes = [read_record(folder / "info.json", TrainingOutcome) for folder in trained]
-    assessment = read_record(study.job.inputs[f"assess/{name}"] / "assessment.json", Assessment)
-    chosen = _chosen_cuts(study, name, outcomes[0])
-    scores = chosen.joined(np.load(folder / "test.npy") for folder in trained)
+    assessed = study.job.inputs[f"assess/{name}"] / "assessment.json"
+    assessment = as_record(read_json(assessed)[study.place.key], Assessment)
+    chosen = chosen_cuts(study, name)
+    scores = published_scores(study, name, chosen)
 
     def own_scores(fold: int) -> FloatArray:
-        return chosen.scales[fold](np.load(trained[fold] / "train.npy"))
+        return chosen.scales[fold](study.scores(Scored(name, fold, "train")))
 
     if len(trained) > 1:
         test = pooled_rows(test, scores, ((fold.train, own_scores(i)) for i, fold in enumerate(study.folds)))
@@ -98,7 +103,13 @@ def evaluate_classifier(
     return EvaluatedClassifier(scores, scores > in_use, area, summary, cuts, drawn)
 
 
-def _chosen_cuts(study: EvaluationInputs, name: str, first: TrainingOutcome) -> ChosenCuts:
+def published_scores(study: EvaluationInputs, name: str, chosen: ChosenCuts) -> FloatArray:
+    """Those of the test events, as the published model gives them."""
+    return chosen.joined(study.scores(Scored(name, fold, "test")) for fold in range(len(study.folds)))
+
+
+def chosen_cuts(study: EvaluationInputs, name: str) -> ChosenCuts:
     if folder := study.job.inputs.get(f"choose_cuts/{name}"):
-        return read_record(folder / "cuts.json", ChosenCuts)
+        return load_cuts(folder, study.place)
+    first = read_record(study.job.inputs[f"train/{name}/0"] / "info.json", TrainingOutcome)
     return ChosenCuts(first.cut, {}, [UNCHANGED] * len(study.folds))

@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.config.working_points import WorkingPoint
+from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.efficiency import efficiency, fraction
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.selection import Expectation, OtherEvents, measure_selection
 from mvaflow.metrics.significance import punzi, quote_significance
 from mvaflow.metrics.working_points import Choice, candidates, choose_cut
 from mvaflow.models.rescaling import ScoreMap
+from mvaflow.records import read_record
 from mvaflow.studies.classification.summary import AtCut, AtWorkingPoint
 from mvaflow.studies.shared.events.rows import WeightedRows
+from mvaflow.studies.shared.events.subsets import Place
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,15 @@ class ChosenCuts:
     def joined(self, by_fold: Iterable[FloatArray]) -> FloatArray:
         """The folds' scores, one fold after the other, as the published model gives them."""
         return np.concatenate([scale(score) for scale, score in zip(self.scales, by_fold, strict=True)])
+
+
+def save_cuts(folder: Path, by_place: Mapping[Place, ChosenCuts]) -> None:
+    for place, chosen in by_place.items():
+        write_json(folder / place.cuts_file, chosen)
+
+
+def load_cuts(folder: Path, place: Place) -> ChosenCuts:
+    return read_record(folder / place.cuts_file, ChosenCuts)
 
 
 def choose_in_fold(

@@ -1,34 +1,87 @@
 """What the evaluation of every classifier starts from: the events, and the artifacts of earlier steps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray
+from mvaflow.config.parameter import Parameter
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.events.sample import Fold
 from mvaflow.metrics.selection import Expectation
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.classification.evaluation.spectators import BackgroundSpectators, background_spectators
-from mvaflow.studies.shared.events.inputs import load_study_events
+from mvaflow.studies.shared.events.inputs import StudyEvents, load_study_events
 from mvaflow.studies.shared.events.rows import WeightedRows
+from mvaflow.studies.shared.events.subsets import Place, Subset, point_subset
+from mvaflow.studies.shared.events.varied_rows import scores_file
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Which of a classifier's stored scores are meant."""
+
+    classifier: str
+    fold: int
+    part: Literal["test", "train", "out_of_fold"]
+    """The last two are of the fold's training rows: by its own model, and by models that never saw them."""
+    entry: int | None = None
+    """The number of a variation that moves events. The rows are then those of `VariedRows`."""
 
 
 @dataclass(frozen=True)
 class EvaluationInputs:
-    job: Job
-    folds: list[Fold]
-    test: WeightedRows
-    """The test rows of all folds."""
-    first: dict[str, WeightedRows]
-    """The first fold's "train" and "test" rows."""
-    expected: Expectation
-    points: dict[str, WorkingPoint]
-    spectators: BackgroundSpectators
+    """A study, or a part of it that is evaluated like one."""
 
-    def out_of_fold(self, classifier: str, fold: int) -> FloatArray:
-        """The scores of a fold's training events, on that fold's own scale."""
-        return np.load(self.job.inputs[f"out_of_fold/{classifier}/{fold}"] / "out_of_fold.npy")
+    job: Job
+    stored: StudyEvents
+    scores: Callable[[Scored], FloatArray]
+    """Each fold's are on its own scale."""
+    place: Place
+
+    @property
+    def folds(self) -> list[Fold]:
+        return self.stored.folds
+
+    @cached_property
+    def first(self) -> dict[str, WeightedRows]:
+        """The first fold's "train" and "test" rows."""
+        return {"train": self.stored.rows(self.folds[0].train), "test": self.stored.rows(self.folds[0].test)}
+
+    @cached_property
+    def test(self) -> WeightedRows:
+        """The test rows of all folds."""
+        if len(self.folds) == 1:
+            return self.first["test"]
+        return self.stored.rows(np.concatenate([fold.test for fold in self.folds]))
+
+    @cached_property
+    def points(self) -> dict[str, WorkingPoint]:
+        return {
+            name: WorkingPoint.model_validate(point) for name, point in self.job.options["working_points"]
+        }
+
+    @cached_property
+    def expected(self) -> Expectation:
+        events, options = self.stored.events, self.job.options
+        signal, background = (float(events.weight[events.y == label].sum()) for label in (1, 0))
+        emptied = [s for s in self.stored.description.samples if s.side == "background" and not s.n_events]
+        return Expectation(
+            options["signal_prior"],
+            (signal, background) if events.weights_are_yields else None,
+            options["background_uncertainty"],
+            next((point.formula for point in self.points.values() if point.formula), "asimov"),
+            options["simulation_statistics"],
+            float(np.linalg.norm([sample.last_weight for sample in emptied])),
+        )
+
+    @cached_property
+    def spectators(self) -> BackgroundSpectators:
+        names = [name for name in self.stored.events.spectators if name not in self.job.options["event_id"]]
+        return background_spectators(self.test, names)
 
     def expected_at(self, cut: float | str | None) -> Expectation:
         """With the significance to quote at this cut or working point: its own, or else the study's."""
@@ -42,22 +95,38 @@ class EvaluationInputs:
             simulation_statistics=study.simulation_statistics if own is None else own,
         )
 
+    def scored_at(self, point: str) -> "EvaluationInputs":
+        """All events of a study with a parameter, with their scores at one point."""
+        scores = partial(_stored_scores, self.job, self.stored.events.parameter, point)
+        return replace(self, scores=scores, place=Place(point))
+
+    def at_point(self, point: str) -> "EvaluationInputs":
+        """That point's signal against the whole background, both scored at its value."""
+        return self.scored_at(point).within(point_subset(self.stored, point), Place(point))
+
+    def within(self, subset: Subset, place: Place) -> "EvaluationInputs":
+        variations = list(self.stored.events.variations.values())
+
+        def scores(which: Scored) -> FloatArray:
+            varied = None if which.entry is None else variations[which.entry]
+            return self.scores(which)[subset.among(which.fold, which.part == "test", varied)]
+
+        return EvaluationInputs(self.job, subset.part, scores, place)
+
 
 def load_inputs(job: Job) -> EvaluationInputs:
-    stored = load_study_events(job.inputs)
-    events, folds = stored.events, stored.folds
-    first = {"train": stored.rows(folds[0].train), "test": stored.rows(folds[0].test)}
-    test = first["test"] if len(folds) == 1 else stored.rows(np.concatenate([fold.test for fold in folds]))
-    signal, background = (float(events.weight[events.y == label].sum()) for label in (1, 0))
-    points = {name: WorkingPoint.model_validate(point) for name, point in job.options["working_points"]}
-    emptied = [s for s in stored.description.samples if s.side == "background" and not s.n_events]
-    expected = Expectation(
-        job.options["signal_prior"],
-        (signal, background) if events.weights_are_yields else None,
-        job.options["background_uncertainty"],
-        next((point.formula for point in points.values() if point.formula), "asimov"),
-        job.options["simulation_statistics"],
-        float(np.linalg.norm([sample.last_weight for sample in emptied])),
+    return EvaluationInputs(
+        job, load_study_events(job.inputs), partial(_stored_scores, job, None, None), Place()
     )
-    names = [name for name in events.spectators if name not in job.options["event_id"]]
-    return EvaluationInputs(job, folds, test, first, expected, points, background_spectators(test, names))
+
+
+def _stored_scores(job: Job, parameter: Parameter | None, point: str | None, which: Scored) -> FloatArray:
+    inputs, name, fold, part = job.inputs, which.classifier, which.fold, which.part
+    column = list(parameter.points).index(point) if parameter and point else None
+    if which.entry is not None:
+        path = inputs[f"score_variations/{name}"] / scores_file(which.entry, fold, part == "test")
+    elif part == "test":  # The points are the outputs.
+        return np.load(inputs[f"train/{name}/{fold}"] / (f"test_{point}.npy" if column else "test.npy"))
+    else:
+        path = inputs[f"{part}/{name}/{fold}"] / f"{part}.npy"
+    return np.load(path) if column is None else np.array(np.load(path, mmap_mode="r")[:, column])

@@ -11,10 +11,10 @@ from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.shifts import by_source, error_of_total, in_quadrature, total_shift
 from mvaflow.studies.classification.curves import AgainstCut, TradeOff
 from mvaflow.studies.classification.evaluation.cuts import ChosenCuts
-from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored
 from mvaflow.studies.classification.summary import AtCut, Shifts, ShiftSizes, SystematicUncertainty
 from mvaflow.studies.shared.events.rows import CLASSES
-from mvaflow.studies.shared.events.varied_rows import VariedRows, scores_file
+from mvaflow.studies.shared.events.varied_rows import VariedRows
 
 NOMINAL_EVENTS = 1000
 """The size of the data that the statistical uncertainty is shown for, where there are no yields."""
@@ -118,7 +118,7 @@ class Systematics:
         for index, (name, varied) in enumerate(test.events.variations.items()):
             scores = self.scores
             if varied.moves_events:
-                by_fold = (_varied_scores(self.study, self.classifier, index, i, True) for i in folds)
+                by_fold = (self.study.scores(Scored(self.classifier, i, "test", index)) for i in folds)
                 scores = self.chosen.joined(by_fold)
             yield name, varied.source, VariedRows(test, varied, folds, True), scores
 
@@ -129,15 +129,11 @@ def training_uncertainty(study: EvaluationInputs, classifier: str, fold: int, cu
     This chooses the fold's cut, which would seek out any dip in the noise. So the shifts are smoothed.
     """
     shifts = []
-    training, score = replace(study.test, rows=study.folds[fold].train), study.out_of_fold(classifier, fold)
+    which = Scored(classifier, fold, "out_of_fold")
+    training, score = replace(study.test, rows=study.folds[fold].train), study.scores(which)
     for index, varied in enumerate(training.events.variations.values()):
-        shifted = _varied_scores(study, classifier, index, fold, False) if varied.moves_events else score
+        shifted = study.scores(replace(which, entry=index)) if varied.moves_events else score
         paired, before, after = VariedRows(training, varied, {fold: study.folds[fold]}, False).of_class(False)
         shifts.append((varied.source, paired.smooth_relative_shift(score[before], shifted[after], cuts)))
     flat = np.full(len(cuts), study.expected.background_uncertainty)
     return in_quadrature([*by_source(shifts).values(), flat])
-
-
-def _varied_scores(study: EvaluationInputs, name: str, entry: int, fold: int, is_test: bool) -> FloatArray:
-    """On the fold's own scale."""
-    return np.load(study.job.inputs[f"score_variations/{name}"] / scores_file(entry, fold, is_test))

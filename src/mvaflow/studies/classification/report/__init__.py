@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mvaflow.report.blocks import Explorer, ExplorerCurve, Figures, Part, Section
 from mvaflow.studies.classification.curves import ClassifierCurves, Curves
-from mvaflow.studies.classification.report import tables, verdict
+from mvaflow.studies.classification.report import points, tables, verdict
 from mvaflow.studies.classification.report.method_details import method_blocks
 from mvaflow.studies.classification.report.systematics import systematics_attention, systematics_part
 from mvaflow.studies.classification.results import Results
@@ -21,10 +21,11 @@ def section(results: Results) -> Section:
         for name, entry in summary.classifiers.items()
     }
     return Section(
-        answer=verdict.answer(summary, results.options.working_points),
-        headline=tables.headline(summary),
+        answer=points.at_central_point(summary, verdict.answer(summary, results.options.working_points)),
+        headline=points.headline(summary),
         attention=[*verdict.attention(results), *systematics_attention(summary), *event_attention(results)],
         parts=[
+            *points.points_part(results),
             *_parts(results, curves),
             *method_parts(results, results.options.split.n_folds, infos, details),
             *event_parts(results),

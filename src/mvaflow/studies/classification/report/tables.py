@@ -1,6 +1,7 @@
 """The figures of merit of a classification study, in tables."""
 
 from collections.abc import Iterator, Mapping
+from typing import Literal
 
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
@@ -148,6 +149,30 @@ def working_point_table(summary: Summary, point: str, goal: WorkingPoint) -> Tab
         columns.append("Punzi's figure")
         rows = [[*row, figures.punzi] for row, (_, figures) in zip(rows, measured, strict=True)]
     return Table(f"working-point-{point}", caption, columns, rows)
+
+
+def by_part(
+    summary: Summary,
+    name: str,
+    heading: str,
+    key: Literal["parameter", "categories"],
+    point: str | None,
+    with_yields: bool = True,
+) -> Table:
+    """Each classifier in each point of the parameter or each category, at its cut or at a working point."""
+    rows: list[list[Cell]] = []
+    measured: dict[str, AtCut] = {}
+    for classifier, whole in summary.ranked.items():
+        for part, figures in getattr(whole, key).items():
+            at_cut = measured[f"{classifier} {part}"] = figures.working_points[point] if point else figures
+            rows.append([classifier, part, figures.auc, at_cut.cut, *_at_a_cut(at_cut)])
+    columns = ["Classifier", heading, "AUC", "Cut", *_AT_A_CUT]
+    caption = f"At the working point {point}." if point else "At each classifier's cut."
+    if summary.yields and with_yields:
+        caption += f" {_QUOTED}"
+        more, cells = _rows_with_significance(measured)
+        columns, rows = columns + more, [row + added for row, added in zip(rows, cells, strict=True)]
+    return Table(name, caption, columns, rows)
 
 
 def sculpting_table(summary: Summary) -> Table:

@@ -69,11 +69,24 @@ def selections(classifiers: Mapping[str, ClassifierSummary]) -> dict[str, AtCut]
     return found
 
 
+def _in_all_parts(
+    summary: Summary, classifiers: Mapping[str, ClassifierSummary]
+) -> dict[str, ClassifierSummary]:
+    """Each classifier at each point of the parameter, by its name in the report."""
+    if parameter := summary.parameter:
+        return {
+            f"{name} for {parameter.name} = {point}": figures
+            for name, whole in classifiers.items()
+            for point, figures in (whole.parameter or {}).items()
+        }
+    return dict(classifiers)
+
+
 def attention(results: Results) -> Iterator[str]:
     summary = results.summary
-    classifiers = summary.classifiers
+    classifiers = _in_all_parts(summary, summary.classifiers)
     yield from _sculpted(selections(classifiers))
-    yield from _emptied(selections(summary.ranked))
+    yield from _emptied(selections(_in_all_parts(summary, summary.ranked)))
     overtrained = [
         f"{name} (AUC {test.train_auc:.3f} in training, {test.test_auc:.3f} in the test)"
         for name, figures in classifiers.items()
@@ -94,7 +107,7 @@ def attention(results: Results) -> Iterator[str]:
             "densities behind the limit cannot be those of these events."
         )
     yield from _thin_selections(selections(classifiers))
-    for name, figures in classifiers.items():
+    for name, figures in summary.classifiers.items():
         yield from method_attention(name, figures.method, figures.info)
     for point in results.options.working_points:
         if short := [name for name, f in classifiers.items() if f.working_points[point].limited]:

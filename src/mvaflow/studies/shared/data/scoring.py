@@ -1,5 +1,6 @@
 """Scores a study's data with one classifier, as `apply` would."""
 
+from mvaflow.config.parameter import point_label
 from mvaflow.models.loading import from_leaves
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.data.stored import DataScores, load_data, save_data_scores
@@ -10,4 +11,11 @@ def score_data(job: Job) -> None:
     leaves = [folder / "model" for name, folder in job.inputs.items() if name.startswith("train/")]
     predictor = from_leaves("the classifier", leaves, job.options["trust"])
     fold = predictor.folds_of(data.x, data.entries, job.threads) if data.fold_by is None else data.fold_by
-    save_data_scores(job.output, DataScores(fold, predictor.score(data.x, fold, job.threads)))
+    if predictor.points:  # As in the table of scores, the points are then the outputs.
+        outputs = {
+            point_label(v): predictor.at(v).score(data.x, fold, job.threads)["score"]
+            for v in predictor.points
+        }
+    else:
+        outputs = predictor.score(data.x, fold, job.threads)
+    save_data_scores(job.output, DataScores(fold, outputs))

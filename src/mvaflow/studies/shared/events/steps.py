@@ -9,6 +9,7 @@ from mvaflow.events.storage import save_entries, save_events
 from mvaflow.events.tables import StudyTables
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events import USED_MODELS
+from mvaflow.studies.shared.events.subsets import check_parts
 
 
 def prepare_events(job: Job) -> None:
@@ -18,6 +19,7 @@ def prepare_events(job: Job) -> None:
         import_module(USED_MODELS).copy_used_models(job, tables.study)
     save_events(job.output, selected.events, selected.folds, selected.description)
     save_entries(job.output, selected.entries)
+    check_parts(job.output)
 
 
 def study_tables(job: Job, **more_options: Any) -> StudyTables:

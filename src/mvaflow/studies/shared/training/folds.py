@@ -14,6 +14,7 @@ from mvaflow.models.recognition import remember_held_out, remember_trained
 from mvaflow.models.storage import StoredModel, load_model, save_model
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.training.outputs import save_test_outputs
+from mvaflow.studies.shared.training.points import parameterised, with_points_as_outputs
 
 
 def fold_training_set(job: Job) -> TrainingSet:
@@ -54,5 +55,8 @@ def save_fold(job: Job, outputs: Mapping[str, Model], **described: Any) -> None:
         },
         **described,
     )
-    save_model(job.output / "model", stored)
-    save_test_outputs(job.output, predict_outputs(outputs, events.x, fold.test, job.threads), stored.main)
+    save_model(job.output / "model", parameterised(stored, events.parameter) if events.parameter else stored)
+    if events.parameter:
+        stored = with_points_as_outputs(stored, events.parameter)
+    tested = predict_outputs(stored.outputs, events.x, fold.test, job.threads)
+    save_test_outputs(job.output, tested, stored.main)

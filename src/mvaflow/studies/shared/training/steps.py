@@ -14,13 +14,16 @@ from mvaflow.config.learning import MethodOptions
 from mvaflow.events.storage import load_events, load_folds
 from mvaflow.jsonfiles import read_json, write_json
 from mvaflow.learning.classification import classification_task
+from mvaflow.learning.held_out import HeldOut
 from mvaflow.learning.training import Task, train, train_held_out
 from mvaflow.models.base import predict
 from mvaflow.models.columns import named_columns
+from mvaflow.models.parameter import at_value
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.training.folds import fold_training_set, save_fold
 from mvaflow.studies.shared.training.held_out import HELD_OUT, save_held_out
 from mvaflow.studies.shared.training.outcome import TrainingOutcome
+from mvaflow.studies.shared.training.points import at_each_point, held_out_scores
 
 _OUT_OF_FOLD = "out_of_fold.npy"
 
@@ -43,11 +46,16 @@ def train_fold(job: Job, options: MethodOptions, task: Task) -> None:
         has_main=not events.classes,
     )
     write_json(job.output / "info.json", TrainingOutcome(fitted.cut, fitted.probability, fitted.info))
-    np.save(job.output / "train.npy", predict(fitted.model, events.x, fold.train, job.threads))
-    if fitted.out_of_fold is not None:
+    own = at_each_point(
+        events, lambda v: predict(at_value(fitted.model, v), events.x, fold.train, job.threads)
+    )
+    np.save(job.output / "train.npy", own)
+    if fitted.held_out and events.parameter:
+        _save_out_of_fold(job, fitted.held_out)
+    elif fitted.out_of_fold is not None:
         np.save(job.output / _OUT_OF_FOLD, fitted.out_of_fold)
     if fitted.held_out is not None:
-        save_held_out(job.output, fitted.held_out, events.features)
+        save_held_out(job.output, fitted.held_out, events.model_features)
 
 
 def score_out_of_fold(job: Job) -> None:
@@ -62,4 +70,11 @@ def score_out_of_fold(job: Job) -> None:
     data = fold_training_set(job)
     held_out = train_held_out(data, options, job.seed, job.threads, classification_task(data.classes))
     save_held_out(job.output, held_out, data.features)
-    np.save(job.output / _OUT_OF_FOLD, held_out.scores(data.x, held_out.number, job.threads))
+    del data
+    _save_out_of_fold(job, held_out)
+
+
+def _save_out_of_fold(job: Job, held_out: HeldOut) -> None:
+    events, fold = load_events(job.inputs["events"]), load_folds(job.inputs["events"])[job.options["fold"]]
+    x = events.x.take(fold.train, axis=0)
+    np.save(job.output / _OUT_OF_FOLD, held_out_scores(held_out, events, x, held_out.number, job.threads))

@@ -1,0 +1,47 @@
+"""The training set of a study with a `parameter`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.parameter import Parameter
+from mvaflow.errors import InputError
+from mvaflow.events.columns import narrowest_float
+from mvaflow.events.sample import TrainingSet
+
+
+def with_parameter(data: TrainingSet, sample: IntArray, parameter: Parameter) -> TrainingSet:
+    """Adds the parameter as the last feature, such that alone it separates nothing.
+
+    Each background event is given one of the points. Each class then has the same weight at every point.
+    """
+    values = np.array(list(parameter.points.values()))
+    point = np.searchsorted(values, [value or 0.0 for value in parameter.of_sample])[sample]
+    weight = data.weight.copy()
+    for name, rows in zip(("background", "signal"), data.class_rows(), strict=True):
+        if name == "background":
+            point[rows] = _dealt(sample[rows], weight[rows], len(values))
+        totals = np.bincount(point[rows], weight[rows], len(values))
+        if not (totals > 0).all():
+            raise InputError(
+                f"parameter: the training sample has too few {name} events for {parameter.name} = "
+                f"{list(parameter.points)[totals.argmin()]}: their weights do not sum to more than zero."
+            )
+        weight[rows] *= (totals.mean() / totals)[point[rows]]
+    x = np.empty((len(point), len(data.features) + 1), narrowest_float([data.x, values]))
+    x[:, :-1], x[:, -1] = data.x, values[point]
+    return replace(data, features=(*data.features, parameter.name), x=x, weight=weight)
+
+
+def _dealt(sample: IntArray, weight: FloatArray, n_points: int) -> IntArray:
+    """Deals the events out like cards, in order of weight, so that each point gets its share of each sample.
+
+    Each round is shuffled, so an event is as likely to get one point as any other.
+    """
+    rng = np.random.default_rng(0)
+    order = np.lexsort((rng.random(len(weight)), weight, sample))
+    rounds = np.tile(np.arange(n_points), (len(weight) // n_points + 1, 1))
+    point = np.empty(len(weight), np.intp)
+    point[order] = rng.permuted(rounds, axis=1).ravel()[: len(weight)]
+    return point

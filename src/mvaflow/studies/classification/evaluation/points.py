@@ -1,0 +1,54 @@
+"""The figures of a study with a `parameter`: those of each point, which are never summed."""
+
+from dataclasses import dataclass, replace
+
+from mvaflow.studies.classification.evaluation.classifier import EvaluatedClassifier, evaluate_classifier
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs
+from mvaflow.studies.classification.summary import EventCount, ParameterSummary, Portion
+from mvaflow.studies.shared.events.rows import CLASSES
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    study: EvaluationInputs
+    """With a parameter, at its central point."""
+    classifiers: dict[str, EvaluatedClassifier]
+    portion: Portion
+    parameter: ParameterSummary | None = None
+
+
+def evaluate_study(study: EvaluationInputs) -> Evaluated:
+    if (parameter := study.stored.events.parameter) is None:
+        entries = study.job.options["classifiers"]
+        return Evaluated(study, {e["name"]: evaluate_classifier(study, **e) for e in entries}, portion(study))
+    portions, by_point = {}, {}
+    for label in parameter.points:
+        at_point = evaluate_study(study.at_point(label))
+        portions[label] = at_point.portion
+        by_point[label] = {n: (c.summary, c.cuts, c.curves.roc) for n, c in at_point.classifiers.items()}
+        if label == parameter.central:
+            central = at_point
+    classifiers = {}
+    for name, own in central.classifiers.items():
+        summaries, cuts, curves = zip(*(found[name] for found in by_point.values()), strict=True)
+        summaries = tuple(replace(summary, info={}) for summary in summaries)
+        classifiers[name] = replace(
+            own,
+            summary=replace(own.summary, parameter=dict(zip(by_point, summaries, strict=True))),
+            cuts=replace(own.cuts, parameter=dict(zip(by_point, cuts, strict=True))),
+            curves=replace(own.curves, parameter=dict(zip(by_point, curves, strict=True))),
+        )
+    summary = ParameterSummary(parameter.name, parameter.central, portions)
+    return replace(central, classifiers=classifiers, parameter=summary)
+
+
+def portion(study: EvaluationInputs) -> Portion:
+    test, expected = study.test, study.expected
+    return Portion(
+        signal_prior=expected.prior,
+        yields=dict(zip(CLASSES, expected.yields, strict=True)) if expected.yields else None,
+        test_events={
+            name: EventCount(int(among.sum()), test.sampling.effective_events(among))
+            for name, among in test.classes.items()
+        },
+    )
