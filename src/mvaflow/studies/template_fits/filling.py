@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.config.parameter import point_label
 from mvaflow.errors import InputError
 from mvaflow.events.sample import VariedEvents
 from mvaflow.jsonfiles import write_json
@@ -29,7 +30,7 @@ from mvaflow.studies.template_fits.workspace import workspace
 
 @dataclass(frozen=True)
 class _Placed:
-    """The judged rows, nominal or varied, each in its channel and bin."""
+    """The judged rows, nominal or varied, each in its channel and bin. They are sorted by sample and bin."""
 
     channel: IntArray
     bin: IntArray
@@ -38,7 +39,8 @@ class _Placed:
     collision: IntArray
 
     def entries(self, sample: int, bins: slice) -> Entries:
-        rows = (self.sample == sample) & (self.bin >= bins.start) & (self.bin < bins.stop)
+        first, last = np.searchsorted(self.sample, [sample, sample + 1])
+        rows = slice(*(first + np.searchsorted(self.bin[first:last], [bins.start, bins.stop])))
         return Entries(self.bin[rows] - bins.start, self.weight[rows], self.collision[rows])
 
 
@@ -70,7 +72,7 @@ def make_templates(job: Job) -> None:
     simulation = Simulation(job)
     model = _Model(job, simulation)
     templates = Templates(
-        parameter=None,
+        parameter=parameter.name if (parameter := simulation.events.parameter) else None,
         points=[_point(job, simulation, model, binning) for binning in load_bins(job.inputs["bins"])],
         has_data="data" in job.inputs,
         simulation_statistics=job.options["simulation_statistics"],
@@ -113,15 +115,20 @@ def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) ->
                 )
                 if found := effect(template.counts, up, down):
                     template.effects[name] = found
-    return Point(binning.value, "", _named(_with_events(channels, nominal)), _spread(nominal))
+    folder = "" if binning.value is None else f"points/{point_label(binning.value)}"
+    return Point(binning.value, folder, _named(_with_events(channels, nominal)), _spread(nominal))
 
 
 def _place(simulation: Simulation, binning: Binning, varied: VariedEvents) -> _Placed:
     folds = [
         (*binning.assign(each.rows), each.sample, each.sampling.weight, each.sampling.group)
-        for each in simulation.judged(varied)
+        for each in simulation.judged(binning.value, varied)
     ]
-    return _Placed(*map(np.concatenate, zip(*folds, strict=True)))
+    channel, bins, sample, weight, collision = map(np.concatenate, zip(*folds, strict=True))
+    order = np.lexsort((bins, sample))
+    return _Placed(
+        channel[order], bins[order], sample[order].astype(np.intp), weight[order], collision[order]
+    )
 
 
 def _channel(

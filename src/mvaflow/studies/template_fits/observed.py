@@ -16,7 +16,7 @@ def observed_counts(job: Job, simulation: Simulation, binning: Binning) -> Float
     columns = {**dict(zip(data.description.features, data.x.T, strict=True)), **data.spectators}
     columns |= {name: np.empty(len(fold)) for name in simulation.classifiers}
     for number in range(len(simulation.folds)):
-        for name, score in simulation.scores(data.x[fold == number], number).items():
+        for name, score in simulation.scores(data.x[fold == number], number, binning.value).items():
             columns[name][fold == number] = score
     for name in binning.selection.columns:
         if name not in columns:

@@ -53,7 +53,7 @@ class TemplateFit(BinOptions, Study):
         for name in self.free:
             if name not in backgrounds and self.free != ["background"]:
                 raise ValueError(f"free: {name!r} is no background sample. {suggest(name, backgrounds)}")
-        columns = [*study.features, *study.spectators, *study.event_id]
+        columns = [*study.features, *study.spectators, *study.event_id, *filter(None, [study.parameter])]
         if any(map(may_be_pattern, columns)):  # The files decide the names, so the steps check them.
             self.formulas(classifiers)
         else:

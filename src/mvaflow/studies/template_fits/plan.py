@@ -29,6 +29,7 @@ def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
         scored = [step for step in steps.values() if step.rule == "score_data"]
         used = [step for step in scored if f"train/{step.wildcards['classifier']}/0" in inputs]
         inputs |= {"data": steps["data"], "score_data": (used or scored)[0]}
+    files = ("points",) if steps["events"].options["study"].get("parameter") else FILES
     return Step(
         rule="templates",
         function="mvaflow.studies.template_fits.filling:make_templates",
@@ -41,7 +42,7 @@ def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
         },
         inputs=inputs,
         modules=model_modules(inputs),
-        publish={name: name for name in ("templates.json", *FILES)},
+        publish={name: name for name in ("templates.json", *files)},
         threads=2,
         effort=inputs["bins"].effort,
     )

@@ -41,6 +41,8 @@ class Selection:
     """Empty in a study that has none."""
     columns: list[str]
     """The classifiers, features and spectators that the formulas use."""
+    constants: dict[str, float]
+    """The study's `parameter` and its value, which they may use too."""
     scales: dict[str, list[ScoreMap]]
     """By classifier and fold, the map to the score as it is published. Without one, that is the same."""
 
@@ -73,7 +75,7 @@ class Selection:
         return BinOptions(variable=self.variable, regions=self.regions)
 
     def _published(self, rows: Rows) -> dict[str, Column]:
-        columns = dict(rows.columns)
+        columns = {**rows.columns, **{name: np.full(len(rows.fold), v) for name, v in self.constants.items()}}
         for name, scales in self.scales.items():
             score = columns[name] = np.array(columns[name], float)
             for fold, scale in enumerate(scales):

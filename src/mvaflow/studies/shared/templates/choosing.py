@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mvaflow.arrays import FloatArray
+from mvaflow.config.parameter import point_label
 from mvaflow.models.rescaling import ScoreMap
 from mvaflow.pipeline.job import Job
 from mvaflow.records import read_record
+from mvaflow.studies.shared.events.subsets import Place
 from mvaflow.studies.shared.templates.bins import NO_BIN, Binning, ChannelBins, Selection, save_bins
 from mvaflow.studies.shared.templates.edges import Pieces, smallest_pieces
 from mvaflow.studies.shared.templates.simulation import Simulation
@@ -22,20 +24,28 @@ class _Scales:
 
 def choose_bins(job: Job) -> None:
     simulation = Simulation(job)
-    options = simulation.options
+    binnings = [
+        _binning(simulation, _selection(job, simulation, value), value) for value in simulation.values
+    ]
+    save_bins(job.output, binnings)
+
+
+def _selection(job: Job, simulation: Simulation, value: float | None) -> Selection:
+    options, parameter = simulation.options, simulation.events.parameter
+    constants = {parameter.name: value} if parameter and value is not None else {}
+    place = Place(None if value is None else point_label(value))
     scales = {
-        name: read_record(folder / "cuts.json", _Scales).scales
+        name: read_record(folder / place.cuts_file, _Scales).scales
         for name in simulation.classifiers
         if (folder := job.inputs.get(f"choose_cuts/{name}"))
     }
     assert options.variable
-    selection = Selection(options.variable, options.regions, [], simulation.columns, scales)
-    save_bins(job.output, [_binning(simulation, selection)])
+    return Selection(options.variable, options.regions, [], simulation.columns, constants, scales)
 
 
-def _binning(simulation: Simulation, selection: Selection) -> Binning:
+def _binning(simulation: Simulation, selection: Selection, value: float | None) -> Binning:
     options, folds = simulation.options, range(len(simulation.folds))
-    pieces = [_pieces(simulation, selection, fold) for fold in folds if options.chooses_edges]
+    pieces = [_pieces(simulation, selection, value, fold) for fold in folds if options.chooses_edges]
     channels = []
     for index, (region, category) in enumerate(selection.channels):
         if given := options.given_edges(region):
@@ -46,14 +56,14 @@ def _binning(simulation: Simulation, selection: Selection) -> Binning:
             edges = np.array([own[index].joined(n_bins) for own in pieces])
         channels.append(ChannelBins(region, category, edges))
     empty = np.zeros(sum(channel.n_bins for channel in channels))
-    binning = Binning(selection, None, channels, empty, empty)
+    binning = Binning(selection, value, channels, empty, empty)
     signal, background = _expected(simulation, binning)
     return replace(binning, signal=signal, background=background)
 
 
-def _pieces(simulation: Simulation, selection: Selection, fold: int) -> list[Pieces]:
+def _pieces(simulation: Simulation, selection: Selection, value: float | None, fold: int) -> list[Pieces]:
     """For each channel. The events that are to fill the bins may be more or fewer than these."""
-    training = simulation.training(fold)
+    training = simulation.training(value, fold)
     least = simulation.options.min_background_events * len(simulation.folds[fold].train) / simulation.n_judged
     channel, values = selection.locate(training.rows)
     members = ((channel == index) & ~np.isnan(values) for index in range(len(selection.channels)))
@@ -66,7 +76,7 @@ def _pieces(simulation: Simulation, selection: Selection, fold: int) -> list[Pie
 def _expected(simulation: Simulation, binning: Binning) -> FloatArray:
     """The signal and the background in each bin."""
     expected = np.zeros((2, len(binning.signal)))
-    for judged in simulation.judged():
+    for judged in simulation.judged(binning.value):
         _, bins = binning.assign(judged.rows)
         for total, among in zip(expected, (judged.is_signal, ~judged.is_signal), strict=True):
             rows = among & (bins != NO_BIN)

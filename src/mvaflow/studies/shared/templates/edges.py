@@ -14,8 +14,9 @@ from mvaflow.metrics.sampling import Sampling
 
 _CELLS = 200
 """The number of quantiles of each class at which an edge can lie."""
-_SHARES = (0.45, 0.4, 0.15)
-"""A piece's importance is this mixture of its shares of Z², of the signal and of the background."""
+_SHARES = (0.65, 0.2, 0.15)
+"""A piece's importance mixes its shares of the change in s/b, of Z², and of the background, which bins are
+needed for too: they constrain its uncertainties."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ class Pieces:
         if len(self) == 1:
             return np.ones(1)
         z_squared = np.maximum(2 * ((s + b) * np.log1p(s / b) - s), 0)
-        parts = zip(_SHARES, (z_squared, s, b), strict=True)
+        # A bin loses Z² as b × the variance of √(1 + s/b) within it. This density of edges loses the least.
+        change = np.cbrt(b * np.square(np.gradient(np.sqrt(1 + s / b))))
+        parts = zip(_SHARES, (change, z_squared, b), strict=True)
         importance = np.sum([share * part / part.sum() for share, part in parts if part.any()], axis=0)
         return importance / importance.sum()
 

@@ -11,13 +11,13 @@ from mvaflow.events.columns import Column
 from mvaflow.events.sample import Fold, VariedEvents
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.models.base import Model, predict
+from mvaflow.models.parameter import at_value
 from mvaflow.models.storage import load_model
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.events.varied_rows import VariedRows
 from mvaflow.studies.shared.templates.bins import Rows
 from mvaflow.studies.shared.templates.options import BinOptions
-from mvaflow.studies.shared.training.held_out import load_held_out
 
 NOMINAL = VariedEvents("")
 
@@ -41,8 +41,12 @@ class Simulation:
         self.events, self.description = self._stored.events, self._stored.description
         self.classifiers: list[str] = job.options["classifiers"]
         known = [*self.events.features, *self.events.spectators]
-        self.options.require_known(self.classifiers, known)
-        self.columns = self.options.names([*self.classifiers, *known])
+        constants = [self.events.parameter.name] if self.events.parameter else []
+        self.options.require_known(self.classifiers, [*known, *constants])
+        self.columns = [
+            name for name in self.options.names([*self.classifiers, *known]) if name not in constants
+        ]
+        self._nominal_scores: dict[tuple[int, float | None], dict[str, FloatArray]] = {}
         self.folds = self._stored.folds
         self.takes_all = len(self.folds) == 1 and not (self.classifiers or self.options.chooses_edges)
         """Nothing that the fit uses has seen the training events, so they can be judged too."""
@@ -54,48 +58,71 @@ class Simulation:
     def n_judged(self) -> int:
         return len(self._judged.rows)
 
-    def judged(self, varied: VariedEvents = NOMINAL) -> Iterator[SimulatedRows]:
+    @property
+    def values(self) -> list[float | None]:
+        """Those of the study's `parameter`. Each has a likelihood of its own."""
+        parameter = self.events.parameter
+        return [*parameter.points.values()] if parameter else [None]
+
+    def judged(self, value: float | None, varied: VariedEvents = NOMINAL) -> Iterator[SimulatedRows]:
         """The rows that fill the templates, fold by fold."""
         if self.takes_all and varied.incoming:
             varied = replace(varied, incoming=replace(varied.incoming, fold=0 * varied.incoming.fold))
         for number, fold in enumerate(self.folds):
             rows = VariedRows(self._judged, varied, {number: fold}, is_test=True)
-            yield self._described(rows, number, self.scores(self._features(rows), number))
+            yield self._described(rows, number, value, self._test_scores(rows, varied, number, value))
 
-    def training(self, fold: int) -> SimulatedRows:
+    def training(self, value: float | None, fold: int) -> SimulatedRows:
         """A fold's other rows, with their out-of-fold scores. They too stand for all events."""
-        own = self.folds[fold]
-        rows = VariedRows(self._stored.rows(own.train), NOMINAL, {fold: own}, is_test=False)
-        x, scores = self._features(rows), {}
+        own, scores = self.folds[fold], {}
         for name in self.classifiers:
-            models = load_held_out(self._job.inputs[f"out_of_fold/{name}/{fold}"], self._job.options["trust"])
-            scores[name] = models.scores(x, models.number, self._job.threads)
-        return self._described(rows, fold, scores)
+            by_point = np.load(self._job.inputs[f"out_of_fold/{name}/{fold}"] / "out_of_fold.npy")
+            scores[name] = by_point.reshape(len(own.train), -1)[:, self.values.index(value)]
+        rows = VariedRows(self._stored.rows(own.train), NOMINAL, {fold: own}, is_test=False)
+        return self._described(rows, fold, value, scores)
 
-    def scores(self, x: FloatArray, fold: int) -> dict[str, FloatArray]:
+    def scores(self, x: FloatArray, fold: int, value: float | None) -> dict[str, FloatArray]:
         """From this fold's model of each classifier that the fit uses."""
         return {
-            name: predict(models[fold], x, None, self._job.threads) for name, models in self._models.items()
+            name: predict(at_value(models[fold], value), x, None, self._job.threads)
+            for name, models in self._models.items()
         }
 
     @cached_property
     def _models(self) -> dict[str, list[Model]]:
-        inputs, trust = self._job.inputs, self._job.options["trust"]
+        inputs, trust, folds = self._job.inputs, self._job.options["trust"], range(len(self.folds))
         return {
-            name: [
-                load_model(inputs[f"train/{name}/{i}"] / "model", trust).model for i in range(len(self.folds))
-            ]
+            name: [load_model(inputs[f"train/{name}/{fold}"] / "model", trust).model for fold in folds]
             for name in self.classifiers
         }
 
-    def _features(self, rows: VariedRows) -> FloatArray:
+    def _test_scores(
+        self, rows: VariedRows, varied: VariedEvents, fold: int, value: float | None
+    ) -> dict[str, FloatArray]:
+        """A row that stays as it was keeps its score."""
         if not self.classifiers:
-            return np.empty((len(rows.sample), 0))
-        return np.column_stack([rows.column(name) for name in self.events.features])
+            return {}
+        before = self.events.x[self.folds[fold].test]
+        if (fold, value) not in self._nominal_scores:
+            self._nominal_scores[fold, value] = self.scores(before, fold, value)
+        nominal = self._nominal_scores[fold, value]
+        if not varied.moves_events:
+            return nominal
+        x = np.column_stack([rows.column(name) for name in self.events.features])
+        after, is_new = x[: len(before)], np.ones(len(x), bool)
+        is_new[: len(before)] = ((after != before) & ~(np.isnan(after) & np.isnan(before))).any(axis=1)
+        scores = {name: np.resize(score, len(x)) for name, score in nominal.items()}
+        for name, score in self.scores(x[is_new], fold, value).items():
+            scores[name][is_new] = score
+        return scores
 
-    def _described(self, rows: VariedRows, fold: int, scores: dict[str, FloatArray]) -> SimulatedRows:
-        """Rows without weight are left out: they have left the selection, and may have any values."""
+    def _described(
+        self, rows: VariedRows, fold: int, value: float | None, scores: dict[str, FloatArray]
+    ) -> SimulatedRows:
+        """Without the other points' signal, and without the rows that have left the selection."""
         kept = rows.sampling.weight != 0
+        if (parameter := self.events.parameter) and value is not None:
+            kept &= np.isin(rows.sample, parameter.samples_at(value))
         columns: dict[str, Column] = {
             name: (scores[name] if name in scores else rows.column(name))[kept] for name in self.columns
         }

@@ -1,0 +1,211 @@
+"""The report's part on the templates: their yields and bins, and what had to be done to them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mvaflow.metrics.measurement import Measurement
+from mvaflow.report.blocks import Cell, Figures, Part, Rounded, Table, decimal
+from mvaflow.report.results import StudyResults
+from mvaflow.studies.template_fits.templates import Channel, Effect, Point, Template, Templates
+from mvaflow.wording import listed
+
+_FEW_EVENTS = 10
+"""Below this effective number of background events, a Gaussian no longer describes a bin's error."""
+_NOTABLE_SHARE = 0.01
+_NOTABLE_SPREAD = 1.03
+
+
+def stored_templates(results: StudyResults) -> Templates | None:
+    """None for the fit of a given workspace."""
+    return results.read("templates.json", Templates) if "templates.json" in results.files else None
+
+
+def labelled_channels(templates: Templates) -> Iterator[tuple[str, Channel]]:
+    for point in templates.points:
+        for name, channel in point.channels.items():
+            yield (
+                (name if point.value is None else f"{name}, {templates.parameter} = {point.value:g}"),
+                channel,
+            )
+
+
+def template_parts(results: StudyResults) -> list[Part]:
+    if not (templates := stored_templates(results)):
+        return []
+    channels = dict(labelled_channels(templates))
+    parts = [Part("Templates", [_origin(templates), _yields(channels), _bins(channels), *_repairs(channels)])]
+    if effects := _effects(channels):
+        parts.append(
+            Part("Variations of the templates", [_treatment(templates), effects, Figures(["shifts-*"])], True)
+        )
+    return parts
+
+
+def template_attention(results: StudyResults) -> list[str]:
+    if not (templates := stored_templates(results)):
+        return []
+    channels, notes = dict(labelled_channels(templates)), []
+    empty = {
+        (name, r.bin) for name, channel in channels.items() for r in channel.repairs if r.process is None
+    }
+    if empty:
+        notes.append(
+            f"The simulated background is zero or negative in {_places(empty)}. It was set to its error, or "
+            "to the weight of one event, with an error of 100%. Use wider bins, or more simulated events."
+        )
+    sparse = {
+        (name, int(i) + 1)
+        for name, channel in channels.items()
+        for i in np.flatnonzero(_effective_background(channel) < _FEW_EVENTS)
+    }
+    if sparse - empty:
+        notes.append(
+            f"The background rests on fewer than {_FEW_EVENTS} effective simulated events in "
+            f"{_places(sparse - empty)}, so its error there is only rough."
+        )
+    for index, side in enumerate(("signal", "background")):
+        shares = {name: _share_outside(channel, index) for name, channel in channels.items()}
+        name = max(shares, key=shares.__getitem__)
+        if shares[name] > _NOTABLE_SHARE:
+            notes.append(
+                f"{shares[name]:.0%} of the {side} in {name} is not fitted: it is beyond the edges, or the "
+                "variable has no value."
+            )
+    if (spread := max(point.spread for point in templates.points)) > _NOTABLE_SPREAD:
+        notes.append(
+            "Collisions have several rows in the fit, which counts each row as an independent event. The "
+            f"data's statistical errors may be too small by a factor of {spread:.2f}. Keep one row for each "
+            "collision."
+        )
+    if not templates.simulation_statistics:
+        notes.append("The likelihood leaves out the statistical errors of the simulation.")
+    return notes
+
+
+def _places(bins: set[tuple[str, int]]) -> str:
+    return listed([f"bin {number} of {channel}" for channel, number in sorted(bins)], most=4)
+
+
+def _effective_background(channel: Channel) -> np.ndarray:
+    background, variance = channel.total(False)
+    return np.square(background) / variance
+
+
+def _share_outside(channel: Channel, index: int) -> float:
+    outside = abs(channel.outside[index])
+    return outside and outside / (outside + channel.total(index == 0)[0].sum())
+
+
+def _origin(templates: Templates) -> str:
+    text = "No model and no choice of bins has seen the events that it puts into the templates."
+    if templates.judged_share < 1:
+        text += (
+            f" Those are the test events, {templates.judged_share:.0%} of the simulation, scaled up to "
+            "stand for all. With split.folds, every event would count."
+        )
+    first: Point = templates.points[0]
+    place = (
+        "The model is"
+        if first.value is None
+        else f"Each point's model is in a folder such as {first.folder}/,"
+    )
+    text += f" {place} in workspace.json, and for Combine in datacard.txt and templates.root."
+    return text + (
+        "" if templates.has_data else " In these files the expected background stands in for the data."
+    )
+
+
+def _yields(channels: dict[str, Channel]) -> Table:
+    processes = {
+        name: each.is_signal for channel in channels.values() for name, each in channel.templates.items()
+    }
+    rows: list[list[Cell]] = [
+        [name, *(_total(channel.templates.get(name)) for channel in channels.values())]
+        for name in sorted(processes, key=lambda name: not processes[name])
+    ]
+    totals = (channel.total(False) for channel in channels.values())
+    rows.append(
+        ["All backgrounds", *(Measurement(float(b.sum()), float(np.sqrt(v.sum()))) for b, v in totals)]
+    )
+    caption = "The events that each channel expects before the fit, with the simulation's statistical error."
+    return Table("template_yields", caption, ["Process", *channels], rows)
+
+
+def _total(template: Template | None) -> Measurement | None:
+    if template is None:
+        return None
+    return Measurement(float(template.counts.sum()), float(np.sqrt(template.variance.sum())))
+
+
+def _bins(channels: dict[str, Channel]) -> Table:
+    rows: list[list[Cell]] = []
+    for name, channel in channels.items():
+        edges, effective = channel.edges.mean(axis=0), _effective_background(channel)
+        (s, s_variance), (b, b_variance) = channel.total(True), channel.total(False)
+        for i in range(len(b)):
+            yields = Measurement(s[i], np.sqrt(s_variance[i])), Measurement(b[i], np.sqrt(b_variance[i]))
+            ends = (Rounded(edge, ".4g") if np.isfinite(edge) else None for edge in edges[i : i + 2])
+            rows.append([name, i + 1, *ends, *yields, Rounded(s[i] / b[i], ".2g"), decimal(effective[i], 0)])
+    caption = "The bins. The last column is the effective number of simulated background events, (Σw)²/Σw²."
+    if any(np.nan_to_num(np.ptp(channel.edges, axis=0)).any() for channel in channels.values()):
+        caption += " Each fold has edges of its own, and these are their means."
+    columns = ["Channel", "Bin", "From", "To", "Signal", "Background", "s/b", "Simulated"]
+    return Table("template_bins", caption, columns, rows)
+
+
+def _repairs(channels: dict[str, Channel]) -> list[Table]:
+    rows: list[list[Cell]] = [
+        [
+            name,
+            each.bin,
+            each.process or "All backgrounds",
+            Rounded(each.simulated, ".3g"),
+            Rounded(each.used, ".3g"),
+        ]
+        for name, channel in channels.items()
+        for each in channel.repairs
+    ]
+    caption = (
+        "Negative and empty bins. Where one process is negative, it is set to zero and the others of its "
+        "class give up as much, so that the sum stays."
+    )
+    return [
+        Table("template_repairs", caption, ["Channel", "Bin", "Process", "Simulated", "Used"], rows)
+    ] * bool(rows)
+
+
+def _treatment(templates: Templates) -> str:
+    text = (
+        "Each variation changes a template's rate and its shape. A change within two standard deviations of "
+        "the simulation's statistical noise is taken out, and any other shape is smoothed as far as its "
+        "noise calls for."
+    )
+    if templates.mirrored:
+        text += f" Only one side of {listed(templates.mirrored)} was given, and the other mirrors it."
+    return text
+
+
+def _effects(channels: dict[str, Channel]) -> Table | None:
+    rows: list[list[Cell]] = [
+        [source, name, process, *_sizes(template, effect), listed(effect.noise) or None]
+        for name, channel in channels.items()
+        for process, template in channel.templates.items()
+        for source, effect in template.effects.items()
+    ]
+    columns = ["Source", "Channel", "Process", "Rate up", "Rate down", "Shape", "Taken out as noise"]
+    caption = "The effect of each source. That on the shape is the largest relative change of a bin."
+    return (
+        Table("template_variations", caption, columns, sorted(rows, key=lambda row: str(row[0])))
+        if rows
+        else None
+    )
+
+
+def _sizes(template: Template, effect: Effect) -> list[Cell]:
+    filled, sides = template.counts > 0, (effect.up, effect.down)
+    changes = [
+        np.abs(template.shape(side)[filled] / template.counts[filled] - 1).max(initial=0) for side in sides
+    ]
+    shape = Rounded(max(changes), ".1%") if effect.has_shape else None
+    return [*(Rounded(side.rate - 1, "+z.1%") for side in sides), shape]

@@ -1,0 +1,105 @@
+"""Noise is taken out of a variation, and a real change survives."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from mvaflow.studies.template_fits.effects import effect
+from mvaflow.studies.template_fits.repairs import repaired
+from mvaflow.studies.template_fits.smoothing import Comparison, Entries
+
+EDGES = np.array([-np.inf, -1, -0.5, 0, 0.5, 1, 1.4, 1.8, 2.2, np.inf])
+N = 5000
+
+
+def entries(x, weight=1.0, first=0):
+    return Entries(np.searchsorted(EDGES, x) - 1, weight * np.ones(len(x)), first + np.arange(len(x)))
+
+
+def found(nominal, up, down=None):
+    sides = [side and Comparison(nominal, side, len(EDGES) - 1) for side in (up, down)]
+    counts = next(filter(None, sides)).nominal
+    return effect(counts, *sides), counts, sides
+
+
+def signs(rng):
+    return rng.choice([1.0, -1.0], N, p=[0.85, 0.15])
+
+
+NOISE = {
+    "other events": lambda rng, x, w: entries(rng.normal(size=rng.poisson(N)), w.mean(), first=N),
+    "jitter that keeps the distribution": lambda rng, x, w: entries(
+        0.995 * x + np.sqrt(1 - 0.995**2) * rng.normal(size=N), w
+    ),
+    "random weights": lambda rng, x, w: entries(x, w * rng.normal(1, 0.3, N)),
+}
+
+
+@pytest.mark.parametrize("kind", NOISE)
+def test_noise_seldom_leaves_a_shape_or_a_rate(kind):
+    rng, kept = np.random.default_rng(1), []
+    for _ in range(80):
+        x, w = rng.normal(size=N), signs(rng)
+        result, *_ = found(entries(x, w), NOISE[kind](rng, x, w))
+        assert result.has_shape != ("shape" in result.noise)
+        kept.append((result.has_shape, result.up.rate != 1))
+    assert (np.mean(kept, axis=0) < 0.08).all()
+
+
+@pytest.mark.parametrize(("shift", "first"), [(0.05, 0), (0.2, N)], ids=["the same events", "other events"])
+def test_a_real_shape_survives_and_comes_closer_to_the_truth(shift, first):
+    rng, true = (
+        np.random.default_rng(2),
+        np.diff(stats.norm.cdf(EDGES - shift)) / np.diff(stats.norm.cdf(EDGES)),
+    )
+    smoothed, raw = [], []
+    for _ in range(40):
+        x = rng.normal(size=N)
+        result, counts, (up, _) = found(
+            entries(x), entries((rng.normal(size=N) if first else x) + shift, first=first)
+        )
+        smoothed.append(result.up.rate * result.up.shape / counts)
+        raw.append(up.varied / counts)
+    assert np.mean(smoothed, axis=0) - 1 == pytest.approx(true - 1, abs=0.15 * (true[-1] - 1))
+    assert np.mean(np.square(smoothed - true)) < 0.5 * np.mean(np.square(raw - true))
+
+
+def test_a_factor_on_one_bin_is_kept_as_it_is():
+    x = np.random.default_rng(3).normal(size=N)
+    result, counts, _ = found(entries(x), entries(x, np.where((x > 1.4) & (x <= 1.8), 1.2, 1)))
+    assert result.up.rate * result.up.shape / counts == pytest.approx([1] * 6 + [1.2, 1, 1], abs=1e-3)
+
+
+def test_a_rate_is_exact_even_from_one_event_and_a_missing_side_mirrors():
+    result, *_ = found(entries([0.3]), None, entries([0.3], 0.9))
+    assert (result.up.rate, result.down.rate) == pytest.approx((1.1, 0.9))
+    assert not result.has_shape and not result.noise
+    assert found(entries([0.3]), entries([0.3]))[0] is None
+
+
+def test_a_mirrored_shape_is_opposite_and_a_large_one_stays_positive():
+    x = np.random.default_rng(4).normal(size=N)
+    small, counts, _ = found(entries(x), entries(x, 1 + 0.05 * x))
+    assert small.up.shape + small.down.shape == pytest.approx(2 * counts)
+    large, *_ = found(entries(x), entries(x, 3 * np.exp(x)))
+    assert large.down.rate > 0 and (large.down.shape > 0).all()
+
+
+def test_a_process_that_only_a_variation_brings_in_is_added():
+    result, *_ = found(entries([]), entries([0.3] * 30), entries([]))
+    assert result.up.shape.tolist() == [0, 0, 0, 30, 0, 0, 0, 0, 0] and not result.down.shape.any()
+
+
+def test_repairs_keep_the_sums_and_leave_no_bin_without_background():
+    counts = np.array([[-1.0, 2, 3, 0], [6, 5, -2, 0], [3, -1, 1, 0], [-3, 0, 0, 0]])
+    is_signal, variance = np.array([True, False, False, False]), np.abs(counts) * 3
+    used, errors, repairs = repaired(counts, variance, is_signal, "sabc", np.array([9, 0.5, 9, 9]))
+    assert used == pytest.approx(np.array([[0, 1.6, 2.4, 0], [4, 4, 3, 0.5], [2, 0, 0, 0], [0, 0, 0, 0]]))
+    assert errors[1:].sum(axis=0).tolist() == [36, 18, 9, 0.25]
+    assert [(r.bin, r.process, r.simulated, r.used) for r in repairs] == [
+        (1, "s", -1, 0),
+        (1, "c", -3, 0),
+        (2, "b", -1, 0),
+        (3, None, -1, 3),
+        (4, None, 0, 0.5),
+    ]

@@ -1,0 +1,336 @@
+"""Templates against histograms that are filled here, and the files against pyhf and uproot."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pyhf
+import pytest
+import uproot
+
+import mvaflow
+from mvaflow.errors import InputError
+from mvaflow.jsonfiles import read_json
+from mvaflow.studies.project import load_project
+from mvaflow.studies.shared.templates.bins import Rows, load_bins
+
+pytestmark = pytest.mark.filterwarnings("ignore:jsonschema.RefResolver is deprecated")  # Within pyhf.
+
+EDGES = [-1.0, 0.0, 0.5, 1.0, 2.0]
+ODD = "tt̄ / $PROCESS;1\n# *"
+
+
+def drawn(n, mean, seed):
+    rng = np.random.default_rng(seed)
+    events = pd.DataFrame(rng.normal(mean, 1, (n, 3)), columns=["a", "b", "m"])
+    weight = rng.choice([1.0, -1.0], n, p=[0.9, 0.1]) * rng.uniform(0.5, 1.5, n)
+    return events.assign(event=np.arange(n) + 10_000 * seed, w=weight / 10, kind=rng.choice(["ee", "mm"], n))
+
+
+FILES = {"s": drawn(900, 1, 1), "tt": drawn(1500, 0, 2), "z": drawn(1200, -0.3, 3)}
+FILES |= {"other": drawn(1500, 0.5, 4), "data": drawn(300, 0, 5).drop(columns="w")}
+STUDY = {
+    "signal": {"name": "s", "files": "s.parquet", "weight": "w / 4"},
+    "background": [{"name": name, "files": f"{name}.parquet", "weight": "w"} for name in ("tt", "z")],
+    "data": {"files": "data.parquet"},
+    "weights_are_yields": True,
+    "features": ["a", "b"],
+    "spectators": ["m", "kind"],
+    "split": {"folds": 3, "fold_by": "event"},
+    "classifiers": {"f": {"method": "fisher"}},
+}
+VARIATIONS = {
+    "scale": {"up": {"features": {"m": "m + 0.3"}}, "down": {"features": {"m": "m - 0.3"}}},
+    "slope_down": {"weight_factor": "1 - 0.1 * m", "samples": "z"},
+    "tt_rate": {"norm": 0.06, "samples": "tt"},
+    "shower": {"files": "other.parquet", "samples": "tt"},
+}
+
+
+def config(folder, fits, files=None, **study):
+    for name, events in (FILES | (files or {})).items():
+        events.to_parquet(folder / f"{name}.parquet")
+    fits = {name: {"study": "search", "variable": "f", "toys": 0} | fit for name, fit in fits.items()}
+    path = folder / "config.yaml"
+    path.write_text(json.dumps({"classification": {"search": STUDY | study}, "template_fits": fits}))
+    return path
+
+
+def run(folder, fits, files=None, **study):
+    return mvaflow.run(config(folder, fits, files, **study), threads=1, present=False)
+
+
+def samples(folder, channel=0):
+    """Each one's yields, and its modifiers by name and type."""
+    return {
+        sample["name"]: (
+            np.array(sample["data"]),
+            {(m["name"], m["type"]): m["data"] for m in sample["modifiers"]},
+        )
+        for sample in read_json(folder / "workspace.json")["channels"][channel]["samples"]
+    }
+
+
+def histogram(values, weights=None):
+    return np.histogram(values, EDGES, weights=weights)[0]
+
+
+def mean_bin(counts):
+    return np.average(np.arange(len(counts)), weights=counts)
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    regions = {"mm": "kind == 'mm' and f > 0", "ee": "kind == 'ee'"}
+    fits = {
+        "score": {"bins": EDGES, "unblind": True},
+        "mass": {"variable": "m", "bins": EDGES, "free": "z"},
+        "auto": {"regions": regions, "bins": {"mm": EDGES}, "unblind": True, "simulation_statistics": False},
+    }
+    points = {"tight": {"signal_efficiency": 0.5}}  # They put the folds' scores on a common scale.
+    options = {"variations": VARIATIONS, "background_uncertainty": 0.1, "working_points": points}
+    return run(tmp_path_factory.mktemp("templates"), fits, **options)
+
+
+def test_a_scores_templates_and_data_are_those_of_the_published_model(results):
+    model = mvaflow.load(results / "search", "f")
+    for name in ("tt", "z"):
+        counts, modifiers = samples(results / "score")[name]
+        score, weight = model.predict(FILES[name]), FILES[name].w
+        assert counts == pytest.approx(histogram(score, weight))
+        assert modifiers["staterror_all", "staterror"] == pytest.approx(np.sqrt(histogram(score, weight**2)))
+    (observed,) = read_json(results / "score/workspace.json")["observations"]
+    assert observed["data"] == histogram(model.predict(FILES["data"])).tolist()
+
+
+def test_regions_take_text_and_scores_and_bins_of_their_own(results):
+    score, events = mvaflow.load(results / "search", "f").predict(FILES["tt"]), FILES["tt"]
+    passed = (events.kind == "mm") & (score > 0)
+    counts, modifiers = samples(results / "auto", 0)["tt"]
+    assert counts[1:] == pytest.approx(histogram(score, events.w * passed)[1:])
+    assert "staterror" not in {kind for _, kind in modifiers}
+    assert sum(samples(results / "auto", 1)[name][0].sum() for name in ("tt", "z")) == pytest.approx(
+        sum(FILES[name].query("kind == 'ee'").w.sum() for name in ("tt", "z"))
+    )
+
+
+def test_data_take_the_edges_of_their_fold(results):
+    channel = read_json(results / "auto/templates.json")["points"][0]["channels"]["ee"]
+    data = FILES["data"].query("kind == 'ee'")
+    score, inner = mvaflow.load(results / "search", "f").predict(data), np.array(channel["edges"])[:, 1:-1]
+    assert len({tuple(edges) for edges in inner}) == 3
+    bins = (score[:, None] >= inner[data.event % 3]).sum(axis=1)
+    assert channel["observed"] == np.bincount(bins, minlength=inner.shape[1] + 1).tolist()
+
+
+def test_every_kind_of_uncertainty_reaches_the_workspace(results):
+    (tt, of_tt), (z, of_z) = (samples(results / "mass")[name] for name in ("tt", "z"))
+
+    def varied(modifiers, source, side):
+        return modifiers[source, "normsys"][side] * np.array(modifiers[source, "histosys"][f"{side}_data"])
+
+    events, other = FILES["tt"], FILES["other"]
+    assert tt == pytest.approx(histogram(events.m, events.w))
+    assert of_tt["tt_rate", "normsys"] == pytest.approx({"hi": 1.06, "lo": 0.94})
+    assert of_z["background_uncertainty", "normsys"] == pytest.approx({"hi": 1.1, "lo": 0.9})
+    assert ("z", "normfactor") in of_z and ("tt_rate", "normsys") not in of_z
+    for side, shift in (("hi", 0.3), ("lo", -0.3)):
+        smoothed, raw = varied(of_tt, "scale", side), histogram(events.m + shift, events.w)
+        assert (abs(smoothed - raw) < 2 * np.array(of_tt["staterror_all", "staterror"])).all()
+        assert mean_bin(smoothed) - mean_bin(tt) == pytest.approx(mean_bin(raw) - mean_bin(tt), rel=0.2)
+    assert varied(of_tt, "shower", "hi") == pytest.approx(histogram(other.m, other.w), rel=0.12)
+    down = histogram(FILES["z"].m, FILES["z"].w * (1 - 0.1 * FILES["z"].m))
+    assert varied(of_z, "slope", "lo") == pytest.approx(down, rel=0.002)
+    assert varied(of_z, "slope", "hi") == pytest.approx(2 * z - down, rel=0.004)
+
+
+def test_the_bins_step_gives_the_expected_events(results):
+    (binning,) = [
+        b for f in results.glob("store/bins/*") for b in load_bins(f) if b.selection.variable == "m"
+    ]
+    expected = samples(results / "mass")
+    assert binning.signal == pytest.approx(expected["s"][0])
+    assert binning.background == pytest.approx(expected["tt"][0] + expected["z"][0])
+    rows = Rows({"m": np.array([-1.5, -1, 0.5, 2, 2.5, np.nan])}, np.zeros(6, int))
+    assert binning.assign(rows)[1].tolist() == [-1, 0, 2, 3, -1, -1]
+
+
+def card_and_histograms(folder):
+    lines = [line.split() for line in (folder / "datacard.txt").read_text("ascii").splitlines()]
+    with uproot.open(folder / "templates.root") as file:
+        found = {
+            key: (h.values(), h.variances()) for key, h in file.items(filter_classname="TH1D", cycle=False)
+        }
+    return [line for line in lines if line[0][0] not in "#-"], found
+
+
+@pytest.mark.parametrize("fit", ["score", "mass", "auto"])
+def test_the_datacard_and_its_histograms_hold_the_model_that_pyhf_reads(results, fit):
+    workspace = pyhf.Workspace(read_json(results / fit / "workspace.json"))
+    model, (card, histograms) = workspace.model(), card_and_histograms(results / fit)
+    (_, *channels), (_, *observed), *table = card[4:]
+    (_, *bins), (_, *processes), (_, *numbers), (_, *rates) = table[:4]
+    sources = [line for line in table[4:] if line[1] in ("lnN", "shape")]
+    assert [int(line[1]) for line in card[:3]] == [len(channels), len(set(processes)) - 1, len(sources)]
+    assert [int(number) <= 0 for number in numbers] == [process == "s" for process in processes]
+    assert (["*", "autoMCStats", "10"] in card) == (fit != "auto")
+    assert (["z", "rateParam", "all", "z", "1", "[0,10]"] in card) == (fit == "mass")
+    for channel, total in zip(channels, observed, strict=True):
+        assert histograms[f"{channel}/data_obs"][0].tolist() == workspace.observations[channel]
+        assert float(total) == pytest.approx(sum(workspace.observations[channel]))
+    assert {source for source, *_ in sources} == {
+        "scale",
+        "slope",
+        "tt_rate",
+        "shower",
+        "background_uncertainty",
+    } - (set() if fit == "mass" else {"scale"})
+    for source, kind, *effects in sources:
+        for pull, ending in ((1, "Up"), (-1, "Down")):
+            parameters = np.array(model.config.suggested_init())
+            parameters[model.config.par_slice(source)] = pull
+            expected = model.main_model.expected_data(parameters, return_by_sample=True)
+            for channel, process, rate, effect in zip(bins, processes, rates, effects, strict=True):
+                counts = histograms[f"{channel}/{process}"][0]
+                assert float(rate) == pytest.approx(counts.sum())
+                if effect != "-" and kind == "shape":
+                    counts = histograms[f"{channel}/{process}_{source}{ending}"][0]
+                elif effect != "-":
+                    counts = counts * float(effect.split("/")[pull > 0])
+                own = expected[model.config.samples.index(process), model.config.channel_slices[channel]]
+                assert own == pytest.approx(counts)
+
+
+def test_the_histograms_have_their_errors(results):
+    events = FILES["tt"]
+    assert card_and_histograms(results / "mass")[1]["all/tt"][1] == pytest.approx(
+        histogram(events.m, events.w**2)
+    )
+
+
+def test_odd_names_stay_safe_and_the_files_are_the_same_each_time(tmp_path):
+    names = [ODD, "data_obs", "data_obs_2_rUp", "1"]
+    options = {
+        "background": [
+            {"name": name, "files": "tt.parquet", "weight": "w", "selection": f"event % 4 == {i}"}
+            for i, name in enumerate(names)
+        ],
+        "variations": {
+            name: {"weight_factor": f"1 + 0.{i} * a"} for i, name in enumerate(["r", "mu", "é.1"], 1)
+        },
+    }
+    fit = {
+        "regions": {"bin": "a > 0", "a+b": "a < -1", "a-b": "-1 <= a <= 0"},
+        "bins": [-9, 0, 9],
+        "free": ODD,
+    }
+    files = []
+    for folder in (tmp_path / "first", tmp_path / "second"):
+        folder.mkdir()
+        results = run(folder, {"fit": fit}, **options) / "fit"
+        files.append(
+            [(results / name).read_bytes() for name in ("workspace.json", "templates.root", "datacard.txt")]
+        )
+    assert files[0] == files[1]
+    model = pyhf.Workspace(read_json(results / "workspace.json")).model()
+    assert set(model.config.samples) == {"s", *names} and {"mu", "mu_2", ODD} <= set(model.config.parameters)
+    card, histograms = card_and_histograms(results)
+    assert len(histograms) == 3 * (1 + 5 * 7)
+    assert all(re.fullmatch(r"[A-Za-z]\w*/[A-Za-z]\w*", key, re.ASCII) for key in histograms)
+    assert [len(set(card[line][1:])) for line in (4, 7)] == [3, 5]
+    assert not {"r", "bin"} & {*card[4][1:], *(line[0] for line in card[10:])}
+
+
+def test_a_single_split_scales_its_test_events_up_and_a_plain_formula_takes_all(tmp_path):
+    fits = {"score": {"bins": EDGES}, "mass": {"variable": "m", "bins": EDGES}}
+    results = run(tmp_path, fits, split={"test": 0.3}, variations={"shower": VARIATIONS["shower"]})
+    tested = pd.read_parquet(results / "search/scores.parquet").query("sample == 'tt'")
+    weight = FILES["tt"].w.to_numpy()[tested.row - len(FILES["s"])] * len(FILES["tt"]) / len(tested)
+    assert samples(results / "score")["tt"][0] == pytest.approx(histogram(tested.f, weight))
+    counts, modifiers = samples(results / "mass")["tt"]
+    assert counts == pytest.approx(histogram(FILES["tt"].m, FILES["tt"].w))
+    assert modifiers["shower", "normsys"]["hi"] * counts.sum() == pytest.approx(
+        histogram(FILES["other"].m, FILES["other"].w).sum(), rel=0.07
+    )
+
+
+def test_each_point_of_a_parameter_has_its_own_signal_scores_and_files(tmp_path):
+    files = {"heavy": drawn(900, 2, 9)}
+    signal = [
+        {"name": name, "files": f"{name}.parquet", "weight": "w", "define": {"mass": mass}}
+        for name, mass in (("s", 1), ("heavy", 2.5))
+    ]
+    fits = {"fit": {"bins": EDGES, "regions": {"near": "m < mass"}, "unblind": True}}
+    options = {"signal": signal, "parameter": "mass", "working_points": {"tight": {"signal_efficiency": 0.5}}}
+    results = run(tmp_path, fits, files, **options)
+    for name, mass in (("s", 1), ("heavy", 2.5)):
+        folder, model = results / f"fit/points/{mass}", mvaflow.load(results / "search", "f").at(mass)
+        found = samples(folder)
+        assert list(found) == [name, "tt", "z"] and (folder / "datacard.txt").exists()
+        near = {key: events[events.m < mass] for key, events in (FILES | files).items()}
+        assert found["tt"][0] == pytest.approx(histogram(model.predict(near["tt"]), near["tt"].w))
+        assert found[name][0].sum() == pytest.approx(histogram(model.predict(near[name]), near[name].w).sum())
+        (observed,) = read_json(folder / "workspace.json")["observations"]
+        assert observed["data"] == histogram(model.predict(near["data"])).tolist()
+
+
+def test_copies_of_a_collision_do_not_lessen_its_error(tmp_path):
+    twice = pd.concat([FILES["tt"]] * 2).assign(w=lambda events: events.w / 2)
+    results = run(tmp_path, {"fit": {"variable": "m", "bins": EDGES}}, {"tt": twice}, event_id="event")
+    errors = samples(results / "fit")["tt"][1]["staterror_all", "staterror"]
+    assert errors == pytest.approx(np.sqrt(histogram(FILES["tt"].m, FILES["tt"].w ** 2)))
+    assert read_json(results / "fit/templates.json")["points"][0]["spread"] > 1.2
+
+
+@pytest.mark.parametrize("variable", ["f", "m"])
+def test_a_folds_edges_know_nothing_of_the_events_that_they_bin(tmp_path, variable):
+    def edges(files):
+        results = run(tmp_path, {"fit": {"variable": variable}}, files)
+        return read_json(results / "fit/templates.json")["points"][0]["channels"]["all"]["edges"]
+
+    replaced = {}
+    for seed, name in enumerate(["s", "tt", "z"], 6):
+        events = FILES[name]
+        other = drawn(len(events), 0.4, seed).assign(event=events.event)
+        replaced[name] = events.mask(events.event % 3 == 1, other)
+    before, after = edges({}), edges(replaced)
+    assert [first == second for first, second in zip(before, after, strict=True)] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("fit", "message"),
+    [
+        ({"regions": {"x": "a > 0", "y": "b > 2"}}, "regions: x and y overlap"),
+        ({"regions": {"x": "a > 0", "y": "a < -90"}}, "no simulated event is in a bin of the region y"),
+        ({"variable": "kind"}, "gives text"),
+    ],
+)
+def test_what_only_the_events_can_show_is_refused(tmp_path, fit, message):
+    with pytest.raises(InputError, match=message):
+        run(tmp_path, {"fit": fit})
+
+
+@pytest.mark.parametrize(
+    ("fit", "study", "message"),
+    [
+        (
+            {"variable": "ff"},
+            {},
+            "'ff' is no classifier, feature or spectator of the study. Did you mean 'f'",
+        ),
+        ({"regions": {"x": "w > 0"}}, {}, "add it to the study's spectators"),
+        ({"variable": "m"}, {"classifiers": {"m": {"method": "fisher"}}}, "both a classifier and a column"),
+        ({"variable": None}, {}, "'variable' is required"),
+        ({"bins": [0, 2, 1]}, {}, "the edges must rise, but 1 follows 2"),
+        ({"bins": {"top": "auto"}}, {}, "there is no region 'top'"),
+        ({"free": "s"}, {}, "'s' is no background sample"),
+        ({"unblind": True}, {"data": None}, "search has no data"),
+        ({}, {"weights_are_yields": False, "data": None}, "needs the expected numbers of events"),
+        ({"workspace": "s.parquet"}, {}, "either study or workspace"),
+        ({"workspace": "s.parquet", "study": None}, {}, "variable goes with study"),
+    ],
+)
+def test_a_fit_that_makes_no_sense_is_refused_before_it_runs(tmp_path, fit, study, message):
+    with pytest.raises(InputError, match=message):
+        load_project(config(tmp_path, {"fit": fit}, **study))
