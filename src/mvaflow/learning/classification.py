@@ -79,4 +79,7 @@ def classification_task(classes: Sequence[str]) -> Task:
 
 
 def train_classifier(data: TrainingSet, options: MethodOptions, seed: int = 0, threads: int = 1) -> Fitted:
-    return train(data, options, seed, threads, classification_task(data.classes))
+    from mvaflow.blas import one_blas_thread  # A job has no need of it, nor of its import of SciPy.
+
+    with one_blas_thread():
+        return train(data, options, seed, threads, classification_task(data.classes))

@@ -1,8 +1,6 @@
 """Runs a plan in this process, one task after another."""
 
-import scipy.linalg  # noqa: F401  # Its BLAS must be loaded before it can be limited.
-from threadpoolctl import threadpool_limits
-
+from mvaflow.blas import one_blas_thread
 from mvaflow.errors import EXPECTED, InputError
 from mvaflow.pipeline.orders import REPORT
 from mvaflow.pipeline.plan import RunPlan
@@ -18,7 +16,7 @@ def run_in_process(plan: RunPlan, threads: int, with_report: bool) -> None:
         run.begin()
         if not with_report:  # An earlier run's report would be stale.
             run.state.report.unlink(missing_ok=True)
-        with threadpool_limits(1, user_api="blas"):
+        with one_blas_thread():
             for task in run.orders:
                 if task in run.pending and task != REPORT:
                     perform(run.state, task, threads, caught=EXPECTED)

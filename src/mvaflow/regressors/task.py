@@ -32,7 +32,11 @@ _Criterion = Literal["scaled_resolution", "squared", "absolute", "huber", "quant
 
 
 def train_regressor(data: TrainingSet, options: RegressorOptions, seed: int = 0, threads: int = 1) -> Fitted:
-    return train(data, options, seed, threads, regression_task(suits_relative(data.y, data.weight), options))
+    from mvaflow.blas import one_blas_thread  # A job has no need of it, nor of its import of SciPy.
+
+    task = regression_task(suits_relative(data.y, data.weight), options)
+    with one_blas_thread():
+        return train(data, options, seed, threads, task)
 
 
 def regression_task(relative: bool, options: RegressorOptions) -> Task:
