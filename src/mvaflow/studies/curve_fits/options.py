@@ -78,9 +78,9 @@ class CurveData(Options):
     hepdata: HepDataTable | None = None
     """A HEPData table with the points and their errors, in place of `files`: its file, or these options."""
     yields: UsedYields | None = None
-    """Another study's yields, in place of `files`. Each of its bins is a point, and y is a formula of the
-    classes' names, whose covariance follows from theirs. Formulas can also use the bins' variable, `bin_low`,
-    `bin_high`, and lists with a number for each bin."""
+    """Another study's yields. Each of its bins is a point, and y is a formula of the classes' names, whose
+    covariance follows from theirs. Formulas can also use the bins' variable, `bin_low`, `bin_high`, lists
+    with a number for each bin, and the columns of `files` with a row for each bin."""
     files: Files | None = None
     """Paths or globs of tables with a row for each point, in any format that events can have."""
     tree: str | None = None
@@ -143,8 +143,12 @@ class CurveData(Options):
             if sizes_given(source) or not self.hepdata:
                 check_source_form(name, source)
         if self.yields:
-            if self.all_files or self.tree or self.columns or self.skip_lines or self.estimate_errors:
-                raise ValueError("yields take the place of files and hepdata, and bring their errors along")
+            if self.hepdata or self.estimate_errors:
+                raise ValueError(
+                    "yields bring their errors along, and go with neither hepdata nor estimate_errors"
+                )
+            if not self.files and (self.tree or self.columns or self.skip_lines):
+                raise ValueError("tree, columns and skip_lines go with files")
             if not isinstance(self.y, str):
                 raise ValueError("with yields, y is a formula of the classes' names, such as kaon / pion")
             return self
@@ -199,13 +203,15 @@ class CurveFit(Fit):
     derived: dict[str, FormulaText] = Field(default_factory=dict)
     """Formulas of the parameters, which get errors and profile intervals."""
 
-    def entries(self, data: CurveData, file_columns: Collection[str] = ()) -> dict[str, Any]:
-        """The data's entries, completed by the columns whose names say what they are."""
+    def possible_predictors(self) -> list[str]:
+        """The model's names that nothing marks as parameters."""
         parameters = {*self.start, *self.fixed, *self.bounds, *self.constraints}
         model = parse_model(self.model)
-        predictors = [
-            name for name in model.names if name not in {*parameters, *shape_parameters(model), "sigma"}
-        ]
+        return [name for name in model.names if name not in {*parameters, *shape_parameters(model), "sigma"}]
+
+    def entries(self, data: CurveData, file_columns: Collection[str] = ()) -> dict[str, Any]:
+        """The data's entries, completed by the columns whose names say what they are."""
+        predictors = self.possible_predictors()
         errors = [f"sigma_{name}" for name in predictors] + ["sigma"] * (
             data.covariance is None and not (data.estimate_errors or data.sources or data.hepdata)
         )
@@ -215,8 +221,10 @@ class CurveFit(Fit):
     def roles(self, data: CurveData, columns: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Of the entries or their values, the predictors and the errors on predictors."""
         in_model = parse_model(self.model).names
-        formulas = map(parse, data.formulas)
-        ingredients = {name for formula in formulas for name in formula.names if not data.all_files}
+        formulas = map(parse, [*data.formulas, *data.selection])
+        ingredients = {
+            name for formula in formulas for name in formula.names if data.yields or not data.all_files
+        }
         x_errors = {name: columns[f"sigma_{name}"] for name in columns if f"sigma_{name}" in columns}
         others = {"y", "sigma", *(f"sigma_{name}" for name in x_errors), *ingredients.difference(in_model)}
         return {name: column for name, column in columns.items() if name not in others}, x_errors
