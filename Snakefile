@@ -35,7 +35,7 @@ include: "workflow/rules/report.smk"
 
 
 onstart:
-    handlers.watch_signals()
+    handlers.start()
 
 
 onsuccess:

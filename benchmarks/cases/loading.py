@@ -67,12 +67,21 @@ def events_step(data, threads):
 
     paths, names = data
     study = {side: {"files": [str(path)]} for side, path in zip(SIDES, paths, strict=True)}
+    digests = {str(path): str(path) for path in paths}  # The planner has made those by then.
     output = Path("artifact")
     shutil.rmtree(output, ignore_errors=True)
     output.mkdir()
     start = time.perf_counter()
     prepare_events(
-        Job({"kind": "labelled", "study": study | {"features": names}}, {}, output, Path(), 1, threads)
+        Job(
+            {"kind": "labelled", "study": study | {"features": names}},
+            {},
+            output,
+            Path(),
+            1,
+            threads,
+            digests,
+        )
     )
     seconds = time.perf_counter() - start
     return Timed(sum(sample["n_events"] for sample in read_json(output / "events.json")["samples"]), seconds)

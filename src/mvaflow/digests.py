@@ -13,7 +13,7 @@ from mvaflow.atomic import write_atomically
 from mvaflow.jsonfiles import read_json
 from mvaflow.remote.files import File, RemoteFile
 
-_ALWAYS_READ = 2**20
+_ALWAYS_READ = 2**15
 """Below this size, reading a file costs no more than looking it up."""
 
 

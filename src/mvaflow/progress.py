@@ -12,7 +12,7 @@ _ERASE_TO_END = "\x1b[K"
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
     """`with progress("Boosting", 300) as advance:`, then `advance(n)` for each n units done.
 
     Work that ends within two seconds shows nothing. Jobs share the terminal with each other and with
@@ -27,16 +27,30 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         stream.write(f"{text}{_ERASE_TO_END}\r")
         stream.flush()
 
-    def advance(n: int) -> None:
+    def advance(n: int, note: str = "") -> None:
         nonlocal due, done, shown
         done += n
         if on_terminal and done and (now := monotonic()) >= due:
             due, shown = now + _REFRESH_SECONDS, True
             left = (now - start) * max(total - done, 0) / done
-            write(f"{label}: {done:,} of {total:,}, about {left:,.0f} s left")
+            write(f"{label}: {done:,} of {total:,}{note}, about {left:,.0f} s left")
 
     try:
         yield advance
     finally:
         if shown:
             write("")
+
+
+@contextmanager
+def reading_progress(n_files: int) -> Iterator[Callable[[int, int], None]]:
+    """As `progress`, with `advance(files, events)`."""
+    n_events = 0
+    with progress("Reading", n_files) as advance:
+
+        def add(files: int, events: int) -> None:
+            nonlocal n_events
+            n_events += events
+            advance(files, f" files, {n_events:,} events")
+
+        yield add

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mvaflow.config.samples import LabelledEvents, TargetEvents, UnlabelledEvents
+from mvaflow.digests import digest_file
 from mvaflow.jsonfiles import read_json
 from mvaflow.pipeline.job import Job
+from mvaflow.remote.urls import is_url
 from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.events.plan import evaluation_inputs, events_step
 
@@ -23,7 +25,8 @@ def load(folder, model=None, **options):
     for name, step in evaluation_inputs(study, events_step(study, 1, {}), {}).items():
         outputs[name] = Path(tempfile.mkdtemp(dir=folder))
         inputs = {needed: outputs[needed] for needed in step.inputs}
-        resolve_name(step.function)(Job(step.options, inputs, outputs[name], folder, step.seed, threads=1))
+        digests = {file: file if is_url(file) else digest_file(folder / file) for file in step.files}
+        resolve_name(step.function)(Job(step.options, inputs, outputs[name], folder, step.seed, 1, digests))
     stored = load_study_events(outputs)
     return SimpleNamespace(
         events=stored.events,

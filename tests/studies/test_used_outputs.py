@@ -135,6 +135,18 @@ def test_what_cannot_work_is_refused(run_config, raw, outer, message):
         run_config(config({"folds": 2}, **outer))
 
 
+def test_other_files_cannot_replace_a_renamed_copy_of_the_training_files(tmp_path, run_config, raw):
+    shutil.copyfile(tmp_path / "s.npz", tmp_path / "renamed.npz")
+    smeared = write(tmp_path / "smeared.npz", {name: 1.01 * raw[name][:150] for name in "abc"})
+    outer = {"signal": {"files": "renamed.npz"}, "variations": {"v": {"files": smeared, "samples": "signal"}}}
+    with pytest.raises(
+        InputError, match=r"variations\.v reads other events in place of some that trained inner"
+    ):
+        run_config(config({"folds": 2}, **outer))
+    outer["signal"] = {"files": write(tmp_path / "fresh.npz", normal(150, 9))}
+    run_config(config({"folds": 2}, **outer))
+
+
 def test_events_with_equal_features_find_their_fold_by_their_entries(tmp_path, run_config, raw):
     studies = config({"folds": 3})
     studies["classification"]["inner"]["features"] = ["rint(a)", "rint(b)"]

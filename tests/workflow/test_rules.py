@@ -29,8 +29,18 @@ def every_step(tmp_path):
     for section in ("regression", "unsupervised"):
         for study in config[section].values():
             study["spectators"] = ["2 * " + study["features"][0]]
-    config["classification"]["arc"]["data"] = {"files": "new.csv"}
     config["template_fits"] = {"search": {"study": "arc", "variable": "fisher", "unblind": True}}
+    config["classification"]["arc"]["data"] = {"files": "many/*.csv"}
+    many = {side: {"files": "many/*.csv"} for side in ("signal", "background")}
+    config["classification"]["many"] = many | {
+        "features": ["x1"],
+        "spectators": ["2 * x1"],
+        "variations": {"rate": {"norm": 0.1}},
+        "classifiers": {"fisher": {"method": "fisher"}},
+    }
+    (tmp_path / "many").mkdir()
+    for i in range(101):
+        (tmp_path / f"many/{i}.csv").write_text("x1\n1\n")
     peak = {"counts": [1, 9, 1], "range": [0, 3]}
     config["curve_fits"]["peak"] = {"model": "s*gauss(x, 1.5, 0.3) + b*chebyshev(x)", "histogram": peak}
     config["classification"]["stacked"] = {

@@ -7,6 +7,7 @@ rule data:
     """Read and select a study's data."""
     input:
         files=DATA.user_files,
+        shards=DATA.needs("shard"),
         models=DATA.needs(*MODEL_RULES),
         events=DATA.needs("events", "spectators"),
     output:

@@ -10,10 +10,11 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.generators import GENERATORS
 from mvaflow.config.samples import EventOptions, LabelledEvents, TargetEvents
 from mvaflow.errors import InputError, suggest
+from mvaflow.events.file_events import require_features
 from mvaflow.events.generators.registry import LOG_DENSITIES
 from mvaflow.events.groups import find_groups
 from mvaflow.events.leaks import reason_by_values, refuse_leaking_features
-from mvaflow.events.loading import Loader, require_features
+from mvaflow.events.loading import Loader
 from mvaflow.events.names import reason_by_name
 from mvaflow.events.overlaps import locate_row, refuse_groups_on_both_sides, refuse_shared_entries
 from mvaflow.events.sample import Events, Fold, Normalisation
@@ -154,13 +155,13 @@ def _normalisation(loader: Loader, raw: FloatArray) -> Normalisation | None:
     counted, totals, rests, start = np.zeros(len(raw)), [], [], 0
     for sample in loader.samples:
         options, rows = sample.options, slice(start, start := start + sample.n_events)
-        if not sample.n_events and not float(sample.uncounted) > 0:
+        if not sample.n_events and not sample.uncounted > 0:
             total, rest = 0.0, 1.0
         elif options.yield_:
             counted[rows], total, rest = raw[rows], options.yield_, 0.0
         elif options.cross_section:
             total = options.cross_section * (options.luminosity or loader.study.luminosity or 0)
-            rest = float(sample.uncounted)
+            rest = sample.uncounted
             if options.sum_of_weights == "unskimmed":
                 counted[rows] = loader.column("counted", sample.name)
         else:

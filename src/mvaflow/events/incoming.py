@@ -40,19 +40,18 @@ class Arrivals:
         return cls(x, weight, keys, fold, spectators)
 
 
-def collision_keys(file: int, entries: IntArray, numbers: list[Column], values: list[Column]) -> IntArray:
-    """From the rows' place, their event numbers, and their nominal values of the event-level features."""
+def collision_keys(file: int, entries: IntArray, number: IntArray | None, values: list[Column]) -> IntArray:
+    """From the rows' place, the hash of their event numbers, and their nominal event-level features."""
     keys, in_file = np.zeros(len(entries), KEYS), np.full(len(entries), file)
-    keys["place"] = _hash([in_file, entries])
-    if numbers:
-        keys["number"] = _hash(numbers)
-        keys["number_in_file"] = _hash([in_file, keys["number"]])
+    keys["place"] = hash_columns([in_file, entries])
+    if number is not None:
+        keys["number"], keys["number_in_file"] = number, hash_columns([in_file, number])
     if values:
-        keys["values"] = _hash(values)
+        keys["values"] = hash_columns(values)
     return keys
 
 
-def _hash(columns: list[Column]) -> IntArray:
+def hash_columns(columns: list[Column]) -> IntArray:
     """An event number gives the same hash whether a file holds it as an integer or as a real."""
     total = np.zeros(len(columns[0]), np.uint64)
     for values in columns:
@@ -148,7 +147,7 @@ class Placement:
 
     def _drawn(self, keys: IntArray, sample: int) -> IntArray:
         """The same for a collision under every variation, and in the proportions of the nominal split."""
-        uniform = (_hash([keys, np.full(len(keys), self._seed)]) >> np.uint64(11)) / 2.0**53
+        uniform = (hash_columns([keys, np.full(len(keys), self._seed)]) >> np.uint64(11)) / 2.0**53
         if len(self._folds) > 1:
             return (uniform * len(self._folds)).astype(np.int8)
         return np.where(uniform < part_shares(self._events, self._folds[0].test)[sample], 0, NO_FOLD)

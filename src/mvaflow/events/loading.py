@@ -1,11 +1,11 @@
-"""One pass over a study's files: select, compute the features, and collect what goes with each event."""
+"""Joins the events of a study's files, and checks that the files agree."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import groupby, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,21 +13,18 @@ from mvaflow.arrays import IntArray
 from mvaflow.config.samples import Sample
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, concatenate, join_files
-from mvaflow.events.matrix import MatrixFile
-from mvaflow.events.names import is_event_number, is_run_number
-from mvaflow.events.patterns import Expansion, expand_features, require_same_matches
+from mvaflow.events.file_events import FileLayout, FileTotals, Key, cuts_of, read_events
+from mvaflow.events.matrix import MatrixFile, in_order_of
+from mvaflow.events.patterns import Expansion, require_same_matches
 from mvaflow.events.readers import InputTable, open_table
-from mvaflow.events.rows import Rows, columns_needed, fold_numbers
-from mvaflow.events.selection import CutFlow, RunningSum
-from mvaflow.events.sentinels import SentinelCheck
-from mvaflow.events.tables import StudyTables, weight_formula
-from mvaflow.events.weight_sums import given_sum, require_matching_weight
-from mvaflow.formulas import Formula, parse, quote
+from mvaflow.events.readings import event_readings
+from mvaflow.events.selection import CutFlow
+from mvaflow.events.sentinels import SentinelFindings, refuse_doubts, refuse_unmatched_keys
+from mvaflow.events.tables import AbsentColumns, Source, StudyTables
+from mvaflow.events.weight_sums import BranchSum, given_sum
+from mvaflow.formulas import parse
 from mvaflow.memory import require_memory
 from mvaflow.remote.files import File
-
-Key = tuple[str, ...]
-"""What a collected column is: ("weight",), ("event_id", text), ..."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +34,8 @@ class Origin:
     sample: "LoadedSample"
     source: str
     path: File | None
+    content: str | None
+    """The same for copies of the file."""
     tree: str | None
     for_testing: bool
     entries: IntArray
@@ -58,8 +57,10 @@ class LoadedSample:
     options: Sample
     cut_flow: CutFlow
     n_events: int = 0
-    uncounted: RunningSum = field(default_factory=RunningSum)
+    uncounted: float = 0.0
     """The part of `sum_of_weights` that no selected event contributes."""
+    given: dict[File | None, tuple[int, BranchSum | None]] = field(default_factory=dict)
+    """By file, the selected events and its share of `sum_of_weights`."""
     absent: Counter[str] = field(default_factory=Counter)
     """For each column that `fill` stands in for, the number of files that lack it."""
     n_commented_rows: int = 0
@@ -73,134 +74,121 @@ class LoadedSample:
 class Loader:
     """Reads all samples. The features go to `matrix`, and all else to `column(key)`."""
 
-    def __init__(self, tables: StudyTables, matrix_path: Path) -> None:
+    def __init__(
+        self, tables: StudyTables, matrix_path: Path, settled: Mapping[str, str] | None = None
+    ) -> None:
+        """Data are given the features that their simulation has `settled` on, by name."""
         self.study, self._tables = tables.study, tables
-        self._matrix_path = matrix_path
-        self._first: InputTable | None = None
-        self._unnamed: InputTable | None = None
+        self._matrix_path, self._settled = matrix_path, settled
+        self._first: tuple[Source, str] | None = None
+        self._unnamed: tuple[str, int] | None = None
         self._renamings: dict[object, InputTable] = {}
         self._parts: dict[Key, list[Column]] = defaultdict(list)
+        self._absent = AbsentColumns(tables)
+        self._sentinels: list[SentinelFindings] = []
         self.samples: list[LoadedSample] = []
         self.origins: list[Origin] = []
-        self._sentinels = SentinelCheck(self.study.missing)
-        for side, samples in groupby(self.study.samples(), lambda sample: sample[0]):
-            for _, name, options in samples:
-                cuts = list(
-                    map(self.study.definitions(options).parse, options.selection + self.study.selection)
-                )
-                self._read_sample(LoadedSample(side, name, options, CutFlow(cuts)))
-            if not any(sample.n_events for sample in self.samples if sample.side == side):
-                raise InputError(self.samples[-1].why_empty())
-        self._sentinels.finish()
+        """One for each file, be it empty, and each generator."""
+        self._read_samples()
+        for sample, name in product(self.samples, self._absent.in_no_file or ()):  # A generator has them.
+            del sample.absent[name]
+        if self._first and not settled:  # A key of `missing` may concern the simulation alone.
+            refuse_unmatched_keys(self.study.missing, self._sentinels, tables.open(self._first[0]))
+        refuse_doubts(self._sentinels)
 
     def column(self, *key: str) -> Column | None:
         """What was collected under `key`, for all events. It can be taken once."""
         parts = self._parts.pop(key, None)
         return join_files(key[-1], parts) if parts else None
 
-    def _read_sample(self, sample: LoadedSample) -> None:
-        options, tree = sample.options, None
-        for table, path, for_testing in self._tables.of_sample(len(self.samples)):
-            self._settle_columns(table, options)
-            require_matching_weight(sample.name, options, table, self.study.definitions(options))
-            named = [] if self.study.event_id else event_numbers(table)
-            entries, tree = np.concatenate(list(self._read_table(table, sample, named))), table.tree
-            numbers = {name: concatenate(self._parts.pop(("number", name))) for name in named}
-            self.origins.append(Origin(sample, table.source, path, tree, for_testing, entries, numbers))
-            sample.n_events += len(entries)
-            sample.absent.update(table.absent)
-            sample.n_commented_rows += table.n_commented_rows
-        if options.yield_ and not sample.n_events:
-            raise InputError(f"{sample.why_empty()} It cannot be scaled to its yield.")
-        if options.sum_of_weights not in (None, "unskimmed"):
-            n_selected = {o.path: len(o.entries) for o in self.origins if o.sample is sample}
-            total = given_sum(sample.name, options, self._tables, tree, n_selected)
-            sample.uncounted.add(np.array([total]))
-        self.samples.append(sample)
+    def _read_samples(self) -> None:
+        readings, unchecked = iter(event_readings(self.study)), list[list[LoadedSample]]()
+        for side, samples in groupby(self.study.samples(), lambda sample: sample[0]):
+            unchecked.append(
+                [LoadedSample(side, name, s, CutFlow(cuts_of(self.study, s))) for _, name, s in samples]
+            )
+            for sample in unchecked[-1]:
+                self.samples.append(sample)
+                for source, pieces in self._tables.read(next(readings)):
+                    self._add_file(sample, source, pieces)
+            while unchecked and not self._absent.suspects():  # A misprint may be why no event is left.
+                _finish_side(unchecked.pop(0))
+        self._absent.refuse_misprints()
 
-    def _settle_columns(self, table: InputTable, options: Sample) -> None:
+    def _add_file(self, sample: LoadedSample, source: Source, pieces: Iterator[Any]) -> None:
+        path, first = self._tables.path(source), next(pieces)
+        name, entries, numbers = str(path), [np.empty(0, np.intp)], defaultdict(list)
+        totals: FileTotals = first
+        if isinstance(layout := first, FileLayout):
+            if self._settled and not self._settled.keys() <= layout.features.keys():
+                # A pattern has missed one. The file may still have it, and otherwise says what it lacks.
+                study = self.study.model_copy(update={"features": list(self._settled.values())})
+                pieces = read_events(replace(self._tables, study=study), source)
+                layout = next(pieces)
+            name = f"{path or ''}{layout.after_path}"
+            self._settle_columns(layout, source, name)
+            self._require_room(layout.n_selected)
+            while not isinstance(piece := next(pieces), FileTotals):
+                self._require_room(len(piece.entries))
+                if len(piece.entries):
+                    self.matrix.append(in_order_of(self.features.formulas, layout.features, piece.x))
+                entries.append(piece.entries)
+                for key, values in piece.columns.items():
+                    self._parts[(*key, sample.name) if key == ("counted",) else key].append(values)
+                for column, values in piece.numbers.items():
+                    numbers[column].append(values)
+            totals = piece
+        origin = Origin(
+            sample,
+            name,
+            path,
+            None if source.file is None else self._tables.content(source.file),
+            totals.tree,
+            source.for_testing,
+            np.concatenate(entries),
+            {column: concatenate(parts) for column, parts in numbers.items()},
+        )
+        self.origins.append(origin)
+        self._add_totals(origin, source, totals)
+
+    def _add_totals(self, origin: Origin, source: Source, totals: FileTotals) -> None:
+        sample = origin.sample
+        sample.n_events += len(origin.entries)
+        sample.given[origin.path] = len(origin.entries), totals.given
+        self._absent.see(source, totals.absent, totals.used)
+        if totals.cut_flow and totals.sentinels:  # It has entries.
+            sample.cut_flow.add(totals.cut_flow)
+            sample.uncounted += totals.uncounted
+            sample.absent.update(totals.absent)
+            sample.n_commented_rows += totals.n_commented_rows
+            self._sentinels.append(totals.sentinels)
+
+    def _settle_columns(self, layout: FileLayout, source: Source, name: str) -> None:
         """The first table decides what the patterns mean, and the others must agree."""
-        features = expand_features(self.study, table, self.study.definitions(options))
         if self._first is None:
-            require_features(features)
-            self._first, self.features = table, features
-            self.by_position = [name for name in table.columns if re.fullmatch(r"x\d+", name)]
-            self.matrix = MatrixFile(self._matrix_path, len(features.formulas))
-        if options.files:
-            self._compare_positions(table, options)
-        require_same_matches(self.features, self._first.source, features, table.source)
+            formulas = {key: parse(text) for key, text in (self._settled or layout.features).items()}
+            self.features = Expansion(formulas, layout.matched, layout.left_out)
+            self._first, self.by_position = (source, name), layout.by_position
+            self.matrix = MatrixFile(self._matrix_path, len(formulas))
+        if source.file is not None:
+            self._compare_positions(layout, source.sample, name)
+        if not self._settled:
+            require_same_matches(self.features.matched, self._first[1], layout.matched, name)
 
-    def _compare_positions(self, table: InputTable, options: Sample) -> None:
+    def _compare_positions(self, layout: FileLayout, options: Sample, name: str) -> None:
         """Where columns go by their position, no two files may contradict each other."""
-        if not options.columns and not table.has_names:
-            first = self._unnamed = self._unnamed or table
-            if len(first.columns) != len(table.columns):
+        if not options.columns and not layout.has_names:
+            first, n_columns = self._unnamed = self._unnamed or (name, layout.n_columns)
+            if n_columns != layout.n_columns:
                 raise InputError(
-                    f"The files' columns differ: {first.source} has {len(first.columns)}, and {table.source} "
-                    f"has {len(table.columns)}. If that is meant, name them with 'columns'."
+                    f"The files' columns differ: {first} has {n_columns}, and {name} "
+                    f"has {layout.n_columns}. If that is meant, name them with 'columns'."
                 )
+        table = InputTable(name, layout.renamed_among, None)
+        table.renamed = layout.renamed
         self._renamings.setdefault(tuple(table.renamed.items()), table)
         for other in self._renamings.values():
             table.require_same_order(other)
-
-    def _formulas(self, table: InputTable, options: Sample) -> dict[Key, Formula]:
-        """What is collected beside the features."""
-        study, definitions = self.study, self.study.definitions(options)
-        texts: dict[Key, str | None] = {
-            ("weight",): weight_formula(table, options, definitions).text,
-            **{("target", text): text for text in study.targets},
-            ("label",): getattr(study, "label", None),
-            ("fold_by",): study.split.fold_by,
-        }
-        texts |= {("event_id", text): text for text in study.event_id}
-        return {key: definitions.parse(text) for key, text in texts.items() if text}
-
-    def _values(self, rows: Rows, role: str, formula: Formula) -> Column:
-        if role == "fold_by":
-            return fold_numbers(rows, formula, self.study.split.n_folds)
-        if role in ("event_id", "label"):
-            return rows.exact(formula, role)
-        return rows.finite(formula, role)
-
-    def _read_table(self, table: InputTable, sample: LoadedSample, named: list[str]) -> Iterator[IntArray]:
-        """Yields the selected entries of each chunk. The `named` columns are collected as they are."""
-        options, definitions = sample.options, self.study.definitions(sample.options)
-        features = list(map(definitions.expand, self.features.formulas.values()))
-        formulas = self._formulas(table, options)
-        weight, counted = formulas["weight",], None
-        if options.sum_of_weights == "unskimmed":
-            counted = definitions.parse(options.generator_weight) if options.generator_weight else weight
-        any_type = {key: f for key, f in formulas.items() if key[0] in ("event_id", "label")}
-        measured = [
-            *features,
-            *sample.cut_flow.cuts,
-            weight,
-            *filter(None, [counted, *(f for key, f in formulas.items() if key[0] == "target")]),
-        ]
-        masked, _ = columns_needed(measured)
-        names, text = columns_needed(
-            [*measured, *(f for key, f in formulas.items() if key not in any_type)],
-            [*any_type.values(), *(parse(quote(name)) for name in named)],
-        )
-        self._require_room(0 if sample.cut_flow.cuts else table.n_rows or 0)
-        for chunk in table.chunks(names, text):
-            entries = np.arange(chunk.start, chunk.start + chunk.n_rows)
-            self._sentinels.see(chunk, masked)
-            read = Rows(chunk.columns, entries, table.locate, self.study.missing)
-            rows = sample.cut_flow.apply(read, weight if weight.text != "1" else None)
-            self._require_room(len(rows))
-            if counted:
-                values, selected = read.finite(counted, "generator weight"), rows.entries - chunk.start
-                self._parts["counted", sample.name].append(values[selected])
-                sample.uncounted.add(np.delete(values, selected))
-            if len(rows):
-                self.matrix.append(rows.matrix(features))
-                for key, formula in formulas.items():
-                    self._parts[key].append(self._values(rows, key[0], formula))
-            for name in named:
-                self._parts["number", name].append(rows.columns[name])
-            yield rows.entries
-        self._sentinels.end_of(table, masked)
 
     def _require_room(self, n_more: int) -> None:
         """Training needs the matrix, a copy of its training rows, and a few numbers for each event."""
@@ -212,14 +200,11 @@ class Loader:
         )
 
 
-def event_numbers(table: InputTable) -> list[str]:
-    """The columns that are named like an event number and, if there is one, those named like a run's."""
-    names = [name for name in table.columns if is_event_number(name) or is_run_number(name)]
-    names = [name for name in names if table.columns.count(name) == 1 and table.is_plain(name)]
-    return names if any(map(is_event_number, names)) else []
-
-
-def require_features(features: Expansion) -> None:
-    if not features.formulas:
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in list(features.left_out.items())[:12])
-        raise InputError(f"No feature is left, since patterns leave out all that they match ({reasons}).")
+def _finish_side(samples: list[LoadedSample]) -> None:
+    for sample in samples:
+        if sample.options.yield_ and not sample.n_events:
+            raise InputError(f"{sample.why_empty()} It cannot be scaled to its yield.")
+        if sample.options.sum_of_weights not in (None, "unskimmed"):
+            sample.uncounted += given_sum(sample.name, sample.options, sample.given)
+    if not any(sample.n_events for sample in samples):
+        raise InputError(samples[-1].why_empty())

@@ -1,6 +1,6 @@
 """The feature matrix, written to its .npy file chunk by chunk so that loading never holds it in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,15 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.events.columns import narrowest_float
 from mvaflow.events.readers.table import row_ranges
+
+
+def in_order_of(wanted: Iterable[str], names: Iterable[str], x: FloatArray) -> FloatArray:
+    """The `wanted` columns of `x`, whose own are `names`. Each file has an order of its own."""
+    places = {name: j for j, name in enumerate(names)}
+    if (columns := [places[name] for name in wanted]) == list(places.values()):
+        return x
+    x = x.take(columns, axis=1)
+    return x.astype(narrowest_float([x]), copy=False)
 
 
 class MatrixFile:

@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 
 from mvaflow.arrays import IntArray
-from mvaflow.digests import digest_file
 from mvaflow.errors import InputError
 from mvaflow.events.description import TiedRows
 from mvaflow.events.groups import Groups
@@ -15,17 +14,10 @@ from mvaflow.events.loading import Origin
 
 
 def _with_equal_content(origins: Sequence[Origin]) -> list[list[Origin]]:
-    """Only different files of one size have to be read for this."""
-    by_size = defaultdict(list)
-    for origin in origins:
-        if origin.path is not None:
-            by_size[origin.path.stat().st_size, origin.tree].append((origin.path.resolve(), origin))
     by_content = defaultdict(list)
-    for key, files in by_size.items():
-        paths = {path for path, _ in files}
-        digests = {path: digest_file(path) if len(paths) > 1 else "" for path in paths}
-        for path, origin in files:
-            by_content[key, digests[path]].append(origin)
+    for origin in origins:
+        if origin.content is not None and len(origin.entries):
+            by_content[origin.content, origin.tree].append(origin)
     return list(by_content.values())
 
 

@@ -85,9 +85,26 @@ def expand_features(study: EventOptions, table: InputTable, definitions: Definit
     return expand(study.features, table, definitions, spectators | study.reserved_columns(), guess=True)
 
 
-def require_same_matches(first: Expansion, first_source: str, other: Expansion, other_source: str) -> None:
-    for name in sorted(set(first.matched) ^ set(other.matched))[:1]:
-        has, lacks = (first_source, other_source) if name in first.matched else (other_source, first_source)
+def present_spectators(study: EventOptions, table: InputTable, definitions: Definitions) -> list[str]:
+    """Those whose columns the table has, and the patterns that match some."""
+
+    def is_present(text: str) -> bool:
+        try:
+            formulas = expand([text], table, definitions, {}, guess=False).formulas
+        except InputError:
+            return False
+        return all(
+            name in table or (name in table.absent and name not in formula.required_names)
+            for formula in map(definitions.expand, formulas.values())
+            for name in formula.names
+        )
+
+    return list(filter(is_present, study.spectators))
+
+
+def require_same_matches(first: list[str], first_source: str, other: list[str], other_source: str) -> None:
+    for name in sorted(set(first) ^ set(other))[:1]:
+        has, lacks = (first_source, other_source) if name in first else (other_source, first_source)
         raise InputError(
             f"The files' columns differ: a pattern matches the numbers in {name!r} of {has}, which {lacks} "
             "lacks. List the columns to use."

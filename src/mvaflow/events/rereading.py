@@ -1,26 +1,14 @@
 """A further pass over a study's tables, for more columns of the entries that were selected."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from mvaflow.arrays import IntArray
-from mvaflow.config.samples import Sample
 from mvaflow.events.readers import InputTable
 from mvaflow.events.rows import Rows, columns_needed
-from mvaflow.events.tables import StudyTables
 from mvaflow.formulas import Formula
 from mvaflow.formulas.sentinels import Sentinels
-
-
-def with_entries(
-    tables: StudyTables, entries: Sequence[IntArray]
-) -> Iterator[tuple[InputTable, Sample, IntArray]]:
-    """Each table while it is open, with its sample and its selected entries."""
-    remaining = iter(entries)
-    for index, (*_, options) in enumerate(tables.study.samples()):
-        for table, *_ in tables.of_sample(index):
-            yield table, options, next(remaining)
 
 
 def selected_rows(

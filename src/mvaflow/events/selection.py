@@ -8,6 +8,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
 from mvaflow.events.description import CutFlowLine
+from mvaflow.events.pieces import storable
 from mvaflow.events.rows import Rows
 from mvaflow.formulas import Formula
 
@@ -46,6 +47,17 @@ def _weights(rows: Rows, weight: Formula | None) -> FloatArray | None:
         return np.full(len(rows), np.nan)
 
 
+@storable
+@dataclass(frozen=True)
+class Tally:
+    """What a cut flow has counted."""
+
+    n_events: list[int]
+    weights: list[float]
+    n_selected: int
+    is_weighted: bool
+
+
 class CutFlow:
     """Applies cuts in turn. One that is unknown for want of a value fails, and is counted apart."""
 
@@ -66,6 +78,20 @@ class CutFlow:
             rows = rows.take(result.passed())
         self._n_selected += len(rows)
         return rows
+
+    def tally(self) -> Tally:
+        lines = self._before + self._known
+        counts, weights = [line.n_events for line in lines], [float(line.weight) for line in lines]
+        return Tally(counts, weights, self._n_selected, self._is_weighted)
+
+    def add(self, other: Tally) -> None:
+        """Takes in what the same cuts have left of further events."""
+        for line, n_events, weight in zip(
+            self._before + self._known, other.n_events, other.weights, strict=True
+        ):
+            line.add(n_events, np.array([weight]))
+        self._n_selected += other.n_selected
+        self._is_weighted |= other.is_weighted
 
     def _counts(self) -> list[int]:
         """Before each cut, and after the last."""

@@ -1,13 +1,16 @@
 """Whether `missing` says what the user can have meant."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.columns import Column, is_jagged, is_text
+from mvaflow.events.pieces import storable
 from mvaflow.events.readers import InputTable
 from mvaflow.events.readers.table import Chunk
 from mvaflow.formulas.sentinels import Sentinels, names_column, sentinels_of
@@ -16,16 +19,24 @@ _GLANCE = 2**15
 """The entries at the start of each file by which a sentinel for all columns is judged."""
 
 
+@storable
+@dataclass(frozen=True)
+class SentinelFindings:
+    """Of one table."""
+
+    matched: list[str] = field(default_factory=list)
+    """The keys of `missing` that name one of its columns."""
+    holders: dict[float, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """By sentinel: the columns in which it occurs."""
+    doubts: dict[float, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """By sentinel: the columns in which it is next to the other values, as -1 is to 0, 1 and 2."""
+
+
 class SentinelCheck:
-    """Watches a study's tables while they are read."""
+    """Watches one table while it is read."""
 
     def __init__(self, missing: Sentinels) -> None:
-        self._missing = missing
-        self._columns: dict[str, None] = {}
-        self._holders: dict[float, dict[str, None]] = defaultdict(dict)
-        """By sentinel: the columns in which it occurs."""
-        self._doubts: dict[float, dict[str, None]] = defaultdict(dict)
-        """By sentinel: the columns in which it is next to the other values, as -1 is to 0, 1 and 2."""
+        self._missing, self._found = missing, SentinelFindings()
         self._glance: dict[str, list[FloatArray]] = defaultdict(list)
 
     def see(self, chunk: Chunk, names: Collection[str]) -> None:
@@ -36,29 +47,22 @@ class SentinelCheck:
                 if not isinstance(self._missing, Mapping):
                     self._glance[name].append(values)
 
-    def end_of(self, table: InputTable, names: Collection[str]) -> None:
-        self._columns |= dict.fromkeys([*table.columns, *table.aliases])
+    def findings(self, table: InputTable, names: Collection[str]) -> SentinelFindings:
         if isinstance(self._missing, Mapping):
-            return self._require_same_spelling(table, names)
-        for name in list(self._glance):
-            values = np.concatenate(self._glance.pop(name))
+            self._require_same_spelling(table, names)
+            columns = [*table.columns, *table.aliases]
+            return SentinelFindings([k for k in self._missing if any(names_column(k, c) for c in columns)])
+        for name, parts in self._glance.items():
+            values = np.concatenate(parts)
             for sentinel in self._missing:
                 self._judge(name, values, sentinel)
-
-    def finish(self) -> None:
-        for key in self._missing if isinstance(self._missing, Mapping) else ():
-            if not any(names_column(key, column) for column in self._columns):
-                hint = suggest(key.strip("*?"), self._columns)
-                raise InputError(f"missing: {key!r} matches no column of the files. {hint}")
-        for sentinel, names in self._doubts.items():
-            if len(self._holders[sentinel]) > 1:  # In a single column, it can be meant for no other.
-                raise _ambiguous(next(iter(names)), sentinel)
+        return self._found
 
     def _judge(self, name: str, values: FloatArray, sentinel: float) -> None:
         """A real value is about as frequent as those that are 1 away from it, or as its opposite."""
         if not (n := np.count_nonzero(values == sentinel)):
             return
-        self._holders[sentinel][name] = None
+        self._found.holders[sentinel].append(name)
         others = values[(values != sentinel) & ~np.isnan(values)]
         n_alike = sum(np.count_nonzero(others == v) for v in (sentinel - 1, sentinel + 1, -sentinel))
         if 10 * n_alike < n:
@@ -67,7 +71,7 @@ class SentinelCheck:
         if others.min() < sentinel < others.max() or (is_whole and abs(others).max() == abs(sentinel) != 0):
             raise _ambiguous(name, sentinel)
         if is_whole:
-            self._doubts[sentinel][name] = None
+            self._found.doubts[sentinel].append(name)
 
     def _require_same_spelling(self, table: InputTable, names: Collection[str]) -> None:
         """A key goes by the name that a formula uses, which is all that a stored model knows."""
@@ -77,6 +81,26 @@ class SentinelCheck:
                     *sentinels_of(used, self._missing)
                 }:
                     raise InputError(f"missing: the study reads {other} as {used}. Use that name here too.")
+
+
+def refuse_unmatched_keys(
+    missing: Sentinels, found: Sequence[SentinelFindings], first: AbstractContextManager[InputTable]
+) -> None:
+    """The `first` table is opened only for a hint."""
+    for key in missing if isinstance(missing, Mapping) else ():
+        if not any(key in each.matched for each in found):
+            with first as table:
+                hint = suggest(key.strip("*?"), [*table.columns, *table.aliases])
+            raise InputError(f"missing: {key!r} matches no column of the files. {hint}")
+
+
+def refuse_doubts(found: Sequence[SentinelFindings]) -> None:
+    holders = defaultdict(set)
+    for sentinel, names in (item for each in found for item in each.holders.items()):
+        holders[sentinel].update(names)
+    for sentinel, names in (item for each in found for item in each.doubts.items()):
+        if len(holders[sentinel]) > 1:  # In a single column, it can be meant for no other.
+            raise _ambiguous(names[0], sentinel)
 
 
 def _numbers(column: Column) -> FloatArray:

@@ -15,6 +15,7 @@ from mvaflow.events.columns import from_stored, to_stored
 from mvaflow.events.sample import Events, Fold, Normalisation
 from mvaflow.events.splits import folds_from_numbers
 from mvaflow.jsonfiles import read_json, write_json
+from mvaflow.parallel import blocks
 
 MATRIX = "x.npy"
 _FLAGS = ("two_classes", "weights_are_yields", "has_test_files", "generator")
@@ -76,15 +77,22 @@ def save_entries(folder: Path, entries: Sequence[IntArray]) -> None:
     """The selected entries of each table, as one bit for each entry up to the last."""
     bits = []
     for selected in entries:
-        passed = np.zeros(selected.max(initial=-1) + 1, bool)
-        passed[selected] = True
-        bits.append(np.packbits(passed))
+        bits.append(np.zeros(selected.max(initial=-1) // 8 + 1, np.uint8))
+        for rows in blocks(len(selected), 2**16):
+            byte, bit = np.divmod(selected[rows], 8)
+            starts = np.flatnonzero(np.diff(byte, prepend=-1))
+            bits[-1][byte[starts]] |= np.bitwise_or.reduceat(128 >> bit, starts).astype(np.uint8)
     np.savez(folder / "entries.npz", bits=np.concatenate(bits), ends=np.cumsum([len(part) for part in bits]))
 
 
 def load_entries(folder: Path) -> list[IntArray]:
     with np.load(folder / "entries.npz") as stored:
-        return [np.flatnonzero(np.unpackbits(part)) for part in np.split(stored["bits"], stored["ends"][:-1])]
+        return [_set_bits(part) for part in np.split(stored["bits"], stored["ends"][:-1])]
+
+
+def _set_bits(packed: IntArray) -> IntArray:
+    found = [8 * at.start + np.flatnonzero(np.unpackbits(packed[at])) for at in blocks(len(packed), 2**16)]
+    return np.concatenate([np.empty(0, np.intp), *found])
 
 
 def load_folds(folder: Path) -> list[Fold]:

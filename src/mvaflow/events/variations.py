@@ -1,33 +1,28 @@
-"""One more pass over a study's tables, which selects and weights the events under each systematic shift."""
+"""Joins what each systematic shift makes of a study's files, and normalises it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.sources import Sample
 from mvaflow.config.variations import Entry
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.columns import Column, join_files
 from mvaflow.events.description import EventsDescription
+from mvaflow.events.file_variations import Arriving, Shifted, VariedFile, blamed_on, read_variations
 from mvaflow.events.incoming import KEYS, UNDECIDED, Arrivals, Placement, collision_keys
-from mvaflow.events.loading import event_numbers
-from mvaflow.events.patterns import expand_spectators
-from mvaflow.events.readers import InputTable
-from mvaflow.events.rereading import all_rows, selected_rows
-from mvaflow.events.rows import Rows, columns_needed, fold_numbers
+from mvaflow.events.matrix import in_order_of
+from mvaflow.events.readings import Reading, other_readings, variation_readings
 from mvaflow.events.sample import NO_FOLD, Events, Fold, VariedEvents
-from mvaflow.events.selection import CutFlow, RunningSum
-from mvaflow.events.shifts import EventFormulas, shifted
-from mvaflow.events.tables import StudyTables, weight_formula
-from mvaflow.events.weight_sums import given_sum
+from mvaflow.events.tables import Source, StudyTables
+from mvaflow.events.weight_sums import BranchSum, given_sum
 from mvaflow.events.weights import sample_scales
-from mvaflow.formulas import Formula, parse, quote
 from mvaflow.memory import require_memory
+from mvaflow.remote.files import File
 
 _LARGEST_RATE = 1.5
 """Other files whose weights differ by more than this factor are taken for a sample of another size."""
@@ -35,7 +30,7 @@ _LARGEST_RATE = 1.5
 
 @dataclass
 class _Collected:
-    """What the pass has found for one entry. Weights are not yet normalised."""
+    """What the files give for one entry. Weights are not yet normalised."""
 
     entry: Entry
     weight: FloatArray
@@ -49,54 +44,27 @@ class _Collected:
     """The shifted columns and features that some formula uses."""
 
 
-@contextmanager
-def _blamed_on(entry: Entry) -> Iterator[None]:
-    prefix = f"variations.{entry.name}: "
-    try:
-        yield
-    except InputError as error:
-        raise InputError(prefix + str(error).removeprefix(prefix)) from None
-
-
 @dataclass(frozen=True)
-class _Table:
-    """An open table, and its place in the study."""
+class _Place:
+    """Where a file is in the study."""
 
-    table: InputTable
     sample: int
     file: int
     """The same number for all samples that select from one file, and for a file that takes its place."""
-    nominal: IntArray = field(default_factory=lambda: np.empty(0, np.intp))
-    """The entries that are the study's rows from `first_row` on."""
-    first_row: int = 0
+    rows: slice = field(default_factory=lambda: slice(0, 0))
     fold: int = UNDECIDED
-
-    def has(self, rows: Rows) -> BoolArray:
-        return np.searchsorted(self.nominal, rows.entries, "right") > np.searchsorted(
-            self.nominal, rows.entries
-        )
-
-    def study_rows(self, rows: Rows) -> IntArray:
-        return self.first_row + np.searchsorted(self.nominal, rows.entries)
 
 
 class VariationReader:
-    """Each nominal table is read once, however many entries vary it."""
-
     def __init__(
         self, tables: StudyTables, events: Events, folds: list[Fold], description: EventsDescription
     ) -> None:
         self._tables, self._study, self._events, self._folds = tables, tables.study, events, folds
-        self._samples = [options for *_, options in self._study.samples()]
-        self._features = {name: parse(text) for name, text in description.inputs.features.items()}
-        self._spectators: dict[str, Formula] | None = None
+        self._features = description.inputs.features
         self._event_level = [
-            self._features[name]
-            for tied in description.tied_rows
-            if tied.bond == "shared_values"
-            for name in tied.columns
+            name for tied in description.tied_rows if tied.bond == "shared_values" for name in tied.columns
         ]
-        self._raw, self._scales = events.weight, np.ones(len(self._samples))
+        self._raw, self._scales = events.weight, np.ones(len(events.sample_names))
         if events.normalisation is not None:
             self._raw = events.normalisation.raw
             self._scales = sample_scales(events.normalisation, events.sample, slice(None))
@@ -113,120 +81,81 @@ class VariationReader:
             f"Varying {len(events.y):,} events in {len(entries)} ways",
             "Tighten 'selection', or use fewer variations.",
         )
-        found = [_Collected(entry, self._raw.copy()) for entry in entries]
-        for table in self._nominal_tables(selected):
-            varying = [c for c in found if table.sample in c.entry.samples]
-            self._read_table(table, [c for c in varying if not c.entry.shift.has_other_events])
+        found = {entry.name: _Collected(entry, self._raw.copy()) for entry in entries}
+        self._read_nominal_files(found, selected)
         placement = Placement(events, self._folds, self._keys, self._tables.seed)
         varied = {}
-        while found:  # Each entry's raw weights are let go as it is finished.
-            collected = found.pop(0)
-            with _blamed_on(collected.entry):
-                varied[collected.entry.name] = self._finish(collected, placement)
+        for name in list(found):  # Each entry's raw weights are let go as it is finished.
+            with blamed_on(name):
+                varied[name] = self._finish(found.pop(name), placement)
         return varied
 
-    def _nominal_tables(self, selected: Sequence[IntArray]) -> Iterator[_Table]:
-        remaining, first_row = iter(selected), 0
+    def _read_nominal_files(self, found: dict[str, _Collected], selected: Sequence[IntArray]) -> None:
+        remaining, start = iter(selected), 0
         files: dict[object, int] = {}
-        for sample in range(len(self._samples)):
-            for table, path, for_testing in self._tables.of_sample(sample):
-                file = files.setdefault((path.resolve(), table.tree) if path else sample, len(files))
+        for reading in variation_readings(self._study, [collected.entry for collected in found.values()]):
+            sample = reading.index
+            for source, (varied,) in self._tables.read(reading, remaining):
+                if varied.features is None:
+                    continue
+                varied, path = self._with_all_features(varied, reading, source), self._tables.path(source)
+                file = files.setdefault((path.resolve(), varied.tree) if path else sample, len(files))
                 self._files[sample].append(file)
-                fold = (0 if for_testing else NO_FOLD) if self._events.has_test_files else UNDECIDED
-                yield _Table(table, sample, file, nominal := next(remaining), first_row, fold)
-                first_row += len(nominal)
+                rows = slice(start, start := start + len(source.selected))
+                values = [self._events.x[rows, self._events.features.index(n)] for n in self._event_level]
+                number = np.concatenate(varied.numbers) if varied.numbers else None
+                self._keys[rows] = collision_keys(file, source.selected, number, values)
+                fold = (0 if source.for_testing else NO_FOLD) if self._events.has_test_files else UNDECIDED
+                for name in varied.shifts:
+                    with blamed_on(name):
+                        self._add(found[name], varied, _Place(sample, file, rows, fold))
 
-    def _read_table(self, source: _Table, found: list[_Collected]) -> None:
-        table, options = source.table, self._samples[source.sample]
-        definitions, split = self._study.definitions(options), self._study.split
-        cuts = [definitions.parse(text) for text in options.selection + self._study.selection]
-        features = {name: definitions.expand(formula) for name, formula in self._features.items()}
-        if self._spectators is None:
-            self._spectators = expand_spectators(self._study, table, definitions).formulas
-        spectators = {name: definitions.expand(formula) for name, formula in self._spectators.items()}
-        nominal = EventFormulas(cuts, weight_formula(table, options, definitions), features, spectators)
-        carried: list[Formula] = []
-        event_level = list(map(definitions.expand, self._event_level))
-        fold_by = definitions.parse(split.fold_by) if split.fold_by else None
-        self._names |= dict.fromkeys(name for formula in nominal.all() for name in formula.names)
-        identity = list(
-            map(definitions.parse, self._study.event_id or map(quote, sorted(event_numbers(table))))
+    def _with_all_features(self, varied: VariedFile, reading: Reading, source: Source) -> VariedFile:
+        """A file in which a pattern has missed a feature may still have it, and otherwise says so."""
+        if self._features.keys() <= set(varied.features or ()):
+            return varied
+        study = self._study.model_copy(update={"features": list(self._features.values())})
+        return next(read_variations(replace(self._tables, study=study), source, **reading.arguments))
+
+    def _add(self, collected: _Collected, varied: VariedFile, place: _Place) -> None:
+        shifted: Shifted = varied.shifts[collected.entry.name]
+        self._names |= dict.fromkeys(varied.columns)
+        collected.used |= {text for text, by in shifted.used.items() if by is None or by in self._features}
+        collected.weight[place.rows] = 0
+        for staying in shifted.staying:
+            at = place.rows.start + staying.rows
+            collected.weight[at] = staying.weight
+            for j, name in enumerate(self._features):
+                if name in staying.features:
+                    if name not in collected.columns:
+                        collected.columns[name] = self._events.x[:, j].astype(float)
+                    collected.columns[name][at] = staying.features[name]
+            for name in filter(self._events.spectators.__contains__, staying.spectators):
+                collected.spectators[name].append((at, staying.spectators[name]))
+        for arriving in shifted.arriving:
+            collected.arrivals[place.sample].append(self._arrivals(arriving, varied.features or [], place))
+
+    def _arrivals(self, arriving: Arriving, features: list[str], place: _Place) -> Arrivals:
+        values = []
+        for name in self._event_level:
+            if (column := arriving.unshifted.get(name, arriving.x[:, features.index(name)])) is None:
+                raise InputError(
+                    f"{name} marks a collision, but it has no nominal value for some of the events that come "
+                    "in. Name the columns that identify a collision in 'event_id'."
+                )
+            values.append(column)
+        return Arrivals(
+            in_order_of(self._features, features, arriving.x),
+            arriving.weight,
+            collision_keys(place.file, arriving.entries, arriving.number, values),
+            np.full(len(arriving.x), place.fold) if arriving.fold is None else arriving.fold,
+            {name: each for name, each in arriving.spectators.items() if name in self._events.spectators},
         )
-        needed, shifts = [*event_level, *filter(None, [fold_by])], []
-        for collected in found:
-            with _blamed_on(collected.entry):
-                varied, used = shifted(nominal, collected.entry.shift, table.aliases, definitions)
-                selects = collected.entry.shift.has_other_events or varied.cuts != cuts
-                changed = {name: f for name, f in varied.features.items() if f != features[name]}
-                wanted = varied.all() if selects else [varied.weight, *changed.values()]
-                table.require(columns_needed(wanted)[0])
-                kept = {
-                    name: f
-                    for name, f in varied.spectators.items()
-                    if not collected.entry.shift.has_other_events
-                    or all(column in table or column in table.absent for column in f.names)
-                }
-                varied = replace(varied, spectators=kept)
-                wanted_too = [f for name, f in kept.items() if selects or f != spectators[name]]
-                table.require(columns_needed((), wanted_too)[0])
-                carried += wanted_too
-            collected.used |= used
-            needed += wanted
-            shifts.append((collected, varied, changed, selects))
-
-        def keys(rows: Rows) -> IntArray:
-            numbers = [rows.columns[f.column] if f.column else rows.exact(f, "event_id") for f in identity]
-            values = [rows.floats(formula) for formula in event_level]
-            return collision_keys(source.file, rows.entries, numbers, values)
-
-        if any(selects for *_, selects in shifts):
-            chunks = all_rows(table, self._study.missing, needed, identity + carried)
-        else:
-            chunks = selected_rows(table, source.nominal, self._study.missing, needed, identity + carried)
-        for read in chunks:
-            before = read.take(source.has(read))
-            at = source.study_rows(before)
-            self._keys[at] = keys(before)
-            for collected, varied, changed, selects in shifts:
-                with _blamed_on(collected.entry):
-                    after = CutFlow(varied.cuts).apply(read) if selects else before
-                    collected.weight[at] = 0
-                    if (stays := source.has(after)).any():
-                        staying = after.take(stays)
-                        self._update(collected, varied.weight, changed, staying, source.study_rows(staying))
-                        for name, formula in varied.spectators.items():
-                            if formula != spectators[name]:
-                                values = staying.carried(formula)
-                                collected.spectators[name].append((source.study_rows(staying), values))
-                    if not stays.all():
-                        arriving = after.take(~stays)
-                        collected.arrivals[source.sample].append(
-                            self._arrivals(varied, arriving, keys(arriving), source.fold, fold_by)
-                        )
-
-    def _arrivals(
-        self, varied: EventFormulas, rows: Rows, keys: IntArray, fold: int, fold_by: Formula | None
-    ) -> Arrivals:
-        folds = fold_numbers(rows, fold_by, len(self._folds)) if fold_by else np.full(len(rows), fold)
-        x, weight = rows.matrix(list(varied.features.values())), rows.finite(varied.weight, "weight")
-        spectators = {name: rows.carried(formula) for name, formula in varied.spectators.items()}
-        return Arrivals(x, weight, keys, folds, spectators)
-
-    def _update(
-        self, collected: _Collected, weight: Formula, changed: dict[str, Formula], rows: Rows, at: IntArray
-    ) -> None:
-        """Notes the weights and features of nominal events that stay selected."""
-        collected.weight[at] = rows.finite(weight, "weight")
-        for j, name in enumerate(self._features):
-            if formula := changed.get(name):
-                if name not in collected.columns:
-                    collected.columns[name] = self._events.x[:, j].astype(float)
-                collected.columns[name][at] = rows.matrix([formula])[:, 0]
 
     def _finish(self, collected: _Collected, placement: Placement) -> VariedEvents:
         events, shift, scales = self._events, collected.entry.shift, self._scales.copy()
-        for sample in collected.entry.samples if shift.has_other_events else ():
-            scales[sample] = self._read_other_events(collected, sample)
+        for reading in other_readings(self._study, collected.entry):
+            scales[reading.index] = self._read_other_events(collected, reading)
         for text in shift.features:
             if text not in collected.used:
                 raise InputError(
@@ -255,23 +184,18 @@ class VariationReader:
             collected.entry.source, weight if is_reweighted else None, collected.columns, incoming, spectators
         )
 
-    def _read_other_events(self, collected: _Collected, sample: int) -> float:
+    def _read_other_events(self, collected: _Collected, reading: Reading) -> float:
         """Puts the events of other files in place of the sample's. Returns the factor on their weights."""
-        events, shift, name = self._events, collected.entry.shift, self._events.sample_names[sample]
-        options = shift.applied_to(self._samples[sample])
-        tables, tree, generated = self._tables.with_sample(sample, options), None, RunningSum()
-        files = chain(self._files[sample], count(-1, -1))
-        for (table, *_), file in zip(tables.of_sample(sample), files, strict=False):
-            self._read_table(_Table(table, sample, file), [collected])
-            tree = table.tree
-            if shift.files and options.sum_of_weights == "unskimmed":
-                definitions = self._study.definitions(options)
-                counted = definitions.parse(options.generator_weight or "1")
-                # The features are read too, since a text file does not know its length otherwise.
-                for rows in all_rows(
-                    table, self._study.missing, [counted, *map(definitions.expand, self._features.values())]
-                ):
-                    generated.add(rows.finite(counted, "generator weight"))
+        events, shift, sample, options = self._events, collected.entry.shift, reading.index, reading.sample
+        files, name, generated = chain(self._files[sample], count(-1, -1)), events.sample_names[sample], 0.0
+        given: dict[File | None, tuple[int, BranchSum | None]] = {}
+        for source, (varied,) in self._tables.read(reading):
+            given[self._tables.path(source)] = 0, varied.given
+            if varied.features is not None:
+                self._add(
+                    collected, self._with_all_features(varied, reading, source), _Place(sample, next(files))
+                )
+                generated += varied.generated
         collected.weight[events.sample == sample] = 0
         total = sum(part.weight.sum() for part in collected.arrivals.get(sample, ()))
         nominal = self._raw[events.sample == sample].sum()
@@ -280,8 +204,8 @@ class VariationReader:
         if shift.sum_of_weights or (shift.files and isinstance(options.sum_of_weights, str)):
             assert events.normalisation  # A sum_of_weights goes only with a cross section.
             if options.sum_of_weights != "unskimmed":
-                generated.add(np.array([given_sum(name, options, tables, tree, {})]))
-            return events.normalisation.total[sample] / _positive(float(generated), f"the files of {name}")
+                generated = given_sum(name, options, given)
+            return events.normalisation.total[sample] / _positive(generated, f"the files of {name}")
         if shift.files and options.is_normalised and nominal > 0:
             _require_same_size(total / nominal, name, options)
         return float(self._scales[sample])

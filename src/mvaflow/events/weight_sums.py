@@ -12,11 +12,11 @@ from mvaflow.config.sources import Sample, names_in
 from mvaflow.errors import InputError
 from mvaflow.events.columns import is_jagged
 from mvaflow.events.names import GENERATOR_WEIGHT, PLAIN_WEIGHT
+from mvaflow.events.pieces import storable
 from mvaflow.events.readers import InputTable, open_table
-from mvaflow.events.tables import StudyTables
 from mvaflow.formulas.definitions import Definitions
 from mvaflow.formulas.graph import Node, node, reached
-from mvaflow.remote.files import File, file_in
+from mvaflow.remote.files import File
 
 _COUNT = re.compile(r"count|entries|^n_?(events?|evts?|gen)", re.IGNORECASE)
 _WEIGHTED = re.compile(r"sum_?w|weight|wgt", re.IGNORECASE)
@@ -24,24 +24,36 @@ _MARGIN = 2
 """A skim that removes negative weights raises their sum, but not by this factor."""
 
 
-def given_sum(
-    name: str,
-    options: Sample,
-    tables: StudyTables,
-    events_tree: str | None,
-    n_selected: Mapping[File | None, int],
-) -> float:
-    """The number, or the branch summed over all files, including those whose skim left no event."""
+@storable
+@dataclass(frozen=True)
+class BranchSum:
+    """One file's share of a `sum_of_weights` that is a branch."""
+
+    total: float
+    is_filled: bool
+
+
+def branch_sum(
+    name: str, options: Sample, path: File | None, events_tree: str | None, definitions: Definitions
+) -> BranchSum | None:
+    if path is None or not isinstance(options.sum_of_weights, str) or options.sum_of_weights == "unskimmed":
+        return None
+    values = _branch(name, options, path, events_tree, names_in([options.weight], definitions))
+    return BranchSum(float(values.sum()), bool(values.any()))
+
+
+def given_sum(name: str, options: Sample, files: Mapping[File | None, tuple[int, BranchSum | None]]) -> float:
+    """The number, or the branch summed over all files, including those whose skim left no event.
+
+    `files` has the selected events and the share of each.
+    """
     total = options.sum_of_weights or 0.0
     if isinstance(total, str):
-        in_weight = names_in([options.weight], tables.study.definitions(options))
-        paths = [file_in(tables.folder, file) for file in options.all_files]
-        parts = {path: _branch(name, options, path, events_tree, in_weight) for path in paths}
-        for path, values in parts.items():
-            if n_selected.get(path) and not values.any():
+        for path, (n_selected, part) in files.items():
+            if n_selected and part and not part.is_filled:
                 raise InputError(f"{name}: {path} has events, but its {total} is empty or zero.")
-        total = math.fsum(values.sum() for values in parts.values())
-    if options.weight is None and (n_events := sum(n_selected.values())) > _MARGIN * total > 0:
+        total = math.fsum(part.total for _, part in files.values() if part)
+    if options.weight is None and (n_events := sum(n for n, _ in files.values())) > _MARGIN * total > 0:
         raise InputError(
             f"{name} has {n_events:,} events without a weight, but its sum_of_weights is only {total:.10g}. "
             "Give the generator's weight as 'weight', or write 'weight: 1' if that is meant."
@@ -138,10 +150,18 @@ def _weights(table: InputTable, column: str) -> _Weights | None:
     """None unless the column holds weights other than 1."""
     if column not in table or not table.is_plain(table.aliases.get(column, column)):
         return None
-    values = np.concatenate([chunk.columns[column] for chunk in table.chunks([column])]).astype(float)
-    if (values == 1).all():
-        return None
-    return _Weights(np.nansum(values), np.nansum(abs(values)) / len(values), bool((values < 0).any()))
+    sums = np.zeros(5)
+    for chunk in table.chunks([column]):
+        values = chunk.columns[column].astype(float)
+        sums += (
+            np.nansum(values),
+            np.nansum(abs(values)),
+            len(values),
+            (values < 0).sum(),
+            (values != 1).sum(),
+        )
+    total, size, n_events, n_negative, n_weighted = sums
+    return _Weights(total, size / n_events, bool(n_negative)) if n_weighted else None
 
 
 def _is_factor(column: str, weight: Node) -> bool:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from threading import Lock
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -28,10 +29,13 @@ class Node:
 
 
 _nodes: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
+_making = Lock()
+"""Threads that read files side by side must not make two nodes for one subexpression."""
 
 
 def node(op: str, *args: Node, value: Hashable = None) -> Node:
-    return _nodes.setdefault((op, value, *map(id, args)), Node(op, args, value))
+    with _making:
+        return _nodes.setdefault((op, value, *map(id, args)), Node(op, args, value))
 
 
 def integer(value: int) -> Node:

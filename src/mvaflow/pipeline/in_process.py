@@ -1,11 +1,16 @@
-"""Runs a plan in this process, one task after another."""
+"""Runs a plan in this process, one task after another, and shards side by side."""
+
+from collections.abc import Iterator
+from functools import partial
 
 from mvaflow.blas import one_blas_thread
 from mvaflow.errors import EXPECTED, InputError
+from mvaflow.parallel import thread_map
 from mvaflow.pipeline.orders import REPORT
 from mvaflow.pipeline.plan import RunPlan
 from mvaflow.pipeline.reporting import failures, write_report
 from mvaflow.pipeline.run import Run
+from mvaflow.pipeline.shard_progress import showing_shards
 from mvaflow.pipeline.tasks import perform
 
 
@@ -16,10 +21,11 @@ def run_in_process(plan: RunPlan, threads: int, with_report: bool) -> None:
         run.begin()
         if not with_report:  # An earlier run's report would be stale.
             run.state.report.unlink(missing_ok=True)
-        with one_blas_thread():
-            for task in run.orders:
-                if task in run.pending and task != REPORT:
-                    perform(run.state, task, threads, caught=EXPECTED)
+        with one_blas_thread(), showing_shards(run):
+            for tasks in _batches(run):
+                n_workers = min(threads, len(tasks))
+                work = partial(perform, run.state, threads=threads // n_workers, caught=EXPECTED)
+                thread_map(work, tasks, n_workers)
         if with_report and REPORT in run.pending:
             write_report(run.state)
         failed = failures(run.state)
@@ -27,3 +33,17 @@ def run_in_process(plan: RunPlan, threads: int, with_report: bool) -> None:
         run.state.release()
     if failed:
         raise InputError("\n".join(f"{study}: {why}" for study, why in failed.items()))
+
+
+def _batches(run: Run) -> Iterator[list[str]]:
+    """The pending tasks in order. Shards that follow each other go together, unless one needs another."""
+    shards, batch = run.shards, dict[str, None]()
+    for task, order in run.orders.items():
+        if task in run.pending and task != REPORT:
+            if batch and (task not in shards or any(need in batch for need in order.needs)):
+                yield list(batch)
+                batch = {}
+            if task in shards:
+                batch[task] = None
+            else:
+                yield [task]

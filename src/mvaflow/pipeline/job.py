@@ -1,7 +1,7 @@
 """What a step's function is given."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,3 +18,7 @@ class Job:
     """The config file's folder: the user's files are relative to it."""
     seed: int
     threads: int
+    digests: Mapping[str, str] = field(default_factory=dict)
+    """Of the user's files that the step reads."""
+    shards: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    """The artifact folders of each file set's shards, in order. The step reads any other set itself."""

@@ -8,7 +8,8 @@ from mvaflow.config.writing import config_text
 from mvaflow.digests import digest_file, digest_value
 from mvaflow.errors import InputError
 from mvaflow.jsonfiles import plain, read_json
-from mvaflow.pipeline.orders import REPORT, ReportOrder, publishing_task
+from mvaflow.pipeline.orders import REPORT, ReportOrder, StepOrder, publishing_task
+from mvaflow.pipeline.shards import is_shard
 from mvaflow.pipeline.state import RunState
 from mvaflow.pipeline.store.artifacts import Store
 from mvaflow.pipeline.store.code import fingerprint
@@ -26,9 +27,21 @@ def failures(state: RunState) -> dict[str, str]:
     found = {}
     for study in state.read_order(REPORT).headings:
         task = publishing_task(study)
-        if cause := next(filter(None, map(state.failure, [task, *state.read_order(task).needs])), None):
+        if cause := _first_failure(state, [task, *state.read_order(task).needs]):
             found[study] = cause
     return found
+
+
+def _first_failure(state: RunState, tasks: list[str]) -> str | None:
+    """A shard whose job was stopped has had no later job to pass its failure to."""
+    if cause := next(filter(None, map(state.failure, tasks)), None):
+        return cause
+    for order in (state.read_order(task) for task in tasks if not state.product(task)):
+        if isinstance(order, StepOrder) and (
+            cause := _first_failure(state, list(filter(is_shard, order.needs)))
+        ):
+            return cause
+    return None
 
 
 def outcomes(state: RunState) -> dict[str, Version | str]:

@@ -1,6 +1,6 @@
 """Compares what a config asks for with what the store has, and hands out the orders."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from mvaflow.digests import DigestCache
@@ -8,6 +8,7 @@ from mvaflow.parallel import available_cores, thread_map
 from mvaflow.pipeline.orders import REPORT, PublishOrder, StepOrder, write_orders
 from mvaflow.pipeline.plan import RunPlan
 from mvaflow.pipeline.reporting import check_report_path, report_is_current
+from mvaflow.pipeline.shards import RULE as SHARD
 from mvaflow.pipeline.state import RunState
 from mvaflow.pipeline.store.publish import is_published
 from mvaflow.pipeline.tasks import wanted_version
@@ -29,6 +30,11 @@ class Run:
         """By task, where its artifact belongs, as far as that is known before the jobs run."""
         self._versions: dict[str, str] = {}
 
+    @property
+    def shards(self) -> dict[str, StepOrder]:
+        orders = self.orders.items()
+        return {task: order for task, order in orders if isinstance(order, StepOrder) and order.rule == SHARD}
+
     def force(self, tasks: Collection[str]) -> None:
         """Have these steps computed again, whatever the store holds."""
         for task in tasks:
@@ -41,11 +47,12 @@ class Run:
         store = self.state.store
         store.digests = DigestCache(store.digests.folder, writes)
         digests = self._digest_files(read_large_files)
+        shards = self.shards
+        stored = {task for task in self.orders if task not in shards and self._is_stored(task, digests)}
+        self._drop_idle_shards(stored)
         for task, order in self.orders.items():
             if isinstance(order, StepOrder):
-                if set(order.needs) <= self.addresses.keys() and order.files.keys() <= digests.keys():
-                    self.addresses[task] = order.recipe(self.addresses, digests).address
-                done = task in self.addresses and not store.damage(self.addresses[task])
+                done = task in stored or (task in shards and self._is_stored(task, digests))
             elif self.pending.intersection(order.needs):
                 done = False
             elif isinstance(order, PublishOrder):
@@ -70,17 +77,46 @@ class Run:
             elif task != REPORT:
                 self.state.sign(task, products[task])
 
+    def _is_stored(self, task: str, digests: Mapping[str, str]) -> bool:
+        """Works out the step's address, if the digests and those of its inputs are known."""
+        order = self.orders[task]
+        if not isinstance(order, StepOrder) or not order.files.keys() <= digests.keys():
+            return False
+        if not all(upstream in self.addresses for upstream in order.inputs.values()):
+            return False
+        self.addresses[task] = order.recipe(self.addresses, digests).address
+        return not self.state.store.damage(self.addresses[task])
+
+    def _drop_idle_shards(self, stored: Collection[str]) -> None:
+        """A step that is stored needs no shards, so they are neither checked nor made again."""
+        needed: set[str] = set()
+        for task, order in reversed(list(self.orders.items())):
+            if not isinstance(order, StepOrder):
+                continue
+            if order.rule == SHARD and task not in needed:
+                del self.orders[task]
+                self.pending.discard(task)
+            elif task in stored and not self.pending.intersection([task, *order.shard_tasks]):
+                self.orders[task] = replace(order, shards={})
+            else:
+                needed.update(order.needs)
+
     def _digest_files(self, read_large_files: bool) -> dict[str, str]:
         """Files that are left out are digested by the job that reads them."""
         cache = self.state.store.digests
-        by_study: dict[str, dict[str, File]] = {}
+        by_study: dict[str, dict[str, int]] = {}
+        places: dict[str, File] = {}
         for order in self.orders.values():
             if isinstance(order, StepOrder):
-                present = {file: order.path(file) for file, seen in order.files.items() if seen}
-                by_study.setdefault(order.study, {}).update(present)
-        paths: dict[str, File] = {}
-        for files in by_study.values():
-            new = (path.stat().st_size for path in files.values() if not cache.known(path))
-            if read_large_files or sum(new) < LARGE_BYTES:
-                paths |= files
-        return dict(zip(paths, thread_map(cache.digest, paths.values(), available_cores()), strict=True))
+                sizes = {file: seen[0] for file, seen in order.files.items() if seen}
+                by_study.setdefault(order.study, {}).update(sizes)
+                places |= {file: order.path(file) for file in sizes if file not in places}
+        known = {file: digest for file, path in places.items() if (digest := cache.known(path))}
+        wanted: dict[str, File] = {}
+        for sizes in by_study.values():
+            new = {file: places[file] for file in sizes if file not in known}
+            if read_large_files or sum(sizes[file] for file in new) < LARGE_BYTES:
+                wanted |= new
+        return known | dict(
+            zip(wanted, thread_map(cache.digest, wanted.values(), available_cores()), strict=True)
+        )

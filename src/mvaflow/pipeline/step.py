@@ -1,8 +1,26 @@
 """A step: one job, and one artifact in the store."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class FileSet:
+    """Files that a step reads one by one. If they are many, jobs of their own do that, a shard each.
+
+    A shard is a step whose options also have its `files`. It only saves the step work, and is not in its key.
+    """
+
+    label: str
+    function: str
+    options: Mapping[str, Any]
+    files: Sequence[Sequence[str]]
+    """Each file, and then those that are read along with it."""
+    inputs: Mapping[str, "Step"] = field(default_factory=dict)
+    modules: tuple[str, ...] = ()
+    follows: "FileSet | None" = None
+    """A set of the same files. Its shards are the input `follows` of this one's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +45,8 @@ class Step:
     inputs: Mapping[str, "Step"] = field(default_factory=dict)
     files: tuple[str, ...] = ()
     """The user's files that the step reads, as the config names them."""
+    file_sets: Mapping[str, FileSet] = field(default_factory=dict)
+    """Those of them that can be read in shards."""
     modules: tuple[str, ...] = ()
     """Modules that the function imports by name at run time, such as a method's."""
     publish: Mapping[str, str] = field(default_factory=dict)

@@ -73,7 +73,7 @@ def _carry_out(state: RunState, order: StepOrder | PublishOrder, threads: int, t
     if isinstance(order, StepOrder):
         recipe = order.recipe(addresses, _digest_files(state.store, order, threads))
         if order.recompute or state.store.damage(recipe.address):
-            _make_artifact(state, order, recipe, threads, token)
+            _make_artifact(state, order, recipe, addresses, threads, token)
         return recipe.address
     version = wanted_version(state.store, order, addresses)
     with state.publishing:
@@ -89,7 +89,9 @@ def _digest_files(store: Store, order: StepOrder, threads: int) -> dict[str, str
     return dict(zip(order.files, thread_map(digest, order.files, threads), strict=True))
 
 
-def _make_artifact(state: RunState, order: StepOrder, recipe: Recipe, threads: int, token: str) -> None:
+def _make_artifact(
+    state: RunState, order: StepOrder, recipe: Recipe, addresses: Mapping[str, str], threads: int, token: str
+) -> None:
     store = state.store
     code, libraries = fingerprint(order.modules)
     if differing := [name for name, version in recipe.libraries.items() if libraries.get(name) != version]:
@@ -101,10 +103,13 @@ def _make_artifact(state: RunState, order: StepOrder, recipe: Recipe, threads: i
         raise InputError("mvaflow's code has changed since the run was planned. Run again.")
     module, _, function = recipe.function.partition(":")
     inputs = {name: store.root / address for name, address in recipe.inputs.items()}
+    shards = {key: [store.root / addresses[task] for task in tasks] for key, tasks in order.shards.items()}
     with scratch_folder(store.workshop) as output:
-        for address in recipe.inputs.values() if recipe.files else ():
+        for address in addresses.values() if recipe.files else ():
             _require_unchanged(recipe, store.manifest(address)["recipe"]["files"])
-        job = Job(recipe.options, inputs, output, Path(order.folder), recipe.seed, threads)
+        job = Job(
+            recipe.options, inputs, output, Path(order.folder), recipe.seed, threads, recipe.files, shards
+        )
         with imported_afresh(order.modules):
             getattr(import_module(module), function)(job)
         _require_unchanged(recipe, _digest_files(store, order, threads))
@@ -116,8 +121,8 @@ def _make_artifact(state: RunState, order: StepOrder, recipe: Recipe, threads: i
 
 
 def _require_unchanged(recipe: Recipe, digests: Mapping[str, str]) -> None:
-    for file, digest in recipe.files.items():
-        if digests.get(file, digest) != digest:
+    for file, digest in digests.items():
+        if recipe.files.get(file, digest) != digest:
             raise InputError(f"{file} changed during the run. Run again.")
 
 

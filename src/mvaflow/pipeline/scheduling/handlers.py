@@ -3,6 +3,7 @@
 import atexit
 import signal
 import sys
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from mvaflow.errors import one_message
 from mvaflow.pipeline.orders import REPORT, StepOrder
 from mvaflow.pipeline.reporting import failures, write_report
 from mvaflow.pipeline.scheduling.graph import JobGraph
+from mvaflow.pipeline.shard_progress import showing_shards
 
 
 class ExplainedExit(SystemExit):
@@ -22,8 +24,14 @@ class Handlers:
     def __init__(self, graph: JobGraph) -> None:
         self.graph, self.state = graph, graph.state
         self.interrupted = False
+        self._showing = ExitStack()
 
-    def watch_signals(self) -> None:
+    def start(self) -> None:
+        self._watch_signals()
+        if self.graph.has_begun:
+            self._showing.enter_context(showing_shards(self.graph.run))
+
+    def _watch_signals(self) -> None:
         """Snakemake reports Ctrl-C as a failure, but it is no reason to replace the last report."""
 
         def note(handler: Any, *arguments: Any) -> None:
@@ -37,7 +45,7 @@ class Handlers:
     def show_headlines(self) -> None:
         from mvaflow.pipeline.closing import print_closing
 
-        self._stop_if_interrupted()
+        self._end()
         if self.graph.wants_report and self.state.receipt(REPORT).exists():
             atexit.register(print_closing, self.state)
 
@@ -45,7 +53,7 @@ class Handlers:
         """A failure of someone else's rule changes nothing of ours."""
         from mvaflow.pipeline.closing import print_closing, print_failures
 
-        self._stop_if_interrupted()
+        self._end()
         if not self.graph.has_begun:
             return
         with one_message():
@@ -70,7 +78,9 @@ class Handlers:
                     f"of memory or time. Its log is {self.state.log(task)}.",
                 )
 
-    def _stop_if_interrupted(self) -> None:
+    def _end(self) -> None:
+        """Takes the progress line away, and stops here after Ctrl-C."""
+        self._showing.close()
         if self.interrupted:
             message = "mvaflow: interrupted. The same command goes on from here."
             atexit.register(print, message, file=sys.__stderr__)

@@ -53,7 +53,7 @@ def resource_names() -> dict[str, Callable[[Request, int], int | str]]:
 def size_request(state: RunState, task: str, order_of: Callable[[str], StepOrder]) -> Request:
     """Sized by the largest artifact upstream; before they exist, by the files and generators."""
     order = order_of(task)
-    addresses = [state.product(upstream) for upstream in order.needs]
+    addresses = [state.product(upstream) for upstream in order.inputs.values()]
     known = not order.files and all(
         address and (state.store.root / address).exists() for address in addresses
     )
@@ -64,7 +64,7 @@ def size_request(state: RunState, task: str, order_of: Callable[[str], StepOrder
         while waiting:
             if (upstream := waiting.pop()) not in sources:
                 sources[upstream] = order_of(upstream)
-                waiting += sources[upstream].needs
+                waiting += sources[upstream].inputs.values()
         files = {
             (source.folder, file): seen for source in sources.values() for file, seen in source.files.items()
         }

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from mvaflow.config.learning import MethodOptions
+from mvaflow.events.readings import event_readings, spectator_readings
 from mvaflow.pipeline.step import Step
 from mvaflow.studies.shared.data.options import WithData
-from mvaflow.studies.shared.events.plan import events_step
+from mvaflow.studies.shared.events.plan import reading_step
 from mvaflow.studies.shared.uses import UsedSteps
 
 
@@ -16,15 +17,14 @@ def data_steps(
     """`data` and `score_data/<classifier>`, if there are data. `steps` has `train/<classifier>/<fold>`."""
     if not study.data:
         return {}
-    read = events_step(study.data_study(), 0, used, study.spectators)
+    real = study.data_study()
+    readings = event_readings(real) + (spectator_readings(real) if study.spectators else [])
+    data = reading_step(
+        "data", "data.reading:prepare_data", real, used, readings, formulas=(), may_lack_spectators=True
+    )
     data = replace(
-        read,
-        rule="data",
-        function="mvaflow.studies.shared.data.reading:prepare_data",
-        label="data",
-        options={**read.options, "spectators": study.spectators},
-        inputs={**read.inputs, **{name: steps[name] for name in ("events", "spectators") if name in steps}},
-        publish={},
+        data,
+        inputs={**data.inputs, **{name: steps[name] for name in ("events", "spectators") if name in steps}},
     )
     folds = range(study.split.n_folds)
     return {"data": data} | {

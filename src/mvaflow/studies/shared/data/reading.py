@@ -1,7 +1,6 @@
 """Reads, selects and checks a study's data."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,24 +13,20 @@ from mvaflow.events.overlaps import locate_row, refuse_shared_entries
 from mvaflow.events.sample import Events, Fold
 from mvaflow.events.spectators import read_spectators
 from mvaflow.events.storage import MATRIX
-from mvaflow.events.tables import StudyTables
-from mvaflow.formulas import parse, quote
-from mvaflow.formulas.sentinels import names_column
+from mvaflow.formulas import parse
 from mvaflow.models.recognition import TrainingMatches, remember_trained
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.data.stored import Data, DataDescription, DataSample, save_data
 from mvaflow.studies.shared.events.inputs import load_study_events
-from mvaflow.studies.shared.events.steps import study_tables
+from mvaflow.studies.shared.events.tables import study_tables
 
 
 def prepare_data(job: Job) -> None:
     simulation = load_study_events({"events": job.inputs["events"]})
     formulas = simulation.description.inputs.features
     spectators = list(load_spectators(job.inputs["spectators"])) if "spectators" in job.inputs else []
-    tables = _for_present_columns(
-        study_tables(job, features=list(formulas.values()), spectators=job.options["spectators"]), spectators
-    )
-    study, loader = tables.study, Loader(tables, job.output / MATRIX)
+    tables = study_tables(job)
+    study, loader = tables.study, Loader(tables, job.output / MATRIX, settled=formulas)
     refuse_shared_entries(loader.origins)
     x, entries = loader.matrix.mapped(), [origin.entries for origin in loader.origins]
     _refuse_trained(x, simulation.events, job.threads)
@@ -46,33 +41,16 @@ def prepare_data(job: Job) -> None:
         samples=[DataSample(s.name, s.cut_flow.lines(1.0, s.n_events)) for s in loader.samples],
         has_copies=any(ties.bond == "copies" for ties in groups.ties),
     )
+    carried = read_spectators(tables, entries, ()) if study.spectators else {}
     data = Data(
         description,
         x,
         entries=np.concatenate(entries),
-        spectators=read_spectators(tables, entries, ()) if study.spectators else {},
+        spectators={name: carried[name] for name in spectators if name in carried},
         group=groups.numbers() if groups.ties else None,
         fold_by=loader.column("fold_by"),
     )
     save_data(job.output, data)
-
-
-def _for_present_columns(tables: StudyTables, spectators: Sequence[str]) -> StudyTables:
-    """Data know no generated quantity, so a spectator or a key of `missing` may not concern them."""
-    study = tables.study
-    texts = [
-        name if name in study.spectators and not parse(name).column else quote(name) for name in spectators
-    ]
-    missing = study.missing
-    for index, (*_, sample) in enumerate(study.samples()):
-        for table, *_ in tables.of_sample(index):
-            needs = study.definitions(sample).parse
-            texts = [text for text in texts if all(name in table for name in needs(text).required_names)]
-            if isinstance(missing, Mapping):
-                columns = [*table.columns, *table.aliases]
-                missing = {k: v for k, v in missing.items() if any(names_column(k, c) for c in columns)}
-            break
-    return replace(tables, study=study.model_copy(update={"spectators": texts, "missing": missing}))
 
 
 def _refuse_trained(x: FloatArray, simulation: Events, threads: int) -> None:

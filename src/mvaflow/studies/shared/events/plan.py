@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from mvaflow.config.generators import GENERATORS
@@ -9,33 +11,64 @@ from mvaflow.config.samples import EVENT_KINDS, EventOptions, LabelledEvents
 from mvaflow.config.sources import may_be_pattern, may_match
 from mvaflow.config.variations import Shift
 from mvaflow.events.names import reason_by_name
+from mvaflow.events.readings import (
+    Reading,
+    event_readings,
+    other_readings,
+    spectator_readings,
+    variation_readings,
+)
 from mvaflow.formulas import quote
+from mvaflow.pipeline.plan import in_order
 from mvaflow.pipeline.step import Step
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.shared.events import USED_MODELS
+from mvaflow.studies.shared.events.file_sets import file_sets
 from mvaflow.studies.shared.uses import UsedSteps, model_steps
 
 
-def events_step(study: EventOptions, seed: int, used: UsedSteps, formulas: Sequence[str] = ()) -> Step:
-    """It also gets the definitions that further `formulas` use."""
-    samples = [sample for *_, sample in study.samples()]
+def events_step(study: EventOptions, seed: int, used: UsedSteps) -> Step:
+    step = reading_step("events", "events.steps:prepare_events", study, used, event_readings(study))
+    return replace(step, seed=derive_seed(seed, "events"), publish={"events.json": "events.json"})
+
+
+def reading_step(
+    rule: str,
+    function: str,
+    study: EventOptions,
+    used: UsedSteps,
+    readings: Sequence[Reading],
+    *,
+    events: Step | None = None,
+    formulas: Sequence[str] | None = None,
+    may_lack_spectators: bool = False,
+) -> Step:
+    """A step that goes through the files of the `readings`, in shards if they are many.
+
+    `function` is under studies/shared/. With `formulas` it gets all spectators, and the definitions that
+    those and the formulas use. With `events` it reads again what that step has selected.
+    """
     generated = [
         (sample.generate, sample.n_events, GENERATORS[sample.generate].model_validate(sample.parameters))
-        for sample in samples
+        for *_, sample in study.samples()
         if sample.generate and sample.n_events
     ]
-    models = _used_models(study, formulas, used)
+    texts = [] if formulas is None else [*study.spectators, *formulas]
+    options, models = _options(study, texts), _used_models(study, texts, used)
+    if formulas is not None:
+        options["study"]["spectators"] = study.spectators
+        options["may_lack_spectators"] = may_lack_spectators
+    modules = {f"mvaflow.events.generators.{name}" for name, *_ in generated}
     return Step(
-        rule="events",
-        function="mvaflow.studies.shared.events.steps:prepare_events",
-        label="events",
-        options=_options(study, formulas),
-        seed=derive_seed(seed, "events"),
-        inputs=models,
-        files=tuple(dict.fromkeys(name for sample in samples for name in sample.files_with_friends)),
-        modules=tuple(sorted({f"mvaflow.events.generators.{name}" for name, *_ in generated}))
-        + (USED_MODELS,) * bool(models),
-        publish={"events.json": "events.json"},
+        rule=rule,
+        function=f"mvaflow.studies.shared.{function}",
+        label=rule,
+        options=options,
+        seed=events.seed if events else 0,
+        inputs=({"events": events} if events else {}) | models,
+        files=tuple(dict.fromkeys(name for each in readings for name in each.sample.files_with_friends)),
+        file_sets=file_sets(rule, study, readings, options, models, events.file_sets if events else {}),
+        modules=tuple(sorted(modules)) + (USED_MODELS,) * bool(models),
         threads=4,
         generated_bytes=sum(8 * n * len(parameters.column_names()) for _, n, parameters in generated),
     )
@@ -79,29 +112,40 @@ def _matched_weights(study: EventOptions) -> list[str]:
 def evaluation_inputs(study: EventOptions, events: Step, used: UsedSteps) -> dict[str, Step]:
     """`events`, and the steps that read the spectators and the variations of a study that has them."""
     inputs = {"events": events}
-
-    def add(rule: str, options: object, formulas: Sequence[str], files: Sequence[str] = ()) -> None:
-        models = _used_models(study, formulas, used)
-        inputs[rule] = replace(
-            events,
-            rule=rule,
-            function=f"mvaflow.studies.shared.events.{rule}:prepare_{rule}",
-            label=rule,
-            options={**_options(study, formulas), "spectators": study.spectators, rule: options},
-            inputs=inputs | models,
-            modules=tuple(dict.fromkeys(events.modules + (USED_MODELS,) * bool(models))),
-            files=tuple(dict.fromkeys([*events.files, *files])),
-            publish={},
-        )
-
+    again = partial(reading_step, study=study, used=used, events=events)
     if study.spectators:
-        add("spectators", study.spectators, study.spectators)
+        function = "events.spectators:prepare_spectators"
+        inputs["spectators"] = again("spectators", function, readings=spectator_readings(study), formulas=())
     if isinstance(study, LabelledEvents) and (entries := study.variation_entries()):
-        listed = [
-            [entry.name, entry.source, entry.shift.dump(only=Shift), entry.samples] for entry in entries
-        ]
-        formulas = [*study.spectators, *(text for entry in entries for text in entry.shift.texts)]
-        samples = [sample for *_, sample in study.samples()]
-        varied = [entry.shift.applied_to(samples[i]) for entry in entries for i in entry.samples]
-        add("variations", listed, formulas, [file for each in varied for file in each.files_with_friends])
+        others = [reading for entry in entries for reading in other_readings(study, entry)]
+        step = again(
+            "variations",
+            "events.variations:prepare_variations",
+            readings=variation_readings(study, entries) + others,
+            formulas=[text for entry in entries for text in entry.shift.texts],
+            may_lack_spectators=True,
+        )
+        listed = [[e.name, e.source, e.shift.dump(only=Shift), e.samples] for e in entries]
+        trained = _without_fold_by(study, used) if others else {}
+        inputs["variations"] = replace(
+            step,
+            options={**step.options, "variations": listed, "without_fold_by": trained},
+            inputs={**inputs, **step.inputs},
+            files=tuple(dict.fromkeys(chain(step.files, *trained.values()))),
+        )
     return inputs
+
+
+def _without_fold_by(study: EventOptions, used: UsedSteps) -> dict[str, list[str]]:
+    """The files behind the used models that find an event's fold by its features alone, by study."""
+    trained: dict[str, list[str]] = {}
+    for output in study.used_outputs():
+        for step in in_order(chain(*model_steps(output, used).values())):
+            if (
+                step.rule == "events"
+                and (split := step.options["study"]["split"])["folds"]
+                and not split["fold_by"]
+            ):
+                name = output.study if step in used[output.study] else f"the study that {output.study} uses"
+                trained.setdefault(name, []).extend(step.files)
+    return trained

@@ -5,10 +5,10 @@ from mvaflow.events.spectators import read_spectators
 from mvaflow.events.storage import load_entries
 from mvaflow.jsonfiles import read_json
 from mvaflow.pipeline.job import Job
-from mvaflow.studies.shared.events.steps import study_tables
+from mvaflow.studies.shared.events.tables import study_tables
 
 
 def prepare_spectators(job: Job) -> None:
-    folder, tables = job.inputs["events"], study_tables(job, spectators=job.options["spectators"])
+    folder, tables = job.inputs["events"], study_tables(job)
     features = read_json(folder / "events.json")["features"]
     save_spectators(job.output, read_spectators(tables, load_entries(folder), features))

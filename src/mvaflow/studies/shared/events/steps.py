@@ -1,15 +1,13 @@
 """Reads, checks, splits and stores a study's events."""
 
 from importlib import import_module
-from typing import Any
 
-from mvaflow.config.samples import EVENT_KINDS
 from mvaflow.events.assembly import select_events
 from mvaflow.events.storage import save_entries, save_events
-from mvaflow.events.tables import StudyTables
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events import USED_MODELS
 from mvaflow.studies.shared.events.subsets import check_parts
+from mvaflow.studies.shared.events.tables import study_tables
 
 
 def prepare_events(job: Job) -> None:
@@ -20,10 +18,3 @@ def prepare_events(job: Job) -> None:
     save_events(job.output, selected.events, selected.folds, selected.description)
     save_entries(job.output, selected.entries)
     check_parts(job.output)
-
-
-def study_tables(job: Job, **more_options: Any) -> StudyTables:
-    study = EVENT_KINDS[job.options["kind"]].model_validate(job.options["study"] | more_options)
-    if study.used_outputs():
-        study = study.with_outputs(import_module(USED_MODELS).output_formulas(job, study))
-    return StudyTables(study, job.folder, job.seed, job.threads)

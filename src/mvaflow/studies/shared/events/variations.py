@@ -1,12 +1,16 @@
 """Reads and stores a study's events under each systematic variation."""
 
+from collections.abc import Mapping, Sequence
+
 from mvaflow.config.variations import Entry, Shift
+from mvaflow.errors import InputError
 from mvaflow.events.evaluation_storage import save_variations
 from mvaflow.events.storage import load_entries
+from mvaflow.events.tables import StudyTables
 from mvaflow.events.variations import VariationReader
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events.inputs import load_study_events
-from mvaflow.studies.shared.events.steps import study_tables
+from mvaflow.studies.shared.events.tables import study_tables
 
 
 def prepare_variations(job: Job) -> None:
@@ -15,6 +19,22 @@ def prepare_variations(job: Job) -> None:
         for name, source, shift, samples in job.options["variations"]
     ]
     stored = load_study_events(job.inputs)
-    tables = study_tables(job, spectators=job.options["spectators"])
+    tables = study_tables(job)
+    _require_known_folds(tables, entries, job.options["without_fold_by"])
     reader = VariationReader(tables, stored.events, stored.folds, stored.description)
     save_variations(job.output, reader.read(entries, load_entries(job.inputs["events"])))
+
+
+def _require_known_folds(
+    tables: StudyTables, entries: Sequence[Entry], without_fold_by: Mapping[str, Sequence[str]]
+) -> None:
+    """Other files may hold the training's collisions with other values. Only `fold_by` knows those."""
+    samples = [sample for *_, sample in tables.study.samples()]
+    for name, files in without_fold_by.items():
+        trained = set(map(tables.content, files))
+        for entry in (entry for entry in entries if entry.shift.has_other_events):
+            if any(tables.content(file) in trained for i in entry.samples for file in samples[i].all_files):
+                raise InputError(
+                    f"variations.{entry.name} reads other events in place of some that trained {name}, which "
+                    f"cannot tell their folds. Give {name} a split.fold_by"
+                )

@@ -1,0 +1,181 @@
+"""The events of one file: select them, compute the features, and collect what goes with each."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.samples import EventOptions, Sample
+from mvaflow.errors import InputError
+from mvaflow.events.columns import Column
+from mvaflow.events.names import is_event_number, is_run_number
+from mvaflow.events.patterns import Expansion, expand_features
+from mvaflow.events.pieces import storable
+from mvaflow.events.readers import InputTable
+from mvaflow.events.rows import Rows, columns_needed, fold_numbers
+from mvaflow.events.selection import CutFlow, RunningSum, Tally
+from mvaflow.events.sentinels import SentinelCheck, SentinelFindings
+from mvaflow.events.tables import Source, StudyTables, weight_formula
+from mvaflow.events.weight_sums import BranchSum, branch_sum, require_matching_weight
+from mvaflow.formulas import Formula, parse, quote
+
+Key = tuple[str, ...]
+"""What a collected column is: ("weight",), ("event_id", text), ..."""
+
+
+@storable
+@dataclass(frozen=True)
+class FileLayout:
+    """The first piece of a file with entries: what must agree between the files."""
+
+    after_path: str
+    """What follows the file's path where a message names the table. The path may yet change."""
+    features: dict[str, str]
+    """With `matched` and `left_out`: the `Expansion` of the patterns in this file."""
+    matched: list[str]
+    left_out: dict[str, str]
+    n_columns: int
+    has_names: bool
+    by_position: list[str]
+    renamed: dict[str, str]
+    renamed_among: list[str]
+    """All its columns, if any is renamed."""
+    n_selected: int
+    """As far as that is known before reading."""
+
+
+@storable
+@dataclass(frozen=True)
+class SelectedRows:
+    """Those of one chunk."""
+
+    entries: IntArray
+    x: FloatArray
+    columns: dict[Key, Column]
+    numbers: dict[str, Column]
+    """In a study without `event_id`: the columns that are named like event and run numbers."""
+
+
+@storable
+@dataclass
+class FileTotals:
+    """The last piece of every file. Sums run over one file, so that it does not matter which job read it."""
+
+    tree: str | None
+    absent: list[str]
+    """The columns that `fill` stands in for."""
+    used: list[str] = field(default_factory=list)
+    """Those of them that were needed."""
+    n_read: int = 0
+    cut_flow: Tally | None = None
+    uncounted: float = 0.0
+    """With `sum_of_weights: unskimmed`, the generator weights of the events that are not selected."""
+    given: BranchSum | None = None
+    sentinels: SentinelFindings | None = None
+    n_commented_rows: int = 0
+
+
+def read_events(tables: StudyTables, source: Source) -> Iterator[FileLayout | SelectedRows | FileTotals]:
+    options, path = source.sample, tables.path(source)
+    definitions = tables.study.definitions(options)
+    with tables.open(source) as table:
+        totals = FileTotals(table.tree, sorted(table.absent))
+        if table.n_rows != 0:
+            features = expand_features(tables.study_of(table, source), table, definitions)
+            require_features(features)
+            yield FileLayout(
+                after_path=table.source.removeprefix(str(path or "")),
+                features={name: formula.text for name, formula in features.formulas.items()},
+                matched=features.matched,
+                left_out=features.left_out,
+                n_columns=len(table.columns),
+                has_names=table.has_names,
+                by_position=[name for name in table.columns if re.fullmatch(r"x\d+", name)],
+                renamed=table.renamed,
+                renamed_among=table.columns if table.renamed else [],
+                n_selected=0 if cuts_of(tables.study, options) else table.n_rows or 0,
+            )
+            require_matching_weight(source.name, options, table, definitions)
+            yield from _select(tables.study, options, table, features, totals)
+    totals.given = branch_sum(source.name, options, path, totals.tree, definitions)
+    yield totals
+
+
+def cuts_of(study: EventOptions, options: Sample) -> list[Formula]:
+    return list(map(study.definitions(options).parse, options.selection + study.selection))
+
+
+def _select(
+    study: EventOptions, options: Sample, table: InputTable, expansion: Expansion, totals: FileTotals
+) -> Iterator[SelectedRows]:
+    """Fills in the `totals` too."""
+    definitions, cut_flow = study.definitions(options), CutFlow(cuts_of(study, options))
+    features = list(map(definitions.expand, expansion.formulas.values()))
+    formulas, named = _formulas(study, options, table), [] if study.event_id else event_numbers(table)
+    weight, counted = formulas["weight",], None
+    if options.sum_of_weights == "unskimmed":
+        counted = definitions.parse(options.generator_weight) if options.generator_weight else weight
+    any_type = {key: f for key, f in formulas.items() if key[0] in ("event_id", "label")}
+    targets = [f for key, f in formulas.items() if key[0] == "target"]
+    measured = [*features, *cut_flow.cuts, weight, *filter(None, [counted]), *targets]
+    masked, _ = columns_needed(measured)
+    names, text = columns_needed(
+        [*measured, *(f for key, f in formulas.items() if key not in any_type)],
+        [*any_type.values(), *(parse(quote(name)) for name in named)],
+    )
+    sentinels, uncounted = SentinelCheck(study.missing), RunningSum()
+    for chunk in table.chunks(names, text):
+        entries = np.arange(chunk.start, chunk.start + chunk.n_rows)
+        sentinels.see(chunk, masked)
+        read = Rows(chunk.columns, entries, table.locate, study.missing)
+        rows = cut_flow.apply(read, weight if weight.text != "1" else None)
+        totals.n_read += chunk.n_rows
+        columns: dict[Key, Column] = {}
+        if counted:
+            values, selected = read.finite(counted, "generator weight"), rows.entries - chunk.start
+            columns["counted",] = values[selected]
+            uncounted.add(np.delete(values, selected))
+        x = np.empty((0, len(features)), np.float32)
+        if len(rows):
+            x = rows.matrix(features)
+            columns |= {key: _values(study, rows, key[0], formula) for key, formula in formulas.items()}
+        yield SelectedRows(rows.entries, x, columns, {name: rows.columns[name] for name in named})
+    totals.used = [name for name in names if name in table.absent]
+    totals.cut_flow, totals.uncounted = cut_flow.tally(), float(uncounted)
+    totals.sentinels, totals.n_commented_rows = sentinels.findings(table, masked), table.n_commented_rows
+
+
+def _formulas(study: EventOptions, options: Sample, table: InputTable) -> dict[Key, Formula]:
+    """What is collected beside the features."""
+    definitions = study.definitions(options)
+    texts: dict[Key, str | None] = {
+        ("weight",): weight_formula(table, options, definitions).text,
+        **{("target", text): text for text in study.targets},
+        ("label",): getattr(study, "label", None),
+        ("fold_by",): study.split.fold_by,
+    }
+    texts |= {("event_id", text): text for text in study.event_id}
+    return {key: definitions.parse(text) for key, text in texts.items() if text}
+
+
+def _values(study: EventOptions, rows: Rows, role: str, formula: Formula) -> Column:
+    if role == "fold_by":
+        return fold_numbers(rows, formula, study.split.n_folds)
+    if role in ("event_id", "label"):
+        return rows.exact(formula, role)
+    return rows.finite(formula, role)
+
+
+def event_numbers(table: InputTable) -> list[str]:
+    """The columns that are named like an event number and, if there is one, those named like a run's."""
+    names = [name for name in table.columns if is_event_number(name) or is_run_number(name)]
+    names = [name for name in names if table.columns.count(name) == 1 and table.is_plain(name)]
+    return names if any(map(is_event_number, names)) else []
+
+
+def require_features(features: Expansion) -> None:
+    if not features.formulas:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in list(features.left_out.items())[:12])
+        raise InputError(f"No feature is left, since patterns leave out all that they match ({reasons}).")
