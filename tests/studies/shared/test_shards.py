@@ -8,10 +8,12 @@ import pytest
 import uproot
 
 from mvaflow.atomic import files_in
+from mvaflow.config.samples import EVENT_KINDS
 from mvaflow.errors import InputError
 from mvaflow.events import tables
 from mvaflow.events.storage import load_events
 from mvaflow.pipeline import shards
+from mvaflow.studies.shared.events.plan import events_step
 from tests.events.helpers import normal, write
 
 FISHER = {"classifiers": {"fisher": {"method": "fisher"}}}
@@ -90,6 +92,30 @@ def test_the_bytes_do_not_depend_on_the_shards(tmp_path, run_config, files_per_s
         found.append(stored(results, "events", "spectators", "variations", "data", "evaluate", "versions"))
     assert {name.partition("/")[0] for name in found[0]} >= {"events", "spectators", "variations", "data"}
     assert found[0] == found[1] == found[2]
+
+
+ONE = {"files": "one.npz", "weight": "w * sf", "selection": "fill(p, 0) > 0", "yield": 1}
+OTHER = {"files": "other.npz", "define": {"v": "2 * u"}, "weight": "v", "selection": "q > 0", "yield": 1}
+POINTS = [ONE | {"define": {"mass": mass}} for mass in (300, 500)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("labelled", {"signal": POINTS, "background": OTHER, "parameter": "mass"}),
+        ("labelled", {"classes": {"e": ONE, "pi": OTHER, "k": OTHER}, "split": {"folds": 3, "fold_by": "n"}}),
+        ("target", {"events": [*POINTS], "target": ["mass", "t"]}),
+        ("unlabelled", {"events": [ONE, OTHER], "label": "kind"}),
+        ("reweighted", {"original": ONE, "target": OTHER}),
+    ],
+)
+def test_a_shard_knows_what_it_needs_of_the_other_samples(kind, options):
+    study = EVENT_KINDS[kind].model_validate(options | {"features": ["*", "fill(q, 0)", "fill(r, 0)"]})
+    for files in events_step(study, 1, {}).file_sets.values():
+        seen = EVENT_KINDS[kind].model_validate(files.options["study"])
+        assert seen.filled_columns() == study.filled_columns() >= {"p", "r"}
+        assert seen.reserved_columns() == study.reserved_columns()
+        assert "npz" not in json.dumps(files.options)
 
 
 @pytest.fixture

@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mvaflow.config.samples import EventOptions
-from mvaflow.config.sources import Sample
+from mvaflow.config.sources import Sample, names_in
 from mvaflow.events.readings import Reading
 from mvaflow.pipeline.step import FileSet, Step
 from mvaflow.studies.shared.events import USED_MODELS
 
-_FOR_THE_MERGE = ("luminosity", "weights_are_yields", "allow_separating")
+_FOR_THE_MERGE = ("luminosity", "weights_are_yields", "allow_separating", "parameter")
 
 
 def file_sets(
@@ -61,13 +61,17 @@ def _without_files(study: EventOptions, options: Mapping[str, Any]) -> dict[str,
     distinct = {}
     for sample in (sample for side in study.sides() for sample in _side(options, side)):
         weights = [f"({text})" for text in (sample["weight"], sample["generator_weight"]) if text]
-        formulas = {"define": sample["define"], "selection": sample["selection"]}
+        # A constant, such as the sample's mass, names no column.
+        define = {
+            k: "1" if isinstance(v, str) and not names_in([v]) else v for k, v in sample["define"].items()
+        }
+        formulas = {"define": define, "selection": sample["selection"]}
         formulas |= {"weight": " * ".join(weights) or None, "files": ["any"]}
         distinct[json.dumps(formulas)] = formulas
     sides = {side: [distinct[key] for key in sorted(distinct)] for side in study.sides()}
     split = {key: options["split"][key] for key in ("folds", "fold_by") if options["split"]["fold_by"]}
     kept = {key: value for key, value in options.items() if key not in _FOR_THE_MERGE}
-    return kept | {"split": split} | ({"classes": sides} if study.class_names else sides)
+    return kept | {"split": split} | ({"classes": sides} if options.get("classes") else sides)
 
 
 def _for_one_file(sample: Sample) -> dict[str, Any]:
