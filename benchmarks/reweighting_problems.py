@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from mvaflow.events.sample import TrainingSet
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -14,6 +16,13 @@ class Pair:
     target_weight: np.ndarray
     ratio: np.ndarray | None = None
     """The true factor of each original event, where it is known."""
+
+    def training_set(self):
+        """The original's events and then the target's, with equal sums of weights."""
+        x, n = np.concatenate([self.original, self.target]), len(self.original)
+        weight = np.concatenate([np.ones(n), self.target_weight * n / self.target_weight.sum()])
+        y = np.repeat(np.int8([0, 1]), [n, len(self.target)])
+        return TrainingSet(tuple(f"x{j}" for j in range(x.shape[1])), x, y, weight)
 
 
 def _log_density(x, mean, covariance):

@@ -12,6 +12,7 @@ from mvaflow.studies.averages import summary as averages
 from mvaflow.studies.constrained_fits import summary as constrained_fits
 from mvaflow.studies.curve_fits import summary as curve_fits
 from mvaflow.studies.regression import summary as regression
+from mvaflow.studies.reweighting import summary as reweighting
 from mvaflow.studies.unsupervised import summary as unsupervised
 
 EVENTS = {"events": {"files": "events.csv"}, "features": ["a", "b"]}
@@ -37,6 +38,14 @@ CONFIG = {
         "relative": EVENTS | LINEAR | {"target": "E"},
         "absolute": EVENTS | LINEAR | {"target": "E - 2"},
     },
+    "reweighting": {
+        "halves": {
+            "original": {"files": "events.csv", "selection": "E < 2"},
+            "target": {"files": "events.csv", "selection": "E >= 2"},
+            "features": ["a", "b"],
+            "split": {"folds": 2},
+        }
+    },
     "unsupervised": {"structure": EVENTS | {"n_clusters": 2}},
 }
 RECORDS = {
@@ -50,6 +59,8 @@ RECORDS = {
     "relative/curves.json": regression.Curves,
     "absolute/summary.json": regression.Summary,
     "absolute/curves.json": regression.Curves,
+    "halves/summary.json": reweighting.Summary,
+    "halves/curves.json": reweighting.Curves,
     "structure/summary.json": unsupervised.Summary,
     "structure/curves.json": unsupervised.Curves,
 }

@@ -60,8 +60,12 @@ def every_step(tmp_path):
     }
     yields = {"yields": {"study": "pid", "model": "fisher"}, "y": "a / b"}
     config["curve_fits"]["ratio"] = {"model": "r", "data": yields}
+    sides = {side: {"parameters": {"mean": [mean, 0]}} for side, mean in (("original", 0), ("target", 1))}
+    defaults = {"sample_defaults": {"generate": "gaussian", "n_events": 100}}
+    config["reweighting"] = {"shift": defaults | sides | {"features": ["x1"], "spectators": ["x2"]}}
     config["apply"] = {
-        name: {"study": name[4:], "files": ["new.csv"]} for name in ("new_arc", "new_calorimeter", "new_peak")
+        name: {"study": name[4:], "files": ["new.csv"]}
+        for name in ("new_arc", "new_calorimeter", "new_shift", "new_peak")
     }
     (tmp_path / "new.csv").write_text("x1\n1\n")
     (tmp_path / "my.yaml").write_text(yaml.safe_dump(config, sort_keys=False))

@@ -2,7 +2,7 @@
 # spectator or variation retrains nothing.
 
 # The rules that publish a model, whose output another study can use.
-MODEL_RULES = ("train", "choose_cuts", "train_regressor", "curve_fit")
+MODEL_RULES = ("train", "choose_cuts", "train_regressor", "normalise_factor", "curve_fit")
 
 SHARD = tasks("shard/{study}/{reading}/{number}")
 

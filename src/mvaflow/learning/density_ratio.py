@@ -1,5 +1,6 @@
 """The ratio of two samples' densities: a smooth tilt, and boosted trees for what that leaves."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,8 +28,10 @@ _EVIDENCE = 2.0
 _MOST_TREES = 1000
 _ROUGH = 0.1
 """If trees add this share to the tilt's gain, the ratio is rough, and trees alone get most of the say."""
-_HARD_END = 50
-"""So many events of the original would lie beyond a hard end, if it were like the target."""
+MISSED_EVENTS = 30
+"""A region is empty for a reason if the original, were it like the target, would have this many there."""
+_FEWEST_BEYOND = 10
+"""Effective events of the target."""
 
 
 def fit_density_ratio(data: TrainingSet, seed: int, threads: int) -> Fitted:
@@ -39,7 +42,7 @@ def fit_density_ratio(data: TrainingSet, seed: int, threads: int) -> Fitted:
     data = replace(data, classes=())
     original, target = (data.take(rows) for rows in data.strata())
     original = replace(original, weight=positive_weights(original, True, seed, threads))
-    tilt = fit_tilt(original, target.take(np.flatnonzero(_in_range(target, original))))
+    tilt = fit_tilt(original, _in_range(original, target))
     tilt = tilt or Blend((), np.zeros(0))
     exponent = predict(tilt, original.x, None, threads)
     offset = -float(logsumexp(exponent, b=original.weight / original.weight.sum()))
@@ -59,15 +62,30 @@ def fit_density_ratio(data: TrainingSet, seed: int, threads: int) -> Fitted:
     return Fitted(Linked(log_ratio, "exp"), info=info)
 
 
-def _in_range(target: TrainingSet, original: TrainingSet) -> BoolArray:
-    """False beyond a hard end of the original's range, on whose edge the tilt would else pile weight."""
-    low, high = np.fmin.reduce(original.x), np.fmax.reduce(original.x)
-    never_missing = np.isnan(target.x) & ~np.isnan(original.x).any(axis=0)
-    within, total = np.ones(len(target.y), bool), target.weight.sum()
-    for beyond in (*(target.x < low).T, *(target.x > high).T, *never_missing.T):
-        if target.weight[beyond].sum() / total * len(original.y) > _HARD_END:
-            within &= ~beyond
-    return within if target.weight[within].sum() > 0 else np.ones(len(within), bool)
+def hard_ends(original: TrainingSet, target: TrainingSet) -> Iterator[tuple[str, BoolArray]]:
+    """Where the original's range ends and the target's goes on: in words, and the target's events there."""
+    n_original = Sampling(original.weight, original.group).effective_events()
+    sampling, used = Sampling(target.weight, target.group), original.weight != 0
+    for name, own, values in zip(original.features, original.x.T, target.x.T, strict=True):
+        present = own[used & ~np.isnan(own)]
+        ends = {f"{name} is present": ~np.isnan(values)}
+        if len(present):
+            low, high = present.min(), present.max()
+            ends = {f"{name} < {low:.4g}": values < low, f"{name} > {high:.4g}": values > high}
+        if len(present) == np.count_nonzero(used):
+            ends[f"{name} is missing"] = np.isnan(values)
+        for where, beyond in ends.items():
+            missed = n_original * target.weight[beyond].sum() / target.weight.sum()
+            if missed > MISSED_EVENTS and sampling.effective_events(beyond) >= _FEWEST_BEYOND:
+                yield where, beyond
+
+
+def _in_range(original: TrainingSet, target: TrainingSet) -> TrainingSet:
+    """The target's events up to any hard end. The tilt would pile the weight of the others on its edge."""
+    within = np.ones(len(target.y), bool)
+    for _, beyond in hard_ends(original, target):
+        within &= ~beyond
+    return target.take(np.flatnonzero(within)) if target.weight[within].sum() > 0 else target
 
 
 class _Trees(NamedTuple):

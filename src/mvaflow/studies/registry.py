@@ -24,6 +24,7 @@ class Kind(NamedTuple):
 KINDS = {
     "classification": Kind("Classification", "Classification"),
     "regression": Kind("Regression", "Regression"),
+    "reweighting": Kind("Reweighting", "Reweighting"),
     "unsupervised": Kind("Unsupervised", "Unsupervised learning"),
     "averages": Kind("Average", "Average"),
     "curve_fits": Kind("CurveFit", "Curve fit"),

@@ -1,0 +1,1 @@
+"""A factor on the weights that makes one sample look like another."""

@@ -1,0 +1,20 @@
+"""A study that makes one sample look like another."""
+
+from pydantic import Field
+
+from mvaflow.config.samples import ReweightedEvents
+from mvaflow.studies.shared.events.options import StudyOfEvents
+
+FACTOR = "factor"
+"""The name of the study's model, and of that model's output."""
+
+
+class Reweighting(ReweightedEvents, StudyOfEvents):
+    """Learns a factor on the original's weights that gives it the target's distribution of the features."""
+
+    max_factor: float | None = Field(None, gt=1)
+    """The largest factor. The default is a third of the root of the original's effective events, and at
+    least 10."""
+
+    def model_names(self) -> list[str]:
+        return [FACTOR]
