@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from benchmarks import reweighting_problems as problems
 from mvaflow.learning.density_ratio import fit_density_ratio
@@ -7,12 +8,14 @@ from mvaflow.models.base import predict
 
 
 def ratio(pair, x, threads=1):
-    fitted = fit_density_ratio(pair.training_set(), 0, threads)
+    with threadpool_limits(1, user_api="blas"):  # As in a job.
+        fitted = fit_density_ratio(pair.training_set(), 0, threads)
     return predict(fitted.model, x), fitted.info
 
 
 @pytest.mark.parametrize(
-    ("problem", "largest_error"), [(problems.gaussians, 0.08), (problems.spectra, 0.08), (problems.sweighted, 0.15)]
+    ("problem", "largest_error"),
+    [(problems.gaussians, 0.08), (problems.spectra, 0.08), (problems.sweighted, 0.15)],
 )
 def test_a_smooth_ratio_needs_no_trees(problem, largest_error):
     fresh = problem(5000, 1)

@@ -30,7 +30,7 @@ from mvaflow.config.variations import Entry, Variation, entries, varying_columns
 from mvaflow.errors import InputError
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.formulas.definitions import Definitions, needed
-from mvaflow.formulas.graph import node
+from mvaflow.formulas.graph import Node, node, reached
 
 MOST_CLASSES = 20
 
@@ -82,6 +82,10 @@ def _definitions(*given: tuple[str, Definition | Formula]) -> Definitions:
             meaning = Formula(name, node("model", node("name", value=name)))
         formulas[name] = parse(meaning) if isinstance(meaning, str) else meaning
     return Definitions(formulas)
+
+
+def _is_reweighting_factor(part: Node) -> bool:
+    return part.op == "model" and getattr(part.value, "task", None) == "reweighting"
 
 
 class EventOptions(Options):
@@ -198,8 +202,11 @@ class EventOptions(Options):
         """Columns that no pattern may turn into features, each with the reason."""
         reserved = dict.fromkeys(self.columns_of(*self.event_id, self.split.fold_by), "the events' identity")
         for *_, sample in self.samples():
-            names = names_in([sample.weight, sample.generator_weight], self.definitions(sample))
-            reserved |= dict.fromkeys(names, "part of the weight")
+            for text in filter(None, [sample.weight, sample.generator_weight]):
+                # A reweighting factor is there to mend its features, which may therefore still train.
+                parts = reached(self.definitions(sample).parse(text).root, _is_reweighting_factor)
+                names = sorted(part.value for part in parts if part.op == "name")
+                reserved |= dict.fromkeys(names, "part of the weight")
         return reserved
 
     def filled_columns(self) -> set[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.generators import GENERATORS
-from mvaflow.config.samples import EventOptions, LabelledEvents, TargetEvents
+from mvaflow.config.samples import EventOptions, LabelledEvents, ReweightedEvents, TargetEvents
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.file_events import require_features
 from mvaflow.events.generators.registry import LOG_DENSITIES
@@ -48,7 +48,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     allowed = [parse(text).column or text for text in getattr(study, "allow_separating", [])]
     for name in set(allowed) - set(events.features):
         raise InputError(f"allow_separating: {name!r} is not a feature. {suggest(name, events.features)}")
-    refuse_leaking_features(events, allowed, has_target)
+    refuse_leaking_features(events, allowed, has_target, isinstance(study, ReweightedEvents))
     groups = find_groups(events, loader.origins, has_target)
     events = replace(events, group=groups.numbers() if groups.ties or study.event_id else None)
     folds, side = _split(events, loader, tables.seed)

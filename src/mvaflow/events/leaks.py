@@ -114,7 +114,9 @@ def _is_target(events: Events, j: int) -> bool:
     return any(all(np.array_equal(events.x[rows, j], y[rows]) for rows in parts) for y in events.targets)
 
 
-def refuse_leaking_features(events: Events, allowed: Collection[str], has_target: bool) -> None:
+def refuse_leaking_features(
+    events: Events, allowed: Collection[str], has_target: bool, is_reweighted: bool = False
+) -> None:
     for j, name in enumerate(events.features):
         if has_target and _is_target(events, j):
             raise InputError(
@@ -125,6 +127,11 @@ def refuse_leaking_features(events: Events, allowed: Collection[str], has_target
     checked = {name: separation(events, j) for j, name in enumerate(events.features) if name not in allowed}
     if found := [(name, how.sides) for name, how in checked.items() if how]:
         (first, sides), *others = found[:6]
+        if is_reweighted:
+            raise InputError(
+                f"The original and the target do not overlap in {first}, so no factor can make one look like "
+                "the other. Remove it from 'features', or compare the samples' units and selections."
+            )
         raise InputError(
             f"The feature {first} alone separates {sides} perfectly"
             + "".join(f", as does {name}" + f" ({own})" * (own != sides) for name, own in others)

@@ -1,18 +1,18 @@
 """The ratio of two samples' densities: a smooth tilt, and boosted trees for what that leaves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
-from mvaflow.arrays import BoolArray
 from mvaflow.config.learning import BoostingOptions
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.boosted import fit_boosted
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.folds import hold_out
+from mvaflow.learning.holes import Hole, empty_boxes, hard_ends
 from mvaflow.learning.reweighting import positive_weights
 from mvaflow.learning.tilting import fit_tilt
 from mvaflow.metrics.resolution import mean
@@ -28,64 +28,54 @@ _EVIDENCE = 2.0
 _MOST_TREES = 1000
 _ROUGH = 0.1
 """If trees add this share to the tilt's gain, the ratio is rough, and trees alone get most of the say."""
-MISSED_EVENTS = 30
-"""A region is empty for a reason if the original, were it like the target, would have this many there."""
-_FEWEST_BEYOND = 10
-"""Effective events of the target."""
 
 
 def fit_density_ratio(data: TrainingSet, seed: int, threads: int) -> Fitted:
     """The density of the rows with y = 1, the target, over that of the rows with y = 0, the original.
 
-    The weights may have either sign, and each side's must sum to more than zero.
+    The weights may have either sign, and each side's must sum to more than zero. The target's events in a
+    hole of the original do not count, since the fit would pile their weight on the hole's edge.
     """
-    data = replace(data, classes=())
-    original, target = (data.take(rows) for rows in data.strata())
+    data = _without(hard_ends(data), replace(data, classes=()))
+    fitted = _fit(data, seed, threads)
+    if fitted.info["n_trees"]:  # A hole makes the ratio rough.
+        factor = np.where(data.y == 1, 1.0, predict(fitted.model, data.x, None, threads))
+        covered = _without(empty_boxes(replace(data, weight=data.weight * factor), seed, threads), data)
+        if covered is not data:
+            return _fit(covered, seed, threads)
+    return fitted
+
+
+def _without(holes: Iterable[Hole], data: TrainingSet) -> TrainingSet:
+    """The events outside the holes, with equal weight on the two sides again."""
+    outside = np.ones(len(data.y), bool)
+    for hole in holes:
+        outside &= ~hole.inside
+    if outside.all() or not (totals := np.bincount(data.y, data.weight * outside, 2)).min() > 0:
+        return data
+    data = data.take(np.flatnonzero(outside))
+    return replace(data, weight=data.weight / totals[data.y] * len(data.y) / 2)
+
+
+def _fit(data: TrainingSet, seed: int, threads: int) -> Fitted:
+    rows, target_rows = data.strata()
+    original = data.take(rows)
     original = replace(original, weight=positive_weights(original, True, seed, threads))
-    tilt = fit_tilt(original, _in_range(original, target))
-    tilt = tilt or Blend((), np.zeros(0))
+    tilt = fit_tilt(original, data.take(target_rows)) or Blend((), np.zeros(0))
     exponent = predict(tilt, original.x, None, threads)
     offset = -float(logsumexp(exponent, b=original.weight / original.weight.sum()))
     factor, weight = np.exp(exponent + offset), data.weight.copy()
-    weight[data.strata()[0]] *= factor
+    weight[rows] *= factor
     log_ratio, forests = Blend((tilt,), np.ones(1), offset), []
     if rest := _trees(replace(data, weight=weight), seed, threads):
         log_ratio, forests = Blend((tilt, rest.forest), np.ones(2), offset), [rest.forest]
         # The log loss that the tilt has saved, to second order.
         saved = np.average(np.square(factor - 1) / (factor + 1), weights=original.weight) / 4
         if rest.gain > _ROUGH * saved > 0 and (alone := _trees(data, seed, threads)):
-            log_ratio, forests = (
-                Blend((log_ratio, alone.forest), np.array([0.3, 0.7])),
-                [*forests, alone.forest],
-            )
+            log_ratio = Blend((log_ratio, alone.forest), np.array([0.3, 0.7]))
+            forests.append(alone.forest)
     info = {"is_tilted": bool(np.ptp(exponent)), "n_trees": sum(len(forest.roots) for forest in forests)}
     return Fitted(Linked(log_ratio, "exp"), info=info)
-
-
-def hard_ends(original: TrainingSet, target: TrainingSet) -> Iterator[tuple[str, BoolArray]]:
-    """Where the original's range ends and the target's goes on: in words, and the target's events there."""
-    n_original = Sampling(original.weight, original.group).effective_events()
-    sampling, used = Sampling(target.weight, target.group), original.weight != 0
-    for name, own, values in zip(original.features, original.x.T, target.x.T, strict=True):
-        present = own[used & ~np.isnan(own)]
-        ends = {f"{name} is present": ~np.isnan(values)}
-        if len(present):
-            low, high = present.min(), present.max()
-            ends = {f"{name} < {low:.4g}": values < low, f"{name} > {high:.4g}": values > high}
-        if len(present) == np.count_nonzero(used):
-            ends[f"{name} is missing"] = np.isnan(values)
-        for where, beyond in ends.items():
-            missed = n_original * target.weight[beyond].sum() / target.weight.sum()
-            if missed > MISSED_EVENTS and sampling.effective_events(beyond) >= _FEWEST_BEYOND:
-                yield where, beyond
-
-
-def _in_range(original: TrainingSet, target: TrainingSet) -> TrainingSet:
-    """The target's events up to any hard end. The tilt would pile the weight of the others on its edge."""
-    within = np.ones(len(target.y), bool)
-    for _, beyond in hard_ends(original, target):
-        within &= ~beyond
-    return target.take(np.flatnonzero(within)) if target.weight[within].sum() > 0 else target
 
 
 class _Trees(NamedTuple):

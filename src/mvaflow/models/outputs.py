@@ -42,6 +42,10 @@ class _Output:
     name: str
     threads: int
 
+    @property
+    def task(self) -> str:
+        return self.predictor.folds[0].task
+
     def __call__(self, part: Node, rows: Rows) -> FloatArray:
         """Each row's output, from the fold that never saw it."""
         predictor, threads = self.predictor, self.threads

@@ -68,13 +68,19 @@ def test_every_use_gives_an_event_the_factor_of_the_fold_that_never_saw_it(run_c
     [
         ({"split": {"test": 0.5}}, "split.test"),
         ({"max_factor": 1}, "max_factor"),
-        ({"target": {"files": "data.parquet", "test_files": "signal.parquet"}}, "list test_files under files"),
+        (
+            {"target": {"files": "data.parquet", "test_files": "signal.parquet"}},
+            "list test_files under files",
+        ),
         ({"target": {"files": "data.parquet", "weight": "-1"}}, "900 target events sum to -900"),
         ({"target": {"files": "mc.parquet"}}, "in both original and target"),
         ({"target": [{"files": "data.parquet"}, {"files": "signal.parquet", "yield": 3}]}, "has no yield"),
         (
-            {"target": {"files": "data.parquet", "selection": "a > 1"}, "original": {"files": "mc.parquet", "selection": "a < 1"}},
-            "no event in common",
+            {
+                "target": {"files": "data.parquet", "selection": "a > 1"},
+                "original": {"files": "mc.parquet", "selection": "a < 1"},
+            },
+            "do not overlap in a",
         ),
     ],
 )

@@ -44,7 +44,8 @@ def _is_flat(summary: Summary) -> bool:
 def _answer(summary: Summary) -> str:
     closure, effective = summary.closure, summary.effective_events
     if _is_flat(summary):
-        return "The events give no evidence that the samples differ, so the factor is 1."
+        where = " where both have events" * bool(summary.uncovered)
+        return f"There is no evidence that the samples differ{where}, so the factor is 1."
     left = f"{effective.after:,.0f} of the original's {effective.before:,.0f} effective events remain"
     if math.isnan(closure.auc_before.value + closure.auc_after.value):
         return f"With the factor, {left}."
