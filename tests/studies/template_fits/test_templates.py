@@ -135,11 +135,16 @@ def test_every_kind_of_uncertainty_reaches_the_workspace(results):
     assert of_tt["tt_rate", "normsys"] == pytest.approx({"hi": 1.06, "lo": 0.94})
     assert of_z["background_uncertainty", "normsys"] == pytest.approx({"hi": 1.1, "lo": 0.9})
     assert ("z", "normfactor") in of_z and ("tt_rate", "normsys") not in of_z
-    for side, shift in (("hi", 0.3), ("lo", -0.3)):
-        smoothed, raw = varied(of_tt, "scale", side), histogram(events.m + shift, events.w)
-        assert (abs(smoothed - raw) < 2 * np.array(of_tt["staterror_all", "staterror"])).all()
+    for source, side, raw in (
+        ("scale", "hi", histogram(events.m + 0.3, events.w)),
+        ("scale", "lo", histogram(events.m - 0.3, events.w)),
+        ("shower", "hi", histogram(other.m, other.w)),
+    ):
+        # Smoothing may move a bin within its noise, but must keep the trend.
+        smoothed = varied(of_tt, source, side)
+        noise = np.sqrt(2) * np.array(of_tt["staterror_all", "staterror"])  # Of two samples' difference.
+        assert (abs(smoothed - raw) < 2 * noise).all()
         assert mean_bin(smoothed) - mean_bin(tt) == pytest.approx(mean_bin(raw) - mean_bin(tt), rel=0.2)
-    assert varied(of_tt, "shower", "hi") == pytest.approx(histogram(other.m, other.w), rel=0.12)
     down = histogram(FILES["z"].m, FILES["z"].w * (1 - 0.1 * FILES["z"].m))
     assert varied(of_z, "slope", "lo") == pytest.approx(down, rel=0.002)
     assert varied(of_z, "slope", "hi") == pytest.approx(2 * z - down, rel=0.004)
