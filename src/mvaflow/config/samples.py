@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, field_validator, model_validator
 
 from mvaflow.config.base import Name, Options, as_list
+from mvaflow.config.categories import CATEGORY, MOST_CATEGORIES, category_definitions
 from mvaflow.config.definitions import Definition, ModelOutput, merged
 from mvaflow.config.generators import GENERATORS
 from mvaflow.config.parameter import Parameter, find_points
@@ -289,6 +290,11 @@ class LabelledEvents(EventOptions):
     parameter: str | None = None
     """A name, such as a mass, that each signal sample defines as a number. One model then serves all these
     points, and each gets its own figures."""
+    categories: Annotated[dict[Name, FormulaText], Field(min_length=2, max_length=MOST_CATEGORIES)] | None = (
+        None
+    )
+    """Conditions by name, of which each selected event must meet exactly one. Each category gets its own
+    models, cuts and figures. The samples are normalised first, as a whole."""
 
     def signal_points(self) -> Parameter | None:
         """The points of the `parameter`, and each sample's."""
@@ -326,6 +332,20 @@ class LabelledEvents(EventOptions):
         return self
 
     @model_validator(mode="after")
+    def _add_category_feature(self) -> Self:
+        """Options that are read back from the store have it already."""
+        for name, text in category_definitions(self.categories).items() if self.categories else ():
+            given = [
+                block.get(name, text) for block in (self.define, *(s.define for *_, s in self.samples()))
+            ]
+            if set(given) != {text}:
+                raise ValueError(f"categories need the name {name}, so no definition can have it")
+            self.define[name] = text
+        if self.categories and CATEGORY not in self.features:
+            self.features.append(CATEGORY)
+        return self
+
+    @model_validator(mode="after")
     def _check_parameter(self) -> Self:
         if self.parameter and self.classes:
             raise ValueError("parameter needs signal and background, and does not go with classes")
@@ -335,8 +355,8 @@ class LabelledEvents(EventOptions):
             for *_, sample in self.samples():
                 if self.parameter in needed(merged(self.define, sample.define), used):
                     raise ValueError(
-                        f"parameter: the background has no {self.parameter}, so no feature, spectator or "
-                        "selection of the study can use it. The classifiers get it beside the features"
+                        f"parameter: the background has no {self.parameter}, so no feature, spectator, "
+                        "category or selection of the study can use it. The classifiers get it by itself"
                     )
         return self
 

@@ -10,6 +10,7 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.generators import GENERATORS
 from mvaflow.config.samples import EventOptions, LabelledEvents, ReweightedEvents, TargetEvents
 from mvaflow.errors import InputError, suggest
+from mvaflow.events.categories import require_one_category
 from mvaflow.events.file_events import require_features
 from mvaflow.events.generators.registry import LOG_DENSITIES
 from mvaflow.events.groups import find_groups
@@ -43,6 +44,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     study, loader = tables.study, Loader(tables, output / MATRIX)
     refuse_shared_entries(loader.origins)
     events, label_names = _assemble(loader)
+    require_one_category(events)
     events = _without_unfit_matches(events, loader)
     has_target = isinstance(study, TargetEvents)
     allowed = [parse(text).column or text for text in getattr(study, "allow_separating", [])]
@@ -60,6 +62,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
             "features": {name: formula.text for name, formula in loader.features.formulas.items()},
             **({"define": define} if define else {}),
             **({"by_sample": by_sample} if (by_sample := _defined_by_sample(study)) else {}),
+            **({"categories": named} if (named := getattr(study, "categories", None)) else {}),
             "missing": study.missing,
             "may_be_absent": _may_be_absent(loader),
             "by_position": loader.by_position,
@@ -141,6 +144,7 @@ def _assemble(loader: Loader) -> tuple[Events, list[str] | None]:
         spectators=identifiers,
         two_classes=isinstance(study, LabelledEvents) and not study.class_names,
         classes=tuple(study.class_names),
+        categories=tuple(getattr(study, "categories", None) or ()),
         parameter=study.signal_points() if isinstance(study, LabelledEvents) else None,
         weights_are_yields=study.has_yields,
         has_test_files=study.has_test_files,

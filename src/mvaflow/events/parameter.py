@@ -1,6 +1,7 @@
 """The training set of a study with a `parameter`."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -14,19 +15,22 @@ from mvaflow.events.sample import TrainingSet
 def with_parameter(data: TrainingSet, sample: IntArray, parameter: Parameter) -> TrainingSet:
     """Adds the parameter as the last feature, such that alone it separates nothing.
 
-    Each background event is given one of the points. Each class then has the same weight at every point.
+    Each background event is given one of the points. Each class then has the same weight at every point,
+    within each category if there are any.
     """
     values = np.array(list(parameter.points.values()))
     point = np.searchsorted(values, [value or 0.0 for value in parameter.of_sample])[sample]
     weight = data.weight.copy()
-    for name, rows in zip(("background", "signal"), data.class_rows(), strict=True):
+    for label, in_category in product((0, 1), data.category_rows()):
+        name, rows = ("background", "signal")[label], in_category[data.y[in_category] == label]
         if name == "background":
             point[rows] = _dealt(sample[rows], weight[rows], len(values))
         totals = np.bincount(point[rows], weight[rows], len(values))
         if not (totals > 0).all():
+            where = f"{parameter.name} = {list(parameter.points)[totals.argmin()]}"
             raise InputError(
-                f"parameter: the training sample has too few {name} events for {parameter.name} = "
-                f"{list(parameter.points)[totals.argmin()]}: their weights do not sum to more than zero."
+                f"parameter: the training sample{' of a category' * bool(data.categories)} has too few "
+                f"{name} events for {where}: their weights do not sum to more than zero."
             )
         weight[rows] *= (totals.mean() / totals)[point[rows]]
     x = np.empty((len(point), len(data.features) + 1), narrowest_float([data.x, values]))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.categories import CATEGORY
 from mvaflow.config.parameter import Parameter
 
 NO_FOLD = -1
@@ -104,6 +105,8 @@ class Events:
     """The names under a study's `classes`. Empty for signal against background, and without classes."""
     parameter: Parameter | None = None
     """It has no column in `x`: a training set, and so a model, has it as one more feature."""
+    categories: tuple[str, ...] = ()
+    """The names that the feature `CATEGORY` indexes."""
 
     @property
     def model_features(self) -> tuple[str, ...]:
@@ -143,6 +146,15 @@ class TrainingSet:
     """{"name", "parameters"} under "signal" and "background", where the features' densities are known."""
     classes: tuple[str, ...] = ()
     """The names that `y` indexes. Empty for signal against background, and for regression."""
+    categories: tuple[str, ...] = ()
+    """As in `Events`. A method sees one category at a time, and so none."""
+
+    def category_rows(self) -> list[IntArray]:
+        """The rows of each category, or else all rows as one."""
+        if not self.categories:
+            return [np.arange(len(self.y))]
+        codes = self.x[:, self.features.index(CATEGORY)]
+        return [np.flatnonzero(codes == code) for code in range(len(self.categories))]
 
     def class_rows(self, has_classes: bool = True) -> list[IntArray]:
         """The rows of each value of `y`, so the background's first; without classes, all rows as one."""

@@ -43,6 +43,7 @@ def save_events(folder: Path, events: Events, folds: Sequence[Fold], description
         "features": events.features,
         "sample_names": events.sample_names,
         "classes": events.classes,
+        "categories": events.categories,
         "parameter": events.parameter,
         "event_id": list(events.spectators),
     }
@@ -65,6 +66,7 @@ def load_events(folder: Path) -> Events:
         sample=arrays["sample"],
         sample_names=tuple(layout["sample_names"]),
         classes=tuple(layout["classes"]),
+        categories=tuple(layout["categories"]),
         parameter=layout["parameter"] and Parameter(**layout["parameter"]),
         group=arrays.get("group"),
         spectators={name: from_stored(arrays[f"event_id_{i}"]) for i, name in enumerate(layout["event_id"])},

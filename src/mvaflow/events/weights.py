@@ -3,6 +3,7 @@
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.events.categories import balanced_in_categories
 from mvaflow.events.columns import narrowest_float
 from mvaflow.events.parameter import with_parameter
 from mvaflow.events.sample import Events, Fold, Normalisation, TrainingSet
@@ -93,5 +94,7 @@ def training_set(events: Events, fold: Fold) -> TrainingSet:
         group=None if events.group is None else events.group[rows],
         generator=events.generator,
         classes=events.classes,
+        categories=events.categories,
     )
+    data = balanced_in_categories(data) if data.categories else data
     return with_parameter(data, events.sample[rows], events.parameter) if events.parameter else data

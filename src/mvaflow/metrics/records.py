@@ -31,6 +31,15 @@ class QuotedSignificance(Measurement):
 
 
 @dataclass(frozen=True)
+class CombinedSignificance(Measurement):
+    """Of categories that are each counted by themselves, with all that their quoted significances have."""
+
+    formula: str
+    left_out: list[str]
+    """The categories that add nothing, since no signal or no simulated background passes their cut."""
+
+
+@dataclass(frozen=True)
 class ShapeChange(Measurement):
     """The relative standard deviation of a cut's efficiency over bins of a variable."""
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.categories import CATEGORY
 from mvaflow.events.rows import Rows, fold_numbers
 from mvaflow.formulas import Formula, parse
 from mvaflow.formulas.definitions import Definitions, needed
@@ -35,6 +36,8 @@ class Inputs:
     """The names that the samples defined in different ways, and that new events must therefore bring."""
     points: tuple[float, ...] = ()
     """If the last feature is a parameter, its values in the signal samples."""
+    categories: Mapping[str, str] = field(default_factory=dict)
+    """Their conditions, in the order that the feature `CATEGORY` counts them."""
 
     @property
     def needed(self) -> list[Formula]:
@@ -44,7 +47,12 @@ class Inputs:
     def described(self) -> dict[str, str]:
         """The definitions behind the features and `fold_by`, for whoever feeds an export."""
         names = [name for formula in self.needed for name in parse(formula.text, strict=False).names]
-        given = {name: self.define[name] for name in needed(self.define, names)}
+        define = dict(self.define)
+        if self.categories:  # The formula that counts them would help no reader.
+            define[CATEGORY] = " : ".join(
+                [*(f"({c}) ? {i}" for i, c in enumerate(self.categories.values())), "-1"]
+            )
+        given = {name: define[name] for name in needed(define, names)}
         return {name: each if isinstance(each, str) else json.dumps(each) for name, each in given.items()}
 
     @property

@@ -84,6 +84,7 @@ def _from_folds(name: str, folds: Sequence[StoredModel], leaf: Path) -> Predicto
             define,
             definitions,
             tuple(map(str, first.inputs.get("by_sample", ()))),
+            categories={str(name): str(text) for name, text in first.inputs.get("categories", {}).items()},
             points=tuple(map(float, first.inputs.get("points", ()))),
         )
     except (TypeError, ValueError, AttributeError, KeyError) as error:

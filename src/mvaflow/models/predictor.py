@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.categories import CATEGORY, misplaced
 from mvaflow.config.parameter import cut_name, point_label
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.rows import Rows, fold_numbers
@@ -71,6 +72,14 @@ class Predictor:
         )
         inputs = replace(self.inputs, formulas=self.inputs.formulas[:-1], points=())
         return replace(self, folds=folds, inputs=inputs)
+
+    def _require_one_category(self, codes: FloatArray, entries: IntArray | None) -> None:
+        names = list(self.inputs.categories)
+        for row in np.flatnonzero(~np.isin(codes, range(len(names))))[:1]:
+            raise InputError(
+                f"{self.name} cannot score entry {row if entries is None else entries[row]}, which is "
+                f"{misplaced(codes[row], names)}. Exclude such events with a selection."
+            )
 
     def _require_covered(self, values: FloatArray) -> None:
         low, high = covered(self.points)
@@ -147,6 +156,8 @@ class Predictor:
         names = outputs or list(self.models)
         if self.points:
             self._require_covered(x[:, -1].astype(np.float64))
+        if self.inputs.categories:
+            self._require_one_category(x[:, self.features.index(CATEGORY)], entries)
 
         def of_fold(fold: int, rows: IntArray | None) -> dict[str, FloatArray]:
             return predict_outputs({name: self.models[name][fold] for name in names}, x, rows, threads)

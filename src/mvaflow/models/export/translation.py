@@ -8,6 +8,7 @@ import numpy as np
 from mvaflow.errors import InputError
 from mvaflow.models.base import Model, Transform
 from mvaflow.models.basis import Formulas
+from mvaflow.models.categories import Categorised, Select
 from mvaflow.models.composite import Blend, Capped, Linked, Pipeline
 from mvaflow.models.export.program import Program, Row, UnsupportedError
 from mvaflow.models.forest import Forest
@@ -83,6 +84,12 @@ def translate(program: Program, model: Model, x: Row) -> Row:
             return formula("z + move", z=score, move=move)
         case RescaledBy():
             return _rescaled_by(program, model, x)
+        case Categorised():
+            code, value = program.columns(x, [model.column]), program.constant(np.array([np.nan]))
+            for i, member in enumerate(model.members):
+                own = translate(program, member, x)
+                value = formula("code == i ? own : value", code=code, i=i, own=own, value=value)
+            return value
         case Parameterised():
             ends = {"low": model.low, "high": model.high, "nan": np.nan}
             value, score = program.columns(x, [x.width - 1]), translate(program, model.model, x)
@@ -144,6 +151,8 @@ def _transform(program: Program, transform: Transform, x: Row) -> Row:
                 return filled
             flagged = program.columns(x, transform.flagged.tolist())
             return program.join([filled, program.formula("isnan(x)", x=flagged)])
+        case Select():
+            return program.columns(x, transform.columns.tolist())
         case Append():
             return program.join(
                 [x, _for_each_event(program, x, program.constant(np.array([transform.value])))]

@@ -1,5 +1,6 @@
 """Asks the first fold's model for its boundary and its features' importance. No cut enters here."""
 
+from mvaflow.config.categories import CATEGORY
 from mvaflow.jsonfiles import write_json
 from mvaflow.models.parameter import at_value
 from mvaflow.models.storage import load_model
@@ -34,7 +35,10 @@ def _assessment(job: Job, stored: StudyEvents, predict: Predict) -> Assessment:
     events, folds = stored.events, stored.folds
     training, test = WeightedRows(events, folds[0].train), WeightedRows(events, folds[0].test)
     leading, _ = by_separation(training)
+    leading = leading[[events.features[j] != CATEGORY for j in leading]]
+    # Each category has a boundary of its own.
+    drawn = [] if events.categories else boundary_columns(events.features, job.options["boundary"], leading)
     return Assessment(
-        boundary(predict, training, boundary_columns(events.features, job.options["boundary"], leading)),
+        boundary(predict, training, drawn),
         importances(predict, test, leading, job.seed, job.threads),
     )

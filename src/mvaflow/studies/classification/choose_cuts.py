@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from mvaflow.config.categories import CATEGORY
 from mvaflow.config.parameter import cut_name
 from mvaflow.events.sample import Events
 from mvaflow.metrics.working_points import Choice
@@ -49,7 +50,9 @@ def choose_cuts(job: Job) -> None:
 def _parts(study: EvaluationInputs) -> Iterator[EvaluationInputs]:
     """Those that have cuts of their own."""
     parameter = study.stored.events.parameter
-    yield from map(study.at_point, parameter.points) if parameter else [study]
+    for at_point in map(study.at_point, parameter.points) if parameter else [study]:
+        categories = at_point.stored.events.categories
+        yield from map(at_point.in_category, categories) if categories else [at_point]
 
 
 def _chosen(study: EvaluationInputs, name: str, folds: list[StoredModel]) -> ChosenCuts:
@@ -104,6 +107,8 @@ def _rescaled(model: Model, events: Events, scales: list[ScoreMap]) -> Model:
     grid = {}
     if events.parameter:
         grid[len(events.features)] = np.array(list(events.parameter.points.values()))
+    if events.categories:
+        grid[events.features.index(CATEGORY)] = np.arange(len(events.categories), dtype=float)
     return (
         RescaledBy(model, tuple(grid), tuple(grid.values()), tuple(scales))
         if grid

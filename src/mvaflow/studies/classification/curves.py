@@ -86,6 +86,7 @@ class ClassifierCurves:
     """Only in a study with variations."""
     parameter: Omitted[dict[str, RocPoints]] = None
     """By point."""
+    categories: Omitted[dict[str, "ClassifierCurves"]] = None
 
 
 @dataclass(frozen=True)

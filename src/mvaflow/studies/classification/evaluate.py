@@ -15,6 +15,7 @@ from mvaflow.pipeline.job import Job
 from mvaflow.records import read_record
 from mvaflow.studies.classification.curves import Curves, Features
 from mvaflow.studies.classification.evaluation import curves
+from mvaflow.studies.classification.evaluation.categories import as_published
 from mvaflow.studies.classification.evaluation.classifier import (
     EvaluatedClassifier,
     chosen_cuts,
@@ -23,7 +24,7 @@ from mvaflow.studies.classification.evaluation.classifier import (
 from mvaflow.studies.classification.evaluation.comparison import exact_scores, ranking
 from mvaflow.studies.classification.evaluation.features import describe_features
 from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, load_inputs
-from mvaflow.studies.classification.evaluation.points import evaluate_study
+from mvaflow.studies.classification.evaluation.study import evaluate_study
 from mvaflow.studies.classification.summary import Limit, ScanSummary, Summary
 from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.events.rows import WeightedRows
@@ -65,12 +66,16 @@ def evaluate(job: Job) -> None:
 
 def _write_scores(study: EvaluationInputs, names: Collection[str]) -> None:
     """With a parameter, every event has a score at each point."""
-    parameter = study.stored.events.parameter
+    events = study.stored.events
+    parameter = events.parameter
     scores = {} if parameter else output_columns(study.job.inputs, names, len(study.folds))
     for scored in map(study.scored_at, parameter.points) if parameter else [study]:
         for name in names:
             column = f"{name}_{scored.place.point}" if parameter else name
-            scores[column] = published_scores(scored, name, chosen_cuts(scored, name))
+            own, chosen = (
+                as_published(scored, name) if events.categories else (scored, chosen_cuts(scored, name))
+            )
+            scores[column] = published_scores(own, name, chosen)
     sizes = [len(fold.test) for fold in study.folds]
     write_score_table(study.job.output / "scores.parquet", study.test, sizes, scores)
 

@@ -73,8 +73,8 @@ class Classification(StudyOfEvents, WithClasses):
                 f"{needs_yields[0]} concerns a significance, which needs the expected numbers of events: "
                 "give each sample a yield or a cross_section, or set 'weights_are_yields: true'"
             )
-        if self.scan and self.parameter:
-            raise ValueError("scan follows one error rate, so it does not go with parameter")
+        if self.scan and (self.parameter or self.categories):
+            raise ValueError("scan follows one error rate, so it does not go with parameter or categories")
         if self.boundary and self.boundary[0] == self.boundary[1]:
             raise ValueError("boundary needs two different features")
         return self

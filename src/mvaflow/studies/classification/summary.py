@@ -2,11 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from mvaflow.jsonfiles import Omitted
 from mvaflow.metrics.measurement import Bounded, Measurement
-from mvaflow.metrics.records import Overtraining, QuotedSignificance, ShapeChange
+from mvaflow.metrics.records import CombinedSignificance, Overtraining, QuotedSignificance, ShapeChange
+
+Figures = TypeVar("Figures")
+
+
+def each_model(classifiers: Mapping[str, Figures]) -> dict[str, Figures]:
+    """The classifiers; or with categories, their figures in each, under <classifier>-<category>."""
+    models: dict[str, Figures] = {}
+    for name, whole in classifiers.items():
+        categories = getattr(whole, "categories", None) or {}
+        models |= {f"{name}-{category}": own for category, own in categories.items()} or {name: whole}
+    return models
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +25,7 @@ class AtCut:
     """The figures of merit of the events that score above a cut."""
 
     cut: float
+    """NaN where each category has its own."""
     signal_efficiency: Bounded
     background_efficiency: Bounded
     purity: Bounded
@@ -28,6 +40,8 @@ class AtCut:
     significance: Omitted[dict[str, Measurement]] = None
     """The plain formulas, with `background_uncertainty` alone."""
     quoted_significance: Omitted[QuotedSignificance] = None
+    combined_significance: Omitted[CombinedSignificance] = None
+    """With categories, where the others count all categories as one."""
     sample_efficiency: Omitted[dict[str, Bounded | None]] = None
     """Like the next, only where a class has several samples. None for a sample without test events."""
     sparse_samples: Omitted[list[str]] = None
@@ -103,6 +117,8 @@ class ClassifierSummary(AtCut):
     systematic_uncertainty: Omitted[SystematicUncertainty] = None
     parameter: Omitted[dict[str, "ClassifierSummary"]] = None
     """The figures of each point. Those above are the central point's."""
+    categories: Omitted[dict[str, "ClassifierSummary"]] = None
+    """The figures within each category. Those above are of all together."""
 
 
 @dataclass(frozen=True)
@@ -140,6 +156,7 @@ class Portion:
     """By class, before any cut. None where the weights are not yields."""
     test_events: dict[str, EventCount]
     """By class."""
+    categories: Omitted[dict[str, "Portion"]] = None
 
 
 @dataclass(frozen=True)
@@ -191,6 +208,10 @@ class Summary(Portion):
     def ranked(self) -> dict[str, ClassifierSummary]:
         return {rank.name: self.classifiers[rank.name] for rank in self.ranking}
 
+    @property
+    def models(self) -> dict[str, ClassifierSummary]:
+        return each_model(self.classifiers)
+
 
 @dataclass(frozen=True)
 class FoldCuts:
@@ -199,3 +220,4 @@ class FoldCuts:
     cut: list[float]
     working_points: dict[str, list[float]]
     parameter: Omitted[dict[str, "FoldCuts"]] = None
+    categories: Omitted[dict[str, "FoldCuts"]] = None

@@ -22,6 +22,7 @@ from mvaflow.studies.shared.data.stored import load_data, load_data_scores
 from mvaflow.studies.shared.events.inputs import StudyEvents, load_study_events
 from mvaflow.studies.shared.events.rows import WeightedRows
 from mvaflow.studies.shared.events.score_table import write_score_table
+from mvaflow.studies.shared.events.subsets import Place
 from mvaflow.studies.shared.training.outcome import TrainingOutcome
 from mvaflow.studies.shared.training.outputs import output_columns
 from mvaflow.studies.shared.yields import StoredYields, save_yields
@@ -38,13 +39,27 @@ def evaluate(job: Job) -> None:
         scored = Scored.stored(job, study, name)
         result = results[name] = evaluate_classes(scored, spectators)
         data = _unfold(job, name, scored, result) if "data" in job.inputs else None
-        assessment = read_record(job.inputs[f"assess/{name}"] / "assessment.json", dict[str, Assessment])[""]
+        assessed = read_record(job.inputs[f"assess/{name}"] / "assessment.json", dict[str, Assessment])
+        assessment, info = (
+            assessed[""],
+            read_record(job.inputs[f"train/{name}/0"] / "info.json", TrainingOutcome).info,
+        )
+        categories = {
+            category: ClassifierSummary(
+                **vars(evaluate_classes(scored.in_category(category), spectators).figures),
+                method=method,
+                importance=assessed[Place(category=category).key].importance,
+                info=info["by_category"][category],
+            )
+            for category in events.categories
+        }
         summaries[name] = ClassifierSummary(
             **vars(result.figures),
             method=method,
             importance=assessment.importance,
-            info=read_record(job.inputs[f"train/{name}/0"] / "info.json", TrainingOutcome).info,
+            info={} if categories else info,
             unfolded=data.summary() if data else None,
+            categories=categories or None,
         )
         drawn[name] = ClassifierCurves(result.curves, assessment.boundary, data.stacks() if data else None)
     yields = dict(zip(events.classes, np.bincount(events.y, events.weight).tolist(), strict=True))

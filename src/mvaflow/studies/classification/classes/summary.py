@@ -131,6 +131,8 @@ class ClassifierSummary(Figures):
     info: Mapping[str, Any]
     """Whatever the method tells about the first fold's training."""
     unfolded: Omitted[Unfolded] = None
+    categories: Omitted[dict[str, "ClassifierSummary"]] = None
+    """The figures within each category. Those above are of all together."""
 
 
 @dataclass(frozen=True)

@@ -34,73 +34,92 @@ class EvaluatedClassifier:
     summary: ClassifierSummary
     cuts: FoldCuts
     curves: ClassifierCurves
+    background_shifts: dict[str | None, FloatArray]
+    """In a category: `Systematics.signed_shifts` at the headline cut, and at each working point."""
+
+
+class Selections:
+    """What any cut on one classifier's score does to the test events."""
+
+    def __init__(self, study: EvaluationInputs, name: str, chosen: ChosenCuts) -> None:
+        self._study, self.test = study, study.test
+        self.scores = scores = published_scores(study, name, chosen)
+
+        def own_scores(fold: int) -> FloatArray:
+            return chosen.scales[fold](study.scores(Scored(name, fold, "train")))
+
+        if len(study.folds) > 1:
+            trained = ((fold.train, own_scores(i)) for i, fold in enumerate(study.folds))
+            self.test = pooled_rows(self.test, scores, trained)
+        self.parts = {
+            "train": (study.first["train"], own_scores(0)),
+            "test": (study.first["test"], scores[: len(study.folds[0].test)]),
+        }
+        self.declared = Systematics(study, name, chosen, scores)
+        self.untested = Untested(self.test, self.parts)
+
+    def measure(self, at: float, expected: Expectation) -> AtCut:
+        systematic, others = self.declared.in_test(at), self.untested.at_cut(at)
+        figures = measure_cut(self.scores, at, self.test, expected, systematic, others)
+        return replace(figures, sculpting=self._study.spectators.sculpting(self.scores > at) or None)
+
+    def with_variations(self, summary: ClassifierSummary, at: float) -> ClassifierSummary:
+        if not (shifts := self.declared.shifts(at)):
+            return summary
+        total = self.declared.uncertainty(shifts, replace(summary, cut=at))
+        return replace(summary, variations=shifts, systematic_uncertainty=total)
 
 
 def evaluate_classifier(
-    study: EvaluationInputs, name: str, method: str, cut: float | str | None
+    study: EvaluationInputs, name: str, method: str, cut: float | str | None, chosen: ChosenCuts | None = None
 ) -> EvaluatedClassifier:
     """`cut` is a number, the name of a working point, or None for the method's default."""
-    test, expected = study.test, study.expected_at(cut)
-    trained = [study.job.inputs[f"train/{name}/{fold}"] for fold in range(len(study.folds))]
-    outcomes = [read_record(folder / "info.json", TrainingOutcome) for folder in trained]
+    expected, chosen = study.expected_at(cut), chosen or chosen_cuts(study, name)
+    outcome = read_record(study.job.inputs[f"train/{name}/0"] / "info.json", TrainingOutcome)
     assessed = study.job.inputs[f"assess/{name}"] / "assessment.json"
     assessment = as_record(read_json(assessed)[study.place.key], Assessment)
-    chosen = chosen_cuts(study, name)
-    scores = published_scores(study, name, chosen)
-
-    def own_scores(fold: int) -> FloatArray:
-        return chosen.scales[fold](study.scores(Scored(name, fold, "train")))
-
-    if len(trained) > 1:
-        test = pooled_rows(test, scores, ((fold.train, own_scores(i)) for i, fold in enumerate(study.folds)))
-    declared = Systematics(study, name, chosen, scores)
-    points = {point: chosen.working_points[point] for point in study.points}
+    selections = Selections(study, name, chosen)
+    scores, test, declared = selections.scores, selections.test, selections.declared
+    points = {point: chosen.working_points[point] for point in study.points if point in chosen.working_points}
     in_use = points[cut].cut if isinstance(cut, str) else chosen.default if cut is None else cut
     assert in_use is not None, "A classifier must have a default cut."
-    parts = {
-        "train": (study.first["train"], own_scores(0)),
-        "test": (study.first["test"], scores[: len(study.folds[0].test)]),
-    }
-    untested = Untested(test, parts)
-    area = untested.added_to(curves.thin(measure_auc(test.is_signal, scores, test.sampling)))
-
-    def measure(at: float, expected: Expectation) -> AtCut:
-        figures = measure_cut(scores, at, test, expected, declared.in_test(at), untested.at_cut(at))
-        return replace(figures, sculpting=study.spectators.sculpting(scores > at) or None)
-
+    area = selections.untested.added_to(curves.thin(measure_auc(test.is_signal, scores, test.sampling)))
+    category = study.place.category
     summary = ClassifierSummary(
-        **vars(measure(in_use, expected)),
+        **vars(selections.measure(in_use, expected)),
         method=method,
         auc=area.auc,
         working_point=cut if isinstance(cut, str) else None,
         working_points={
             point: at_working_point(
-                study.points[point], choice, measure(choice.cut, study.expected_at(point))
+                study.points[point], choice, selections.measure(choice.cut, study.expected_at(point))
             )
             for point, choice in points.items()
         },
-        overtraining=compare_with_training(parts),
+        overtraining=compare_with_training(selections.parts),
         importance=assessment.importance,
-        info=outcomes[0].info,
+        info=outcome.info["by_category"][category] if category else outcome.info,
     )
-    boundary = assessment.boundary
+    summary, boundary = selections.with_variations(summary, in_use), assessment.boundary
+    table = curves.against_cut(
+        scores, area.curve, summary, test, expected, declared.along_curve, selections.untested
+    )
     drawn = ClassifierCurves(
         roc=curves.roc_points(area.curve, expected),
-        against_cut=curves.against_cut(
-            scores, area.curve, summary, test, expected, declared.along_curve, untested
-        ),
+        against_cut=table,
         formula=expected.formula,
-        outputs=curves.outputs(parts, in_use),
-        calibration=calibration(scores, test.is_signal, test.balanced) if outcomes[0].probability else None,
+        outputs=curves.outputs(selections.parts, in_use),
+        calibration=calibration(scores, test.is_signal, test.balanced)
+        if outcome.probability and not study.stored.events.categories
+        else None,
         boundary=boundary and replace(boundary, scores=chosen.scales[0](boundary.scores)),
+        trade_off=declared.trade_off(table) if summary.variations else None,
     )
-    if shifts := declared.shifts(in_use):
-        total = declared.uncertainty(shifts, summary)
-        summary = replace(summary, variations=shifts, systematic_uncertainty=total)
-        drawn = replace(drawn, trade_off=declared.trade_off(drawn.against_cut))
-    n_folds = len(trained)
+    n_folds = len(study.folds)
     cuts = FoldCuts([in_use] * n_folds, {point: [choice.cut] * n_folds for point, choice in points.items()})
-    return EvaluatedClassifier(scores, scores > in_use, area, summary, cuts, drawn)
+    at = [(None, in_use), *((point, choice.cut) for point, choice in points.items())]
+    shifts = {point: declared.signed_shifts(value) for point, value in at if category}
+    return EvaluatedClassifier(scores, scores > in_use, area, summary, cuts, drawn, shifts)
 
 
 def published_scores(study: EvaluationInputs, name: str, chosen: ChosenCuts) -> FloatArray:

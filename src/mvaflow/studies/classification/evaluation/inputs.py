@@ -16,7 +16,7 @@ from mvaflow.pipeline.job import Job
 from mvaflow.studies.classification.evaluation.spectators import BackgroundSpectators, background_spectators
 from mvaflow.studies.shared.events.inputs import StudyEvents, load_study_events
 from mvaflow.studies.shared.events.rows import WeightedRows
-from mvaflow.studies.shared.events.subsets import Place, Subset, point_subset
+from mvaflow.studies.shared.events.subsets import Place, Subset, category_subset, point_subset
 from mvaflow.studies.shared.events.varied_rows import scores_file
 
 
@@ -41,6 +41,8 @@ class EvaluationInputs:
     scores: Callable[[Scored], FloatArray]
     """Each fold's are on its own scale."""
     place: Place
+    enrichment: float = 1.0
+    """A category's share of the signal over its share of the background."""
 
     @property
     def folds(self) -> list[Fold]:
@@ -69,8 +71,14 @@ class EvaluationInputs:
         events, options = self.stored.events, self.job.options
         signal, background = (float(events.weight[events.y == label].sum()) for label in (1, 0))
         emptied = [s for s in self.stored.description.samples if s.side == "background" and not s.n_events]
+        prior = options["signal_prior"]
+        if prior is not None:  # It is that of all categories together.
+            odds = prior / (1 - prior) * self.enrichment
+            prior = prior if self.enrichment == 1 else odds / (1 + odds)
+        elif self.enrichment != 1 and not events.weights_are_yields:
+            prior = self.enrichment / (1 + self.enrichment)
         return Expectation(
-            options["signal_prior"],
+            prior,
             (signal, background) if events.weights_are_yields else None,
             options["background_uncertainty"],
             next((point.formula for point in self.points.values() if point.formula), "asimov"),
@@ -102,9 +110,14 @@ class EvaluationInputs:
 
     def at_point(self, point: str) -> "EvaluationInputs":
         """That point's signal against the whole background, both scored at its value."""
-        return self.scored_at(point).within(point_subset(self.stored, point), Place(point))
+        return self.scored_at(point)._within(point_subset(self.stored, point), Place(point))
 
-    def within(self, subset: Subset, place: Place) -> "EvaluationInputs":
+    def in_category(self, category: str) -> "EvaluationInputs":
+        part = self._within(category_subset(self.stored, category), Place(self.place.point, category))
+        own, whole = (np.bincount(each.stored.events.y, each.stored.events.weight) for each in (part, self))
+        return replace(part, enrichment=float(own[1] / whole[1] * whole[0] / own[0]))
+
+    def _within(self, subset: Subset, place: Place) -> "EvaluationInputs":
         variations = list(self.stored.events.variations.values())
 
         def scores(which: Scored) -> FloatArray:

@@ -78,6 +78,15 @@ class Systematics:
             shifts[name] = Shifts(source, **figures)
         return shifts
 
+    def signed_shifts(self, cut: float) -> FloatArray:
+        """How `background_uncertainty` and then each source move the background above the cut, upwards."""
+        test, cuts = self.study.test, np.array([cut])
+        passing = weight_above(self.scores, test.sampling.weight * ~test.is_signal, cuts)[0] / test.totals[1]
+        sources: dict[str, float] = {}
+        for source, _, (shift,) in self._curves(cuts):
+            sources[source] = max(sources[source], -shift, key=abs) if source in sources else shift
+        return np.array([self.study.expected.background_uncertainty * passing, *sources.values()])
+
     def trade_off(self, table: AgainstCut) -> TradeOff:
         """The relative uncertainties on a signal that is counted as n − b, at each cut of `table`.
 

@@ -22,16 +22,17 @@ from mvaflow.report.plots.drawing import (
 from mvaflow.report.plots.style import PALETTE, SIGNAL, Plot, legend, wrap
 from mvaflow.studies.classification.curves import Boundary, ClassifierCurves, Curves
 from mvaflow.studies.classification.results import Results
+from mvaflow.studies.classification.summary import each_model
 from mvaflow.studies.shared.training.learnt import learnt
 from mvaflow.studies.shared.training.tree_plot import tree_figure
 
 
 def figures(results: Results, curves: Curves) -> Iterator[Plot]:
-    drawn = list(curves.classifiers.items())
+    drawn = list(each_model(curves.classifiers).items())
     yield from _outputs(results, drawn)
     yield from _against_cut(drawn)
     yield from _boundaries(results, drawn)
-    for name, entry in results.summary.classifiers.items():
+    for name, entry in results.summary.models.items():
         if tree := learnt(entry.info).tree:
             caption = (
                 f"The tree {name}. An event's answers lead from the root to the leaf that scores it. Each "
@@ -54,7 +55,7 @@ def _outputs(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> Ite
                 shape(axes, outputs.test[kind].share, outputs.edges, colour, f"{kind.capitalize()}, test")
                 points(axes, outputs.train[kind], outputs.edges, colour, f"{kind.capitalize()}, training")
             axes.axvline(outputs.cut, label="Cut", **REFERENCE)
-            p_value = results.summary.classifiers[name].overtraining.p_value
+            p_value = results.summary.models[name].overtraining.p_value
             title(axes, name, "overtraining p " + (f"= {p_value:.2g}" if p_value > 1e-6 else "< 1e-06"))
             axes.set_xlabel("Score")
             label_left(axes, "Fraction of events")

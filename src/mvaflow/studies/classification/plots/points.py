@@ -1,4 +1,4 @@
-"""The figures of merit against a study's `parameter`."""
+"""The figures of merit at each point of a study's `parameter`, and in each of its categories."""
 
 from collections.abc import Callable, Iterator
 
@@ -20,6 +20,13 @@ def figures(results: Results, curves: Curves) -> Iterator[Plot]:
             for point in parameter.points
         }
         yield from roc_panels("parameter-roc", "point", by_point)
+    by_category = {
+        category: {
+            n: drawn.categories[category].roc for n, drawn in curves.classifiers.items() if drawn.categories
+        }
+        for category in results.summary.categories or ()
+    }
+    yield from roc_panels("categories-roc", "category", by_category)
 
 
 def _against_parameter(results: Results, parameter: str, points: list[str]) -> Plot:
@@ -29,7 +36,7 @@ def _against_parameter(results: Results, parameter: str, points: list[str]) -> P
         "Background efficiency": lambda figures: figures.background_efficiency,
     }
     if results.summary.yields:
-        shown["Significance"] = lambda figures: figures.quoted_significance
+        shown["Significance"] = lambda figures: figures.combined_significance or figures.quoted_significance
     figure, grid = panels(len(shown), 2 if len(shown) == 4 else 3, width=4.2 if len(shown) == 4 else 3.1)
     for axes, (label, pick) in zip(grid, shown.items(), strict=True):
         for name, style in styles(results.summary.classifiers).items():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mvaflow.report.blocks import Explorer, ExplorerCurve, Figures, Part, Section
 from mvaflow.studies.classification.curves import ClassifierCurves, Curves
 from mvaflow.studies.classification.report import points, tables, verdict
+from mvaflow.studies.classification.report.categories import categories_part
 from mvaflow.studies.classification.report.method_details import method_blocks
 from mvaflow.studies.classification.report.systematics import systematics_attention, systematics_part
 from mvaflow.studies.classification.results import Results
@@ -15,10 +16,10 @@ from mvaflow.studies.shared.training.report import method_parts
 
 def section(results: Results) -> Section:
     summary, curves = results.summary, results.read("curves.json", Curves)
-    infos = {name: entry.info for name, entry in summary.classifiers.items()}
+    infos = {name: entry.info for name, entry in summary.models.items()}
     details = {
         name: method_blocks(name, entry.method, entry.info, results.label)
-        for name, entry in summary.classifiers.items()
+        for name, entry in summary.models.items()
     }
     return Section(
         answer=points.at_central_point(summary, verdict.answer(summary, results.options.working_points)),
@@ -26,6 +27,7 @@ def section(results: Results) -> Section:
         attention=[*verdict.attention(results), *systematics_attention(summary), *event_attention(results)],
         parts=[
             *points.points_part(results),
+            *categories_part(results),
             *_parts(results, curves),
             *method_parts(results, results.options.split.n_folds, infos, details),
             *event_parts(results),

@@ -36,11 +36,7 @@ def points_part(results: Results) -> Iterator[Part]:
         f"never summed. The rest of this study's section is for {name} = {parameter.central}."
     )
     blocks: list[str | Table | Figures] = [text, Figures(["parameter*"])]
-    blocks += [
-        tables.by_part(summary, "parameter" + f"-{point}" * bool(point), name, "parameter", point)
-        for point in (None, *results.options.working_points)
-        if point or not isinstance(results.options.cut, str)
-    ]
+    blocks += tables.by_part_and_cut(results, "parameter", name)
     options = results.options.classifiers
     if blind := [n for n, o in options.items() if o.method in _ADDITIVE and not getattr(o, "basis", None)]:
         blocks.append(

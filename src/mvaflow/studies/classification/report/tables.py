@@ -8,6 +8,7 @@ from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Cell, Figures, Part, Table, decimal, probability
 from mvaflow.report.rounding import format_measurement, format_number
 from mvaflow.studies.classification.report.verdict import SIGNIFICANCE_NAMES, listed, selections
+from mvaflow.studies.classification.results import Results
 from mvaflow.studies.classification.summary import AtCut, EventCount, ScanSummary, Summary
 
 _AT_A_CUT = ("Signal efficiency", "Background efficiency", "Purity")
@@ -34,7 +35,10 @@ def _expected(figures: AtCut) -> dict[str, Cell]:
     cells: dict[str, Cell] = {"s": figures.signal_yield, "b": figures.background_yield}
     if quoted.simulation_statistics:
         cells[name] = Measurement(quoted.value, quoted.error)
-    return cells | {f"{name}, unlimited simulation": quoted.unlimited_simulation}
+    cells[f"{name}, unlimited simulation"] = quoted.unlimited_simulation
+    if combined := figures.combined_significance:
+        cells["Categories combined"] = Measurement(combined.value, combined.error)
+    return cells
 
 
 def _rows_with_significance(measured: Mapping[str, AtCut]) -> tuple[list[str], list[list[Cell]]]:
@@ -149,6 +153,13 @@ def working_point_table(summary: Summary, point: str, goal: WorkingPoint) -> Tab
         columns.append("Punzi's figure")
         rows = [[*row, figures.punzi] for row, (_, figures) in zip(rows, measured, strict=True)]
     return Table(f"working-point-{point}", caption, columns, rows)
+
+
+def by_part_and_cut(results: Results, key: Literal["parameter", "categories"], heading: str) -> list[Table]:
+    return [
+        by_part(results.summary, key + f"-at-{point}" * bool(point), heading, key, point)
+        for point in (None, *results.options.working_points)
+    ]
 
 
 def by_part(

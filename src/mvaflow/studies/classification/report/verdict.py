@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.metrics.records import QuotedSignificance, ShapeChange
+from mvaflow.metrics.records import CombinedSignificance, QuotedSignificance, ShapeChange
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.classification.report.method_details import method_attention
 from mvaflow.studies.classification.results import Results
@@ -46,9 +46,20 @@ def answer(summary: Summary, goals: Mapping[str, WorkingPoint]) -> str:
         text += f", for a purity of {format_measurement(figures.purity, percent=True)}"
     text += "."
     for point, measured in figures.working_points.items():
+        if goals[point].maximise and (combined := measured.combined_significance):
+            return f"{text} At the working point {point}, {_combined(combined)}."
         if goals[point].maximise and (quoted := measured.quoted_significance):
             return f"{text} At the working point {point}, its {_significance(quoted)}."
+    if combined := figures.combined_significance:
+        text += f" There, {_combined(combined)}."
     return text
+
+
+def _combined(combined: CombinedSignificance) -> str:
+    text = (
+        f"the categories' combined {SIGNIFICANCE_NAMES[combined.formula]} is {format_measurement(combined)}"
+    )
+    return text + f", without {listed(combined.left_out)}" if combined.left_out else text
 
 
 def _significance(quoted: QuotedSignificance) -> str:
@@ -72,14 +83,21 @@ def selections(classifiers: Mapping[str, ClassifierSummary]) -> dict[str, AtCut]
 def _in_all_parts(
     summary: Summary, classifiers: Mapping[str, ClassifierSummary]
 ) -> dict[str, ClassifierSummary]:
-    """Each classifier at each point of the parameter, by its name in the report."""
+    """Each classifier at each point of the parameter and in each category, by its name in the report."""
+    found = dict(classifiers)
     if parameter := summary.parameter:
-        return {
+        found = {
             f"{name} for {parameter.name} = {point}": figures
             for name, whole in classifiers.items()
             for point, figures in (whole.parameter or {}).items()
         }
-    return dict(classifiers)
+    if summary.categories:
+        found = {
+            f"{name} in {category}": figures
+            for name, whole in found.items()
+            for category, figures in (whole.categories or {}).items()
+        }
+    return found
 
 
 def attention(results: Results) -> Iterator[str]:
@@ -107,7 +125,7 @@ def attention(results: Results) -> Iterator[str]:
             "densities behind the limit cannot be those of these events."
         )
     yield from _thin_selections(selections(classifiers))
-    for name, figures in summary.classifiers.items():
+    for name, figures in summary.models.items():
         yield from method_attention(name, figures.method, figures.info)
     for point in results.options.working_points:
         if short := [name for name, f in classifiers.items() if f.working_points[point].limited]:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.config.categories import CATEGORY
 from mvaflow.config.parameter import cut_name
 from mvaflow.errors import InputError
 from mvaflow.events.sample import NO_FOLD, Events, Fold, Incoming, Normalisation, VariedEvents
@@ -72,6 +73,7 @@ class Subset:
             variations={name: self._varied(varied, rows) for name, varied in events.variations.items()},
             normalisation=self._normalisation(rows),
             parameter=None,
+            categories=events.categories if self.column is None else (),
         )
         folds = [
             Fold(*(self._place[side[self.holds[side]]] for side in (fold.train, fold.test)))
@@ -169,21 +171,44 @@ def point_subset(whole: StudyEvents, point: str) -> Subset:
     return Subset(whole, parameter.samples_at(parameter.points[point]))
 
 
+def category_subset(whole: StudyEvents, category: str) -> Subset:
+    events = whole.events
+    column, code = events.features.index(CATEGORY), events.categories.index(category)
+    return Subset(whole, range(len(events.sample_names)), column, code)
+
+
+def category_codes(whole: StudyEvents, fold: int, is_test: bool, varied: VariedEvents | None) -> FloatArray:
+    """The category of each of a fold's test or training rows; with a variation, of its `VariedRows`."""
+    events, rows = whole.events, whole.folds[fold].test if is_test else whole.folds[fold].train
+    column = events.features.index(CATEGORY)
+    codes = (varied.columns if varied else {}).get(CATEGORY, events.x[:, column])[rows]
+    if varied and (new := varied.incoming):
+        return np.append(codes, new.x[new.in_part(fold, is_test), column])
+    return codes
+
+
+def parts(whole: StudyEvents, point: str | None = None) -> Iterator[tuple[Place, StudyEvents]]:
+    """All that gets figures of its own, one at a time."""
+    if parameter := whole.events.parameter:
+        for label in parameter.points:
+            yield from parts(point_subset(whole, label).part, label)
+        return
+    yield Place(point), whole
+    for category in whole.events.categories:
+        yield Place(point, category), category_subset(whole, category).part
+
+
 def check_parts(artifact: Path) -> None:
     """Each part needs what a study needs: events of each class, on each side of the split."""
     whole = load_study_events({"events": artifact})
     parameter = whole.events.parameter
-    for place, part in parts(whole) if parameter else ():
+    for place, part in parts(whole):
+        where = [f"categories.{place.category}"] * bool(place.category)
+        where += [f"{parameter.name} = {place.point}"] if parameter else []
         try:
-            require_positive_sums(part.events, part.folds)
+            if where and not len(part.events.y):
+                raise InputError("no selected event is in it.")
+            if where:
+                require_positive_sums(part.events, part.folds)
         except InputError as error:
-            where = [f"{parameter.name} = {place.point}"] if parameter else []
             raise InputError(f"{', '.join(where)}: {error}") from None
-
-
-def parts(whole: StudyEvents) -> Iterator[tuple[Place, StudyEvents]]:
-    """All that gets figures of its own, one at a time."""
-    if whole.events.parameter is None:
-        yield Place(), whole
-    for point in whole.events.parameter.points if whole.events.parameter else ():
-        yield Place(point), point_subset(whole, point).part

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from mvaflow.config.variations import Entry, Shift
 from mvaflow.errors import InputError
+from mvaflow.events.categories import require_one_category_under
 from mvaflow.events.evaluation_storage import save_variations
 from mvaflow.events.storage import load_entries
 from mvaflow.events.tables import StudyTables
@@ -22,7 +23,9 @@ def prepare_variations(job: Job) -> None:
     tables = study_tables(job)
     _require_known_folds(tables, entries, job.options["without_fold_by"])
     reader = VariationReader(tables, stored.events, stored.folds, stored.description)
-    save_variations(job.output, reader.read(entries, load_entries(job.inputs["events"])))
+    varied = reader.read(entries, load_entries(job.inputs["events"]))
+    require_one_category_under(stored.events, varied)
+    save_variations(job.output, varied)
 
 
 def _require_known_folds(

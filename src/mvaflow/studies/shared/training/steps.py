@@ -6,13 +6,17 @@ The artifact holds model/, info.json, and the scores of the fold's rows in their
 """
 
 import shutil
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from mvaflow.config.classifiers import classifier_options
 from mvaflow.config.learning import MethodOptions
+from mvaflow.events.sample import TrainingSet
 from mvaflow.events.storage import load_events, load_folds
 from mvaflow.jsonfiles import read_json, write_json
+from mvaflow.learning.categories import hold_out_categories, train_categories
 from mvaflow.learning.classification import classification_task
 from mvaflow.learning.held_out import HeldOut
 from mvaflow.learning.training import Task, train, train_held_out
@@ -34,7 +38,9 @@ def train_classifier(job: Job) -> None:
 
 
 def train_fold(job: Job, options: MethodOptions, task: Task) -> None:
-    fitted = train(fold_training_set(job), options, job.seed, job.threads, task)
+    fitted = train_categories(
+        fold_training_set(job), options, lambda data: train(data, options, job.seed, job.threads, task)
+    )
     events, fold = load_events(job.inputs["events"]), load_folds(job.inputs["events"])[job.options["fold"]]
     save_fold(
         job,
@@ -65,10 +71,14 @@ def score_out_of_fold(job: Job) -> None:
         shutil.copyfile(trained / _OUT_OF_FOLD, job.output / _OUT_OF_FOLD)
         return
     options = classifier_options(job.options["method"])
-    if options.search:  # Other options would put the scores on another scale than the model's.
-        options = options.choose(read_json(trained / "info.json")["info"]["search"]["best"])
+
+    def held_out_of(data: TrainingSet, info: Mapping[str, Any]) -> HeldOut:
+        # Other options than the search chose would put the scores on another scale than the model's.
+        chosen = options.choose(info["search"]["best"]) if options.search else options
+        return train_held_out(data, chosen, job.seed, job.threads, classification_task(data.classes))
+
     data = fold_training_set(job)
-    held_out = train_held_out(data, options, job.seed, job.threads, classification_task(data.classes))
+    held_out = hold_out_categories(data, options, read_json(trained / "info.json")["info"], held_out_of)
     save_held_out(job.output, held_out, data.features)
     del data
     _save_out_of_fold(job, held_out)

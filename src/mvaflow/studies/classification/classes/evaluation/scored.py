@@ -14,6 +14,7 @@ from mvaflow.pipeline.job import Job
 from mvaflow.studies.classification.evaluation.comparison import pooled_rows
 from mvaflow.studies.shared.events.inputs import StudyEvents
 from mvaflow.studies.shared.events.rows import WeightedRows
+from mvaflow.studies.shared.events.subsets import category_subset
 from mvaflow.studies.shared.events.varied_rows import VariedRows, scores_file
 from mvaflow.studies.shared.training.outputs import load_test_scores
 
@@ -62,6 +63,18 @@ class Scored:
             lambda fold, entry: np.load(
                 job.inputs[f"score_variations/{name}"] / scores_file(entry, fold, True)
             ),
+        )
+
+    def in_category(self, category: str) -> "Scored":
+        subset, variations = (
+            category_subset(self.study, category),
+            list(self.study.events.variations.values()),
+        )
+        return Scored(
+            subset.part,
+            lambda fold: self.of_training(fold)[subset.among(fold, False)],
+            lambda fold: self.of_test(fold)[subset.among(fold, True)],
+            lambda fold, entry: self.of_varied(fold, entry)[subset.among(fold, True, variations[entry])],
         )
 
     @cached_property

@@ -7,13 +7,14 @@ from mvaflow.studies.classification.classes.report import tables, verdict
 from mvaflow.studies.classification.classes.report.yields import yields_attention, yields_part
 from mvaflow.studies.classification.classes.results import Results
 from mvaflow.studies.classification.report.tables import sample_sentence
+from mvaflow.studies.classification.summary import each_model
 from mvaflow.studies.shared.events.report import event_attention, event_parts
 from mvaflow.studies.shared.training.report import method_parts
 
 
 def section(results: Results) -> Section:
     summary = results.summary
-    infos = {name: entry.info for name, entry in summary.classifiers.items()}
+    infos = {name: entry.info for name, entry in each_model(summary.classifiers).items()}
     return Section(
         answer=verdict.answer(summary),
         headline=tables.headline(summary),
@@ -27,6 +28,8 @@ def _parts(results: Results) -> Iterator[Part]:
     sample = sample_sentence(summary.test_events, summary.n_folds)
     yield Part("Ranking", [sample, tables.ranking_table(summary), Figures(["roc*"])])
     yield Part("Efficiencies and purities", [*tables.class_tables(summary), Figures(["matrix-*"])])
+    if results.options.categories:
+        yield Part("Categories", [tables.category_table(summary)])
     yield Part("The efficiency matrices with their errors", list(tables.matrix_tables(summary)), folded=True)
     if summary.data:
         yield yields_part(results)

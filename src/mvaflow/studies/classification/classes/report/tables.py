@@ -63,6 +63,21 @@ def class_tables(summary: Summary) -> Iterator[Table]:
         yield Table("sample-efficiencies", caption, ["Classifier", "Sample", "Efficiency"], rows)
 
 
+def category_table(summary: Summary) -> Table:
+    return Table(
+        "categories",
+        "Each category has its own model, for which the classes are equally likely within that category. "
+        "The other tables count all categories together.",
+        ["Classifier", "Category", "Log loss", "Error rate", "Class", "Efficiency", "Purity", "AUC"],
+        [
+            [name, category, part.log_loss, part.error_rate, label, own.efficiency, own.purity, own.auc]
+            for name, whole in summary.ranked.items()
+            for category, part in (whole.categories or {}).items()
+            for label, own in part.classes.items()
+        ],
+    )
+
+
 def matrix_tables(summary: Summary) -> Iterator[Table]:
     for name, figures in summary.ranked.items():
         yield Table(
