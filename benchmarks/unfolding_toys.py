@@ -54,15 +54,22 @@ class Experiment:
         sampling = Sampling(weight[group], group if self.rows > 1 else None)
         return [Classified(y[group], probabilities(x + shift), sampling) for shift in (0, self.shift)]
 
-    def unfolding(self, rng):
-        nominal, varied = self.simulation(rng)
-        matrices, expected = efficiency_matrices(nominal), np.array(self.yields)
+    def data(self, rng):
+        """With the assigned classes as y."""
+        expected = np.array(self.yields)
         line = np.repeat(np.arange(expected.size), rng.poisson(expected.ravel() / self.rows))
         x, group = self._draw(rng, line % 3)
-        cells = line[group] // 3 * 3 + probabilities(x + self.shift * rng.normal()).argmax(axis=1)
+        found, sampling = probabilities(x + self.shift * rng.normal()), Sampling(np.ones(len(x)), group)
+        return Classified(found.argmax(axis=1), found, sampling, line[group] // 3, len(expected))
+
+    def unfolding(self, rng):
+        return self.unfolded(*self.simulation(rng), self.data(rng))
+
+    def unfolded(self, nominal, varied, data):
+        matrices, n_cells = efficiency_matrices(nominal), np.size(self.yields)
         return Unfolding(
-            np.bincount(cells, minlength=expected.size).reshape(-1, 3),
-            cell_covariance(cells, eye_array(expected.size), Sampling(np.ones(len(x)), group)),
+            np.bincount(data.lines, minlength=n_cells).reshape(-1, 3),
+            cell_covariance(data.lines, eye_array(n_cells), data.sampling),
             matrices.values,
             matrices.covariance,
             varied.efficiencies()[None],

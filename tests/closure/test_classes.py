@@ -110,6 +110,7 @@ def test_the_yields_hold_in_each_bin_although_the_data_have_another_spectrum(sce
             true = events.p.between(found["low"], found["high"]).sum()
             assert_closes(found["yields"][name], true, largest_error=100)
     assert sum(found["value"] for found in unfolded["yields"].values()) == pytest.approx(10_000)
+    assert_closes(unfolded["doubt"]["excess"], 0, largest_error=0.01)
     # The rows come in pairs, so their number varies twice as much as Poisson's.
     assert np.sum(unfolded["covariance"]) == pytest.approx(20_000, rel=0.5)
 

@@ -12,15 +12,23 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @pytest.fixture
 def run_example(tmp_path, reference_data):
-    def run(name):
+    def run(name, study=None):
         (tmp_path / "data").symlink_to(reference_data / "data")
         text = (EXAMPLES / f"{name}.yaml").read_text(encoding="utf-8")
         if name == "higgs_challenge":  # Its folds train thirty forests.
             text = text.replace(
                 "gradient_boosting}", "gradient_boosting, n_estimators: 30, learning_rate: 0.2}"
             )
+        if name == "opal":  # A small forest, on a tenth of the simulation.
+            text = text.replace(
+                "    classes:", "    sample_defaults: {selection: event < 10000}\n    classes:"
+            )
+            text = text.replace("daten_1.root}", "daten_1.root, selection: []}")
+            text = text.replace(
+                "gradient_boosting}", "gradient_boosting, n_estimators: 20, learning_rate: 0.3}"
+            )
         (tmp_path / "example.yaml").write_text(text, encoding="utf-8")
-        folder = mvaflow.run(tmp_path / "example.yaml", present=False) / name
+        folder = mvaflow.run(tmp_path / "example.yaml", present=False) / (study or name)
         return read_json(folder / "summary.json"), read_json(folder / "events.json")
 
     return run
@@ -39,6 +47,19 @@ def test_the_course(run_example):
 def test_the_higgs_samples(run_example, name, low, high):
     # With EventId among the features, the challenge's AUC would be higher than this, and false.
     assert low < run_example(name)[0]["classifiers"]["bdt"]["auc"]["value"] < high
+
+
+def test_opal(run_example, tmp_path):
+    assert run_example("opal", "decays")[0]["classifiers"]["bdt"]["error_rate"]["value"] < 0.015
+    fit = read_json(tmp_path / "results/opal/soft_photons/summary.json")
+    # OPAL's results, from hep-ex/0012018.
+    for name, published, largest_error in (
+        ("M", 91.1852, 0.01),
+        ("Gamma", 2.4948, 0.02),
+        ("peak", 41.501, 0.4),
+    ):
+        found = fit["parameters"][name]
+        assert abs(found["value"] - published) < 2 * found["error"] < 2 * largest_error
 
 
 def test_nanoaod(run_example):

@@ -57,3 +57,12 @@ class Overtraining:
     signal_p_value: float
     """Two-sided: small if training signal scores higher or lower than test signal."""
     background_p_value: float
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """The mean of 1 − a classifier's highest probability."""
+
+    data: float
+    excess: Measurement
+    """Over that of the simulation, when it has the unfolded yields."""

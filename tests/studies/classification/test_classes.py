@@ -26,6 +26,9 @@ def study(tmp_path):
         events(k, mean, 600 * (k + 1)).to_parquet(tmp_path / f"{name}.parquet")
     data = pd.concat(events(10 + k, mean, 600) for k, mean in enumerate(MEANS.values()))
     data.to_parquet(tmp_path / "data.parquet")
+    events(20, 1.0, 1000).assign(a=np.random.default_rng(0).normal(1, 0.3, 1000)).to_parquet(
+        tmp_path / "unknown.parquet"
+    )
     classes = {name: {"files": f"{name}.parquet", "weight": "w"} for name in MEANS}
     return {"classes": classes, "features": ["a", "b"], "spectators": ["period", "E"], "classifiers": FISHER}
 
@@ -81,11 +84,13 @@ def test_two_classes_give_the_figures_of_signal_against_background(run_config, s
 
 
 def test_yields_in_categories_of_text_and_their_report(run_config, with_data, tmp_path):
-    study = with_data | {"unfold": {"by": "period"}, "variations": {"up": {"features": {"a": "a + 0.1"}}}}
+    study = with_data | {"unfold": {"by": "period"}, "variations": {"up": {"features": {"a": "a + 0.01"}}}}
+    study["data"] = {"files": ["data.parquet", "unknown.parquet"]}
     folder = run_config({"classification": {"s": study}}, present=True) / "s"
     summary = read_record(folder / "summary.json", Summary)
     assert plain(summary) == read_json(folder / "summary.json")
-    bins, data = summary.classifiers["fisher"].unfolded.bins, pd.read_parquet(tmp_path / "data.parquet")
+    bins = summary.classifiers["fisher"].unfolded.bins
+    data = pd.concat(pd.read_parquet(tmp_path / name) for name in study["data"]["files"])
     assert {own.name: sum(own.counts.values()) for own in bins} == data.period.value_counts().to_dict()
     with np.load(folder / "yields/fisher.npz") as stored:
         errors = [measured.error for own in bins for measured in own.yields.values()]
@@ -100,7 +105,8 @@ def test_yields_in_categories_of_text_and_their_report(run_config, with_data, tm
         "boundaries",
         "importance",
     } <= plots
-    assert "The data hold" in read_json(folder / "section.json")["answer"]
+    section = read_json(folder / "section.json")
+    assert "The data hold" in section["answer"] and "not like the simulation" in section["attention"][0]
 
 
 def fit(y="mu", **data):

@@ -7,7 +7,7 @@ from typing import Any
 from mvaflow.arrays import FloatArray
 from mvaflow.jsonfiles import Omitted
 from mvaflow.metrics.measurement import Bounded, Measurement
-from mvaflow.metrics.records import ShapeChange
+from mvaflow.metrics.records import Doubt, ShapeChange
 from mvaflow.studies.classification.summary import EventCount, TrainingAgainstTest
 
 
@@ -105,6 +105,7 @@ class Unfolded(Yields):
     """With bins, the sum of theirs."""
 
     covariance: FloatArray | None
+    doubt: Doubt | None
     bins: Omitted[list[BinYields]] = None
 
 
