@@ -1,4 +1,4 @@
-"""Score one file with stored models, or with those of another study."""
+"""Score a file, or some small ones, with stored models, or with those of another study."""
 
 import sys
 

@@ -2,15 +2,17 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.boosting_samples import samples
-from benchmarks.case import Case
+from benchmarks.case import Case, Timed
 
 SCRIPT = Path(__file__).parents[1] / "peers" / "apply_script.py"
 NAMES = [f"x{i}" for i in range(28)]
@@ -83,11 +85,8 @@ def _script(library, data, threads):
 
 
 def _auc(data, _):
-    from mvaflow.events.readers import read_columns
-    from mvaflow.metrics.roc import auc
-
     suffix, y = data
-    return auc(y, read_columns(Path(f"scores.{suffix}"))["bdt"][-len(y) :])
+    return _auc_of_last(y, Path(f"scores.{suffix}"))
 
 
 def _apply_case(name, suffix, n_events, depth):
@@ -104,6 +103,49 @@ def _apply_case(name, suffix, n_events, depth):
         _auc,
         "AUC",
     )
+
+
+def _small_files(n_files=1000, n_events=200):
+    import uproot
+
+    data = samples(20_000, n_test=n_events)
+    _train(data, 3)
+    Path("small").mkdir()
+    with uproot.recreate("small/0.root") as file:
+        file.mktree("Events", dict(zip(NAMES, np.ascontiguousarray(data.x_test.T), strict=True)))
+    for i in range(1, n_files):
+        shutil.copy("small/0.root", f"small/{i}.root")
+    study = {"stored": "results/study", "files": "small/*.root"}
+    Path("apply.yaml").write_text(json.dumps({"results": "applied", "apply": {"small": study}}))
+    return data.y_test
+
+
+def _small_by_config(y, threads):
+    shutil.rmtree("applied", ignore_errors=True)
+    _run([Path(sys.executable).with_name("mvaflow"), "run", "apply.yaml", "--cores", str(threads)], "root")
+    return Path("applied/small/scores/0.root")
+
+
+def _small_with_one_more(y, threads):
+    if not Path("applied").exists():
+        _small_by_config(y, threads)
+    shutil.copy("small/0.root", f"small/{len(list(Path('small').iterdir()))}.root")
+    start = time.perf_counter()
+    _run([Path(sys.executable).with_name("mvaflow"), "run", "apply.yaml", "--cores", str(threads)], "root")
+    return Timed(Path("applied/small/scores/0.root"), time.perf_counter() - start)
+
+
+def _small_by_command(y, threads):
+    files = [*sorted(Path("small").iterdir()), "-o", "scores.root", "--cores", str(threads)]
+    _run([Path(sys.executable).with_name("mvaflow"), "apply", "results/study", *files], "root")
+    return Path("scores.root")
+
+
+def _auc_of_last(y, path):
+    from mvaflow.events.readers import read_columns
+    from mvaflow.metrics.roc import auc
+
+    return auc(y, read_columns(path)["bdt"][-len(y) :])
 
 
 def _jets(n_events=2_000_000):
@@ -135,6 +177,19 @@ CASES = [
     _apply_case("root-5m", "root", 5_000_000, 3),
     _apply_case("parquet-5m", "parquet", 5_000_000, 6),
     _apply_case("root-10k", "root", 10_000, 3),
+    Case(
+        "apply-1000-files",
+        f"Score 1,000 ROOT files of 200 × 28 with {TREES} trees, whole command",
+        _small_files,
+        {
+            "mvaflow run": _small_by_config,
+            "mvaflow run, after one more file": _small_with_one_more,
+            "mvaflow apply": _small_by_command,
+        },
+        _auc_of_last,
+        "AUC",
+        target="Under 50 s",
+    ),
     Case(
         "formulas-jagged",
         "Four features from the jets of 2,000,000 events",

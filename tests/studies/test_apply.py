@@ -160,3 +160,29 @@ def test_resolved_options_validate_again(tmp_path_factory):
     assert study.stored == [f"models/bdt/fold_{i}" for i in range(3)]
     assert Apply.model_validate(study.dump()) == study
     assert Apply.model_validate(study.dump(), context={"folder": folder}) == study
+
+
+def test_many_small_files_share_jobs_and_a_new_one_disturbs_few(run_config, tmp_path):
+    write_root(tmp_path / "train.root", TRAINING)
+    (tmp_path / "in").mkdir()
+    for i in range(0, 240, 2):
+        write_parquet(
+            tmp_path / f"in/{i}.parquet", {name: column[i % 50 :] for name, column in EVENTS.items()}
+        )
+    config = {"classification": {"tagger": STUDY}, "apply": {"data": {"study": "tagger", "files": "in"}}}
+    results = run_config(config)
+    before = set((results / "store/apply").iterdir())
+    assert 1 < len(before) < 12
+    write_parquet(tmp_path / "in/101.parquet", {name: column[1:] for name, column in EVENTS.items()})
+    run_config(config)
+    again = [
+        read_json(new / "counts.json")["counts"] for new in set((results / "store/apply").iterdir()) - before
+    ]
+    assert len(again) <= 2 and sum(map(len, again)) <= 100
+    expected = mvaflow.load(results / "tagger").predict(EVENTS)
+    for entry in read_json(results / "data/summary.json")["files"]:
+        first = int(entry["file"].removeprefix("in/").removesuffix(".parquet")) % 50
+        assert entry["n_events"] == 50 - first
+        np.testing.assert_array_equal(
+            pd.read_parquet(results / "data" / entry["output"])["fisher"], expected[first:]
+        )

@@ -4,7 +4,7 @@ APPLY = tasks("apply/{study}/{file}")
 
 
 rule apply:
-    """Score one file with stored models, or with those of another study."""
+    """Score a file, or some small ones, with stored models, or with those of another study."""
     input:
         files=APPLY.user_files,
         models=APPLY.needs(*MODEL_RULES),

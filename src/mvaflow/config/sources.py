@@ -143,7 +143,7 @@ class SampleDefaults(Options):
     friends: Friends = Field(default_factory=list)
     """Trees or tables with more columns for the same rows: paths or globs, or their options."""
     tree: str | None = None
-    """The TTree, RNTuple, HDF5 table or sheet, with its folder. Optional where a file has one."""
+    """The TTree, RNTuple, HDF5 table or sheet, with its folder. The default is the only one, or Events."""
     columns: list[str] | None = None
     """Names for all columns of a text file or plain array, in order. Without a header: x1, x2, ..."""
     skip_lines: NonNegativeInt = 0

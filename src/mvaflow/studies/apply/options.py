@@ -18,11 +18,16 @@ from pydantic import (
 
 from mvaflow.config.base import Files, Study, Use, as_list, at_home, published_by
 from mvaflow.config.definitions import merged
-from mvaflow.config.friends import Friends, pair_with_files
+from mvaflow.config.friends import Friends, pair_with_files, with_friends
 from mvaflow.config.samples import EventOptions
 from mvaflow.config.sources import Formulas, NamedFormulas, names_in
 from mvaflow.formulas.definitions import needed
 from mvaflow.models.scoring.folders import by_model, choose_models, estimator_modules, find_leaves
+from mvaflow.pipeline import shards
+from mvaflow.remote.files import file_in
+
+_FEW_FILES = 16
+"""So many get a job each. Among more, starting a job would take longer than scoring a small file."""
 
 
 def _find_models(folders: list[str | Use], info: ValidationInfo) -> list[str | Use]:
@@ -55,7 +60,7 @@ Texts = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str
 
 
 class Apply(Study):
-    """Scores files with trained models, one job and one output for each file."""
+    """Scores files with trained models, with one output for each file."""
 
     study: str | None = None
     """The study of this config whose models are used."""
@@ -69,7 +74,7 @@ class Apply(Study):
     friends: Friends = Field(default_factory=list)
     """Trees or tables with more columns for the same rows, as for a sample."""
     tree: str | None = None
-    """The TTree, RNTuple, HDF5 table or sheet to read. Optional where a file has one."""
+    """The TTree, RNTuple, HDF5 table or sheet to read. The default is the only one, or Events."""
     columns: list[str] | None = None
     """Names for all columns of a text file or plain array, in order."""
     skip_lines: NonNegativeInt = 0
@@ -92,6 +97,7 @@ class Apply(Study):
     """Lets `stored` models of `method: estimator` load, which can run code."""
 
     _modules: dict[str, set[str]] = PrivateAttr(default_factory=dict)
+    _sizes: list[int] = PrivateAttr(default_factory=list)
     _of_study: dict[str, str] = PrivateAttr(default_factory=dict)
 
     _pair_friends = field_validator("friends")(pair_with_files)
@@ -101,6 +107,12 @@ class Apply(Study):
         if info.context and self.trust:
             leaves = [leaf for leaf in self.stored if isinstance(leaf, str)]
             self._modules = {leaf: estimator_modules(info.context["folder"] / leaf) for leaf in leaves}
+        if info.context and len(self.files) > _FEW_FILES:
+            places = (
+                [file_in(info.context["folder"], n) for n in with_friends([f], self.friends)]
+                for f in self.files
+            )
+            self._sizes = [sum(place.stat().st_size for place in each if place.is_file()) for each in places]
         if (self.study is None) == (not self.stored):
             raise ValueError("give either study, a study of this config, or stored, a folder of models")
         for what, items in (("file", self.files), ("kept column", self.keep)):
@@ -112,6 +124,12 @@ class Apply(Study):
     def estimator_modules(self, leaf: str) -> set[str]:
         """The modules that a stored `estimator` model imports when it is loaded."""
         return self._modules.get(leaf, set())
+
+    def batches(self) -> list[list[str]]:
+        """The files of each job. As with shards, a new file changes only the batch that it falls into."""
+        if not self._sizes:
+            return [[file] for file in self.files]
+        return [self.files[run] for run in shards.cut(self.files, self._sizes)]
 
     @property
     def stored_leaves(self) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""One job for each file, and one that adds up their counts."""
+"""Jobs that each score a large file or some small ones, and one that adds up their counts."""
 
 import pkgutil
 from pathlib import PurePath
@@ -42,27 +42,22 @@ def plan(study: Apply, seed: int, used: UsedSteps) -> list[Step]:
     parts += sorted({module for leaf in leaves for module in study.estimator_modules(leaf)})
 
     names = output_names(study.files, study.format)
-    steps = {
-        file: Step(
+    steps: dict[str, Step] = {}
+    for files in study.batches():
+        formats = {file: PurePath(names[file]).suffix[1:] for file in files}
+        steps[files[0]] = Step(
             rule="apply",
-            function="mvaflow.studies.apply.score:apply_to_file",
-            label=file,
-            wildcards={"file": name},
-            options=options
-            | {
-                "file": file,
-                "friends": [f.dump() for f in paired(study.friends, [file])],
-                "format": PurePath(name).suffix[1:],
-            },
+            function="mvaflow.studies.apply.score:apply_to_files",
+            label=files[0] if len(files) == 1 else "scoring",
+            wildcards={"file": names[files[0]]},
+            options=options | {"files": formats, "friends": [f.dump() for f in paired(study.friends, files)]},
             inputs=inputs,
-            files=(*with_friends([file], study.friends), *model_files),
+            files=(*with_friends(files, study.friends), *model_files),
             modules=tuple(parts),
-            publish={f"scores{PurePath(name).suffix}": f"scores/{name}"},
+            publish={f"{i}.{formats[file]}": f"scores/{names[file]}" for i, file in enumerate(files)},
             threads=4,
             effort=1.0 + sum(map(len, chosen.values())),
         )
-        for file, name in names.items()
-    }
     summary = Step(
         rule="apply_summary",
         function="mvaflow.studies.apply.gather:summarise",

@@ -1,4 +1,6 @@
-"""Scores one file. The artifact holds scores.<format> and counts.json."""
+"""Scores some files. The artifact holds 0.<format>, 1.<format>, ... and counts.json."""
+
+from pathlib import Path
 
 from mvaflow.config.friends import Friend
 from mvaflow.events.readers import Reading
@@ -9,7 +11,7 @@ from mvaflow.models.scoring.files import Scorer
 from mvaflow.models.scoring.folders import find_leaves
 from mvaflow.models.scoring.writers import WRITERS
 from mvaflow.pipeline.job import Job
-from mvaflow.studies.apply.summary import AppliedModel, Counts, FileRecord
+from mvaflow.studies.apply.summary import AppliedModel, Batch, Counts
 
 
 def _load(job: Job, name: str, leaves: list[str]) -> Predictor:
@@ -19,10 +21,9 @@ def _load(job: Job, name: str, leaves: list[str]) -> Predictor:
     return from_leaves(name, [job.folder / leaf for leaf in leaves], job.options["trust"])
 
 
-def apply_to_file(job: Job) -> None:
+def _score(job: Job, predictors: list[Predictor], file: str, output: Path) -> Counts:
+    """With a scorer of its own, so that the output does not depend on the job's other files."""
     options = job.options
-    predictors = [_load(job, name, leaves) for name, leaves in options["models"].items()]
-    predictors = at_values(predictors, options["parameter"])
     scorer = Scorer(
         predictors,
         options["selection"],
@@ -33,8 +34,18 @@ def apply_to_file(job: Job) -> None:
     )
     reading = Reading(options["tree"], options["columns"], options["skip_lines"])
     friends = list(map(Friend.model_validate, options["friends"]))
-    chunks = scorer.chunks(options["file"], reading, friends, job.folder)
-    WRITERS[options["format"]](job.output / f"scores.{options['format']}", chunks)
+    WRITERS[output.suffix[1:]](output, scorer.chunks(file, reading, friends, job.folder))
+    n_missing = {feature: count for feature, count in scorer.n_missing.items() if count}
+    return Counts(scorer.n_events, scorer.n_scored, n_missing, dict(scorer.n_training))
+
+
+def apply_to_files(job: Job) -> None:
+    predictors = [_load(job, name, leaves) for name, leaves in job.options["models"].items()]
+    predictors = at_values(predictors, job.options["parameter"])
+    counts = {
+        file: _score(job, predictors, file, job.output / f"{i}.{file_format}")
+        for i, (file, file_format) in enumerate(job.options["files"].items())
+    }
     models = {
         predictor.name: AppliedModel(
             method=predictor.folds[0].method,
@@ -45,6 +56,4 @@ def apply_to_file(job: Job) -> None:
         )
         for predictor in predictors
     }
-    n_missing = {feature: count for feature, count in scorer.n_missing.items() if count}
-    counts = Counts(scorer.n_events, scorer.n_scored, n_missing, dict(scorer.n_training))
-    write_json(job.output / "counts.json", FileRecord(models, counts))
+    write_json(job.output / "counts.json", Batch(models, counts))

@@ -25,11 +25,12 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class FileRecord:
-    """What the job for one file leaves in counts.json."""
+class Batch:
+    """What a job leaves in counts.json."""
 
     models: dict[str, AppliedModel]
-    counts: Counts
+    counts: dict[str, Counts]
+    """By file."""
 
 
 @dataclass(frozen=True)

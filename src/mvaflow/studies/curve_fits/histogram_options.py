@@ -30,7 +30,7 @@ class Histogram(Options):
     weight: FormulaText | None = None
     """Each event's weight, which may be negative."""
     tree: str | None = None
-    """The TTree, RNTuple, HDF5 table or sheet. Optional where a file has one."""
+    """The TTree, RNTuple, HDF5 table or sheet. The default is the only one, or Events."""
     columns: list[str] | None = None
     """Names for all columns of a text file or plain array, in order."""
     skip_lines: NonNegativeInt = 0

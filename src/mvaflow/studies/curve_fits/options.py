@@ -84,7 +84,7 @@ class CurveData(Options):
     files: Files | None = None
     """Paths or globs of tables with a row for each point, in any format that events can have."""
     tree: str | None = None
-    """The TTree, RNTuple, HDF5 table or sheet. Optional where a file has one."""
+    """The TTree, RNTuple, HDF5 table or sheet. The default is the only one, or Events."""
     columns: list[str] | None = None
     """Names for all columns of a text file or plain array, in order. Without a header: x1, x2, ..."""
     skip_lines: NonNegativeInt = 0
