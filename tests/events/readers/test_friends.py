@@ -39,10 +39,10 @@ def test_any_format_is_a_friend_and_its_length_is_checked(tmp_path, monkeypatch,
             read(tmp_path, main, friend, ["x"])
 
 
-@pytest.mark.parametrize("name", [None, "new"])
-def test_event_numbers_are_compared_exactly_even_if_no_formula_uses_them(tmp_path, name):
+@pytest.mark.parametrize(("name", "column"), [(None, "event"), ("new", "event"), (None, "Event")])
+def test_event_numbers_are_compared_exactly_even_if_no_formula_uses_them(tmp_path, name, column):
     write(tmp_path / "m.root", MAIN)
-    write(tmp_path / "f.csv", {"event": EVENT[[*range(48), 49, 48]], "sf": SF})
+    write(tmp_path / "f.csv", {column: EVENT[[*range(48), 49, 48]], "sf": SF})
     with pytest.raises(InputError, match=r"entry 48, but .* line 50.*another order"):
         read(tmp_path, "m.root", "f.csv", ["x"], name=name)
 

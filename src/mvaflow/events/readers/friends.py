@@ -31,7 +31,9 @@ class TableWithFriends(InputTable):
         self.aliases = {name: name for name in self._places.keys() - set(columns)}
         self.kind, self.column_word, self.tree = main.kind, main.column_word, main.tree
         self.renamed = main.renamed
-        self.remark = f"{main.remark} Nor has its friend {' or '.join(t.source for _, t in friends)}."
+        self.remark = (
+            f"{main.remark} It is not in the friend {' or '.join(t.source for _, t in friends)} either."
+        )
 
     @property
     def has_names(self) -> bool:
@@ -49,11 +51,14 @@ class TableWithFriends(InputTable):
         return table.columns.count(name) < 2 and table.is_plain(name)
 
     def _identifiers(self) -> list[list[Place]]:
-        """The event and run numbers that more than one table has, under any friend's `name`."""
+        """The event and run numbers that several tables have, whatever their case or a friend's `name`."""
+        main = self._tables[0]
+        spelt = {name.lower(): name for name in [*main.aliases, *main.columns]}
         by_name: dict[str, list[Place]] = {}
         for place in (place for places in self._places.values() for place in places):
             if (is_event_number(place[1]) or is_run_number(place[1])) and self._is_plain(place):
-                by_name.setdefault(place[1], []).append(place)
+                name = place[1] if place[1] in main else spelt.get(place[1].lower(), place[1])
+                by_name.setdefault(name, []).append(place)
         return [places for places in by_name.values() if len(places) > 1]
 
     def _read(self, names: list[str], numeric: set[str]) -> Iterator[tuple[int, dict[str, Column]]]:
