@@ -4,6 +4,8 @@ import contextlib
 import json
 import os
 import time
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +37,23 @@ def identify(file: RemoteFile) -> str:
 
     Only a file whose server gives neither a checksum, an ETag nor a date has to be read whole.
     """
-    status = file.status
-    if not status.version:
-        return digest_file(file)
-    # A date counts in seconds. The first bytes of a ROOT file hold its UUID.
-    start = file.first_bytes if file.reads_ranges else b""
-    return digest_value([status.size, status.version, start.hex()])
+    return digest_value(file.marks) if file.status.version else digest_file(file)
+
+
+def content_keys(files: Iterable[File]) -> dict[File, Hashable]:
+    """Files have equal keys just if they are copies. Only those whose sizes and ends agree are read whole."""
+    keys: dict[File, Hashable] = dict.fromkeys(files, ())
+    for measure in (lambda file: file.stat().st_size, _digest_ends, digest_file):
+        n_alike = Counter(keys.values())
+        keys |= {file: (key, measure(file)) for file, key in keys.items() if n_alike[key] > 1}
+    return keys
+
+
+def _digest_ends(path: File) -> str:
+    with path.open("rb") as file:
+        start = file.read(1024)
+        file.seek(max(file.seek(0, os.SEEK_END) - 1024, 0))
+        return xxhash.xxh3_128_hexdigest(start + file.read(1024))
 
 
 Signature = list[int]

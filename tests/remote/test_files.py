@@ -8,7 +8,7 @@ import uproot
 from typer.testing import CliRunner
 
 from mvaflow.cli import app
-from mvaflow.digests import identify
+from mvaflow.digests import content_keys, identify
 from mvaflow.errors import InputError, describe, passing_cause
 from mvaflow.events.readers import open_table, read_columns
 from mvaflow.jsonfiles import read_json
@@ -136,6 +136,15 @@ def test_a_remote_copy_of_a_local_file_is_a_leak(web, tmp_path):
             background={"files": "served/a.root"},
             features=["a"],
         )
+
+
+def test_files_of_one_size_are_told_apart_by_their_ends(web):
+    files = [RemoteFile(f"{web.url}/{write(web.folder / f'{i}.npy', normal(3000, i))}") for i in range(2)]
+    assert len(set(content_keys(files).values())) == 2 and sum(web.sent) < 5000
+    data = bytearray((web.folder / "0.npy").read_bytes())
+    data[5000] ^= 1
+    (web.folder / "1.npy").write_bytes(data)
+    assert len(set(content_keys(files).values())) == 2
 
 
 def test_https_needs_a_trusted_certificate(secure_web, monkeypatch):

@@ -53,11 +53,6 @@ class RemoteFile:
     def parent(self) -> PurePosixPath:
         return self._path.parent
 
-    @cached_property
-    def first_bytes(self) -> bytes:
-        with self.open() as stream:
-            return stream.read(1024)
-
     def resolve(self) -> Self:
         return self
 
@@ -79,7 +74,14 @@ class RemoteFile:
     @cached_property
     def reads_ranges(self) -> bool:
         size = self.status.size
-        return bool(size and self._ask(lambda server: server.reads_ranges(size)))
+        return size is not None and (size == 0 or self._ask(lambda server: server.reads_ranges(size)))
+
+    @cached_property
+    def marks(self) -> tuple[int | None, str, str]:
+        """What tells one content from another. A date counts in seconds, but a ROOT file starts with a UUID."""
+        start = self.read(0, 1024) if self.reads_ranges else b""
+        self.release()
+        return self.status.size, self.status.version, start.hex()
 
     def read(self, start: int, stop: int) -> bytes:
         """Needs `reads_ranges`. It stops at the file's end."""
@@ -98,7 +100,7 @@ class RemoteFile:
 
     def downloaded(self) -> "Download":
         """A pass over the files opens each several times in a row, so the last few are kept."""
-        return _download(self, self.status) if self.status.version else self._download
+        return _download(self, self.marks) if self.status.version else self._download
 
     @cached_property
     def _download(self) -> "Download":
@@ -109,8 +111,11 @@ class RemoteFile:
             if self.status.size not in (None, copy.resolve().stat().st_size):
                 raise ConnectionResetError
 
-        self._ask(fetch)
-        self.release()
+        if self.reads_ranges:  # A drop then costs one block, and not the whole file.
+            with self.open() as stream, copy.open("wb") as target:
+                shutil.copyfileobj(stream, target, 2**22)
+        else:
+            self._ask(fetch)
         return copy
 
     def matches(self) -> list[str]:
@@ -179,7 +184,7 @@ def _complete(data: bytes, length: int) -> bytes:
 
 
 @lru_cache(maxsize=4)
-def _download(file: RemoteFile, status: Status) -> "Download":
+def _download(file: RemoteFile, marks: object) -> "Download":
     return file._download
 
 

@@ -70,7 +70,7 @@ class Http:
             known = {401: _REFUSED, 403: _REFUSED, 404: _NOT_THERE, 410: _NOT_THERE}
             return known.get(error.status, f"cannot be read: the server answers with {error.status}")
         if isinstance(error, aiohttp.ClientConnectorError):
-            return errno.EHOSTUNREACH
+            return errno.EHOSTDOWN if error.errno == errno.ECONNREFUSED else errno.EHOSTUNREACH
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             return "cannot be downloaded: the temporary folder is full. TMPDIR can name another"
         return errno.ETIMEDOUT if isinstance(error, TimeoutError) else errno.ECONNRESET
@@ -116,9 +116,6 @@ class XRootD:
 
     def reads_ranges(self, size: int) -> bool:
         return True
-
-    def download(self, target: Path) -> None:
-        self._files.get_file(self._path + self._query, str(target), chunk_size=2**23)
 
     def listing(self) -> dict[str, bool]:
         """Whether each name in this folder is itself a folder."""

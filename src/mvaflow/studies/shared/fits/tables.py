@@ -1,7 +1,7 @@
 """The rows that a fit reads."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.friends import Friend
-from mvaflow.digests import digest_file
+from mvaflow.digests import content_keys
 from mvaflow.errors import InputError
 from mvaflow.events.columns import is_jagged
 from mvaflow.events.readers import InputTable, ReadingOptions, open_file
@@ -48,15 +48,14 @@ def opened(
 
 
 def refuse_repeats(job: Job, files: Sequence[str]) -> None:
-    """Rows that count twice would shrink the errors. Only files of one size have to be read for this."""
-    sizes = [file_in(job.folder, name).stat().st_size for name in files]
-    shared = {size for size, count in Counter(sizes).items() if count > 1}
-    seen: dict[str, str] = {}
-    for name in (name for name, size in zip(files, sizes, strict=True) if size in shared):
-        if (digest := digest_file(file_in(job.folder, name))) in seen:
-            repeat = "is listed twice" if seen[digest] == name else f"is a copy of {seen[digest]}"
+    """Rows that count twice would shrink the errors."""
+    keys = content_keys(file_in(job.folder, name) for name in files)
+    seen: dict[Hashable, str] = {}
+    for name in files:
+        if (key := keys[file_in(job.folder, name)]) in seen:
+            repeat = "is listed twice" if seen[key] == name else f"is a copy of {seen[key]}"
             raise InputError(f"{name} {repeat}, so its rows would count twice. List it once.")
-        seen[digest] = name
+        seen[key] = name
 
 
 def read_rows(
