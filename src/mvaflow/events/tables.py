@@ -1,6 +1,6 @@
 """The tables behind a study's samples, and the one way in which every pass goes through them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -13,6 +13,7 @@ import numpy as np
 
 from mvaflow.arrays import IntArray
 from mvaflow.config.samples import EventOptions, Sample
+from mvaflow.digests import content_keys
 from mvaflow.errors import InputError
 from mvaflow.events.generators.table import generated_table
 from mvaflow.events.patterns import present_spectators
@@ -97,7 +98,15 @@ class StudyTables:
 
     def content(self, file: str) -> str:
         """The same for copies of a file. What a server says of one may hold for other files too."""
-        return file if is_url(file) else self.digests[file]
+        original = self._originals[file] if is_url(file) else file
+        return original if is_url(original) else self.digests[original]
+
+    @cached_property
+    def _originals(self) -> dict[str, str]:
+        """For each file, the first with the same content: a local one, if there is one."""
+        places = {file: file_in(self.folder, file) for file in sorted(self.digests, key=is_url)}
+        keys, first = content_keys(places.values()), dict[Hashable, str]()
+        return {file: first.setdefault(keys[place], file) for file, place in places.items()}
 
     @contextmanager
     def open(self, source: Source) -> Iterator[InputTable]:

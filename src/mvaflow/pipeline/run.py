@@ -12,7 +12,8 @@ from mvaflow.pipeline.shards import RULE as SHARD
 from mvaflow.pipeline.state import RunState
 from mvaflow.pipeline.store.publish import is_published
 from mvaflow.pipeline.tasks import wanted_version
-from mvaflow.remote.files import File
+from mvaflow.remote.files import CONNECTIONS, File
+from mvaflow.remote.urls import is_url
 
 LARGE_BYTES = 500 * 10**6
 """A cluster's submitting machine, or a dry run, reads no more than this of a study's new files."""
@@ -111,7 +112,8 @@ class Run:
                 sizes = {file: seen[0] for file, seen in order.files.items() if seen}
                 by_study.setdefault(order.study, {}).update(sizes)
                 places |= {file: order.path(file) for file in sizes if file not in places}
-        known = {file: digest for file, path in places.items() if (digest := cache.known(path))}
+        digests = thread_map(cache.known, places.values(), CONNECTIONS if any(map(is_url, places)) else 1)
+        known = {file: digest for file, digest in zip(places, digests, strict=True) if digest}
         wanted: dict[str, File] = {}
         for sizes in by_study.values():
             new = {file: places[file] for file in sizes if file not in known}

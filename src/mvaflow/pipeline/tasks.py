@@ -18,6 +18,8 @@ from mvaflow.pipeline.store.code import fingerprint
 from mvaflow.pipeline.store.packages import imported_afresh
 from mvaflow.pipeline.store.publish import publish
 from mvaflow.pipeline.store.versions import Version, expand_names
+from mvaflow.remote.files import CONNECTIONS
+from mvaflow.remote.urls import is_url
 from mvaflow.wording import listed
 
 _PAUSE_SECONDS = 1.0
@@ -86,6 +88,7 @@ def _digest_files(store: Store, order: StepOrder, threads: int) -> dict[str, str
     def digest(file: str) -> str:
         return store.digests.digest(order.path(file), seen_as=order.files[file])
 
+    threads = max(threads, CONNECTIONS) if any(map(is_url, order.files)) else threads
     return dict(zip(order.files, thread_map(digest, order.files, threads), strict=True))
 
 

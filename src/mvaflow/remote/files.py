@@ -78,7 +78,7 @@ class RemoteFile:
 
     @cached_property
     def marks(self) -> tuple[int | None, str, str]:
-        """What tells one content from another. A date counts in seconds, but a ROOT file starts with a UUID."""
+        """What tells its versions apart. A date counts in seconds, but a ROOT file starts with a UUID."""
         start = self.read(0, 1024) if self.reads_ranges else b""
         self.release()
         return self.status.size, self.status.version, start.hex()

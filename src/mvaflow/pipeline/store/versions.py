@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -36,10 +37,11 @@ class Version:
 
 def expand_names(store: Store, published: Mapping[str, str]) -> dict[str, dict[str, str]]:
     """From readable names of stored files or folders, `Version.files`."""
-    files = {}
+    files, manifest = {}, cache(store.manifest)
     for name, source in published.items():
         rule, key, *inner = PurePosixPath(source).parts
-        for output, digest in store.manifest(f"{rule}/{key}")["outputs"].items():
+        outputs, single = manifest(f"{rule}/{key}")["outputs"], "/".join(inner)
+        for output, digest in [(single, outputs[single])] if single in outputs else outputs.items():
             if PurePosixPath(output).is_relative_to(PurePosixPath(*inner)):
                 below = PurePosixPath(output).relative_to(PurePosixPath(*inner))
                 files[str(name / below)] = {"source": f"{rule}/{key}/{output}", "digest": digest}
