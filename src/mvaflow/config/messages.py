@@ -27,10 +27,10 @@ def validation_message(errors: list[ErrorDetails], document: Document, path: Pat
     # A union fails once for each alternative: the one that got furthest is the one that was meant.
     first = located[0][0]
     keys = max((other for other, _ in located if other[: len(first)] == first), key=len)
-    cause = _cause([error for other, error in located if other == keys]).strip()
+    reason = cause([error for other, error in located if other == keys]).strip()
     where = document.where(keys, path)
     dotted = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
-    return ": ".join(filter(None, [where, dotted, cause if cause[-1] in ".?" else cause + "."]))
+    return ": ".join(filter(None, [where, dotted, reason if reason[-1] in ".?" else reason + "."]))
 
 
 def _key_path(error: ErrorDetails, data: Any) -> KeyPath:
@@ -47,7 +47,8 @@ def _key_path(error: ErrorDetails, data: Any) -> KeyPath:
     return tuple(keys)
 
 
-def _cause(errors: list[ErrorDetails]) -> str:
+def cause(errors: list[ErrorDetails]) -> str:
+    """What is wrong with one value, from the errors of each type that it might have had."""
     for error in errors:
         context = error.get("ctx", {})
         tag_key = context.get("discriminator", "").strip("'")

@@ -1,4 +1,4 @@
-"""Averages, curve fits and constrained fits, with pseudo-experiments for each.
+"""Averages, curve fits, constrained fits and template fits, with pseudo-experiments for each.
 
 The names here load on first use, so that reading a config can use the checks without the rest. Steps import
 from the modules themselves, since a step's key follows its import statements.
@@ -20,6 +20,8 @@ _MODULES = {
     "fit_histogram": "histograms",
     "EventFits": "event_fits",
     "fit_events": "event_fits",
+    "WorkspaceFit": "histfactory.fit",
+    "fit_workspace": "histfactory.fit",
     "Status": "lagrange",
     "Toys": "toys",
 }

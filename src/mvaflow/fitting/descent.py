@@ -27,13 +27,19 @@ MARGIN = 1e-6
 
 
 @dataclass(frozen=True)
-class Minima:
+class Descents:
+    """Where each of many descents has ended."""
+
     theta: FloatArray
     chi2: FloatArray
+    converged: BoolArray
+
+
+@dataclass(frozen=True)
+class Minima(Descents):
     upper: FloatArray
     """R, with RᵀR = JᵀJ."""
     at_bound: BoolArray
-    converged: BoolArray
 
 
 def descend(
@@ -88,7 +94,7 @@ def _descend(
     reduced, chi2 = _reduce(*problem.evaluate(theta, observed))
     p, batch = len(theta), len(chi2)
     theta = np.broadcast_to(theta, (p, batch))
-    minima = Minima(theta.copy(), chi2.copy(), reduced[:, :p].copy(), np.zeros((p, batch), bool), chi2 < 0)
+    minima = Minima(theta.copy(), chi2.copy(), chi2 < 0, reduced[:, :p].copy(), np.zeros((p, batch), bool))
     live, damping, stalled = np.arange(batch), np.zeros(batch), np.zeros(batch, bool)
     for iteration in range(max_iterations + 1):
         downhill = dot(reduced[:, :p], reduced[:, p:])

@@ -1,12 +1,13 @@
 """Where χ², minimised over the other parameters, has risen by a given amount: intervals and contours."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.fitting.algebra import dot, row_norms
-from mvaflow.fitting.descent import Minima, descend
+from mvaflow.fitting.descent import Descents, descend
 from mvaflow.fitting.drawn_ends import OPEN
 from mvaflow.fitting.objective import Objective
 
@@ -22,16 +23,17 @@ class Profiler:
     chi2: float
     root: FloatArray
     """The covariance is root·rootᵀ (parameters × parameters × 1)."""
+    descent: Callable[[FloatArray, BoolArray], Descents] | None = None
+    """From starts and held parameters, for an objective that has a faster one than `descend`."""
 
     @property
     def errors(self) -> FloatArray:
         return row_norms(self.root)
 
-    def intervals(self) -> FloatArray:
+    def intervals(self, parameters: IntArray | None = None) -> FloatArray:
         """Each parameter's two ends. An end may be a bound, infinite if open, or NaN if it was not found."""
-        return self._both_ends(
-            self.theta, self.chi2, np.arange(len(self.theta)), _NONE, self.chi2 + 1, 1e-6
-        ).T
+        moving = np.arange(len(self.theta)) if parameters is None else parameters
+        return self._both_ends(self.theta, self.chi2, moving, _NONE, self.chi2 + 1, 1e-6).T
 
     def contours(
         self, first: IntArray, second: IntArray, rise: FloatArray, n_slices: int
@@ -151,7 +153,9 @@ class Profiler:
             chi2[failed] = np.fmin(again.chi2, chi2[failed])
         return theta, chi2
 
-    def _descend(self, start: FloatArray, held: BoolArray) -> Minima:
+    def _descend(self, start: FloatArray, held: BoolArray) -> Descents:
+        if self.descent:
+            return self.descent(start, held)
         return descend(self.problem, start, self.errors, held=held, max_iterations=_MAX_ITERATIONS)
 
 

@@ -1,0 +1,85 @@
+"""χ² against the signal strength, with the nuisance parameters fitted at each value."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.errors import InputError
+from mvaflow.fitting.histfactory.likelihood import MU, Likelihood
+
+
+@dataclass(frozen=True)
+class Point:
+    theta: FloatArray
+    chi2: float
+    """Infinite if the data are impossible. `theta` then fits the bins that are possible."""
+
+    @property
+    def mu(self) -> float:
+        return float(self.theta[MU])
+
+
+def only_mu(likelihood: Likelihood, held: bool = True) -> BoolArray:
+    """What `descend` takes to hold μ, or to hold nothing."""
+    return (np.arange(len(likelihood.names))[:, None] == MU) & held
+
+
+def lowest(likelihood: Likelihood, starts: list[FloatArray], mu: float | None = None) -> Point:
+    """The best of the minima that the starts lead to, at this μ or with μ free."""
+    start = np.array(starts).T
+    if mu is not None:
+        start[MU] = mu
+    fits = likelihood.descend(start, only_mu(likelihood, mu is not None))
+    # Among equal minima, one that has converged.
+    best = int(np.argmin(np.nan_to_num(fits.chi2, nan=np.inf) + 1e-4 * ~fits.converged))
+    theta = fits.theta[:, best]
+    if (impossible := likelihood.impossible(theta)).any():
+        return Point(lowest(likelihood.without(impossible), starts, mu).theta, math.inf)
+    if not fits.converged[best]:
+        where = "" if mu is None else f" at {likelihood.names[MU]} = {mu:g}"
+        raise InputError(
+            f"the fit{where} did not converge. Look for parameters that the data cannot determine."
+        )
+    return Point(theta, float(fits.chi2[best]))
+
+
+class Profile:
+    """The fits of one set of data for hypothesis tests, in which μ is at least 0 and has no upper bound.
+
+    Asymmetric variations can give χ² several minima. So each fit starts both from `start` and from
+    the best fit.
+    """
+
+    def __init__(self, likelihood: Likelihood, start: FloatArray) -> None:
+        self.likelihood = likelihood.with_range(0, np.inf)
+        self._start = start
+        self._points: dict[float, Point] = {}
+
+    @cached_property
+    def null(self) -> Point:
+        """The fit of the background alone."""
+        return lowest(self.likelihood, [self._start, self.likelihood.parameters.start], 0.0)
+
+    @cached_property
+    def best(self) -> Point:
+        return lowest(self.likelihood, [self._start, self.null.theta])
+
+    def at(self, mu: float) -> Point:
+        """It starts from the best fit, and not from the last one, so the order of calls changes nothing."""
+        if mu not in self._points:
+            self._points[mu] = (
+                self.null if mu == 0 else lowest(self.likelihood, [self.best.theta, self._start], mu)
+            )
+        return self._points[mu]
+
+    def q_tilde(self, mu: float) -> float:
+        """q̃μ, eq. (16) of Cowan, Cranmer, Gross and Vitells, arXiv:1007.1727."""
+        return max(self.at(mu).chi2 - self.best.chi2, 0) if mu > self.best.mu else 0.0
+
+    @property
+    def q_zero(self) -> float:
+        """q₀, their eq. (12)."""
+        return max(self.null.chi2 - self.best.chi2, 0) if self.best.mu > 0 else 0.0
