@@ -109,6 +109,21 @@ def test_yields_in_categories_of_text_and_their_report(run_config, with_data, tm
     assert "The data hold" in section["answer"] and "not like the simulation" in section["attention"][0]
 
 
+def test_each_category_is_unfolded_with_its_own_matrix(run_config, with_data):
+    study = with_data | {"categories": {"low": "b < 0", "high": "b >= 0"}}
+    study["variations"] = {"moved": {"features": {"b": "b + 0.5"}}}
+    quoted = read_json(run_config({"classification": {"s": study}}) / "s/summary.json")["classifiers"][
+        "fisher"
+    ]
+    assert [own["name"] for own in quoted["unfolded"]["bins"]] == ["low", "high"]
+    for own in quoted["unfolded"]["bins"]:
+        confusion = quoted["categories"][own["name"]]["confusion"]
+        matrix = np.array([[cell["value"] for cell in line.values()] for line in confusion.values()])
+        yields = [found["value"] for found in own["yields"].values()]
+        assert yields @ matrix == pytest.approx(list(own["counts"].values()))
+        assert 0 < own["yields"]["mu"]["sources"]["moved"] < 30
+
+
 def fit(y="mu", **data):
     return {"model": "level", "data": {"yields": {"study": "s"}, "y": y, **data}}
 

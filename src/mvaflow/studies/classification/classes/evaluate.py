@@ -40,10 +40,7 @@ def evaluate(job: Job) -> None:
         result = results[name] = evaluate_classes(scored, spectators)
         data = _unfold(job, name, scored, result) if "data" in job.inputs else None
         assessed = read_record(job.inputs[f"assess/{name}"] / "assessment.json", dict[str, Assessment])
-        assessment, info = (
-            assessed[""],
-            read_record(job.inputs[f"train/{name}/0"] / "info.json", TrainingOutcome).info,
-        )
+        info = read_record(job.inputs[f"train/{name}/0"] / "info.json", TrainingOutcome).info
         categories = {
             category: ClassifierSummary(
                 **vars(evaluate_classes(scored.in_category(category), spectators).figures),
@@ -56,12 +53,12 @@ def evaluate(job: Job) -> None:
         summaries[name] = ClassifierSummary(
             **vars(result.figures),
             method=method,
-            importance=assessment.importance,
+            importance=assessed[""].importance,
             info={} if categories else info,
             unfolded=data.summary() if data else None,
             categories=categories or None,
         )
-        drawn[name] = ClassifierCurves(result.curves, assessment.boundary, data.stacks() if data else None)
+        drawn[name] = ClassifierCurves(result.curves, assessed[""].boundary, data.stacks() if data else None)
     yields = dict(zip(events.classes, np.bincount(events.y, events.weight).tolist(), strict=True))
     summary = Summary(
         classes=list(events.classes),
@@ -95,7 +92,7 @@ def _require_room(study: StudyEvents, n_test: int, n_classifiers: int) -> None:
 
 def _unfold(job: Job, name: str, scored: Scored, result: Evaluated) -> UnfoldedData:
     data, classes, unfold = load_data(job.inputs["data"]), scored.study.events.classes, job.options["unfold"]
-    bins = data_bins(Unfold.model_validate(unfold), data, len(classes)) if unfold else None
+    bins = data_bins(unfold and Unfold.model_validate(unfold), data, scored.study.events)
     outputs = load_data_scores(job.inputs[f"score_data/{name}"]).outputs
     found = UnfoldedData(scored, result.matrix, data, np.column_stack([outputs[c] for c in classes]), bins)
     names, columns = (bins.names, bins.columns(data)) if bins else (["all"], {})

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.categories import CATEGORY
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, is_text
 from mvaflow.events.sample import Events
@@ -25,6 +26,10 @@ class Bins:
     values: list[float | str] | None = None
     """Each bin's, where there are no edges."""
 
+    @property
+    def label(self) -> str:
+        return "Category" if self.column == CATEGORY else self.column
+
     def of(self, values: Column) -> IntArray:
         """Each value's bin, or −1. A bin holds its lower edge, and the last one holds its upper edge too."""
         if self.edges is not None:
@@ -38,7 +43,7 @@ class Bins:
 
     def columns(self, data: Data) -> dict[str, FloatArray]:
         """What is known of each bin, by the names that a curve fit has for it."""
-        if is_text(values := column_of(data, self.column)):
+        if is_text(values := column_of(data, self.column)) or self.column == CATEGORY:
             return {}
         if self.edges is None:
             return {self.column: np.array(self.values, float)}
@@ -57,10 +62,15 @@ def column_of(events: Events | Data, name: str) -> Column:
     return events.spectators[name]
 
 
-def data_bins(unfold: Unfold, data: Data, n_classes: int) -> Bins:
-    column, common = unfold.column, unfold.common_matrix
-    values = column_of(data, column)
-    if unfold.edges:
+def data_bins(unfold: Unfold | None, data: Data, events: Events) -> Bins | None:
+    """Without `unfold`, the study's categories if it has any."""
+    if not (unfold or events.categories):
+        return None
+    column, common = (unfold.column, unfold.common_matrix) if unfold else (CATEGORY, False)
+    values, n_classes = column_of(data, column), len(events.classes)
+    if not unfold:
+        bins = Bins(column, list(events.categories), common, values=list(range(len(events.categories))))
+    elif unfold.edges:
         names = [f"{low:.10g} to {high:.10g}" for low, high in pairwise(unfold.edges)]
         bins = Bins(column, names, common, edges=np.array(unfold.edges, float))
     elif len(distinct := np.unique(values[values == values])) > MOST_BINS:
