@@ -25,16 +25,18 @@ classification:
     # The beam energy is left out: it is 189 GeV in the simulation, and a little less in the data.
     features: [btag1, btag2, ucsdbt0, mvis, mvissc, fmvis, mmis, acthm, maxcthj, acop, maxxov,
                enj1, enj2, xmj1, xmj2, pho_ene, ele_ene, muon_ene]
-    parameter: mH         # one classifier serves all three masses
-    split: {folds: 5}     # so that every simulated event fills the templates
+    parameter: mH         # each classifier serves all three masses
+    split: {folds: 3}     # so that every simulated event fills the templates
     classifiers:
       bdt: {method: gradient_boosting}
+      mlp: {method: mlp}
 
 template_fits:
   higgs:
     title: The limit against the Higgs boson's mass
     study: l3
-    variable: bdt
+    variable: (bdt + mlp) / 2   # their mean separates better than either
     bins: auto
-    unblind: true         # these data have long been public
+    max_bins: 15
+    unblind: true               # these data have long been public
     labels: {mH: {label: Higgs mass, unit: GeV}}

@@ -280,6 +280,26 @@ def test_each_point_of_a_parameter_has_its_own_signal_scores_and_files(tmp_path)
         assert observed["data"] == histogram(model.predict(near["data"])).tolist()
 
 
+def test_each_category_of_each_region_is_a_channel_and_events_migrate_between_them(tmp_path):
+    fit = {"bins": [-99, *EDGES, 99], "regions": {"ee": "kind == 'ee'", "high": "kind == 'mm' and m > 1"}}
+    options = {
+        "categories": {"low": "m < 0", "high": "m >= 0"},
+        "variations": {"scale": {"features": {"m": "m + 0.5"}}},
+        "working_points": {"tight": {"signal_efficiency": 0.5}},
+    }
+    results = run(tmp_path, {"fit": fit | {"unblind": True}}, **options)
+    observed = read_json(results / "fit/workspace.json")["observations"]
+    assert [channel["name"] for channel in observed] == ["ee_low", "ee_high", "high_high"]
+    model = mvaflow.load(results / "search", "f")
+    for channel, condition in enumerate(["m < 0", "m >= 0"]):
+        events, data = (FILES[name].query(f"kind == 'ee' and {condition}") for name in ("z", "data"))
+        counts, modifiers = samples(results / "fit", channel)["z"]
+        assert counts[1:-1] == pytest.approx(histogram(model.predict(events), events.w))
+        assert observed[channel]["data"][1:-1] == histogram(model.predict(data)).tolist()
+        shifted = FILES["z"].assign(m=FILES["z"].m + 0.5).query(f"kind == 'ee' and {condition}")
+        assert modifiers["scale", "normsys"]["hi"] == pytest.approx(shifted.w.sum() / events.w.sum())
+
+
 def test_copies_of_a_collision_do_not_lessen_its_error(tmp_path):
     twice = pd.concat([FILES["tt"]] * 2).assign(w=lambda events: events.w / 2)
     results = run(tmp_path, {"fit": {"variable": "m", "bins": EDGES}}, {"tt": twice}, event_id="event")

@@ -17,6 +17,7 @@ from mvaflow.metrics.sampling import Sampling
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.templates.bins import NO_BIN, Binning, load_bins
 from mvaflow.studies.shared.templates.edges import binned
+from mvaflow.studies.shared.templates.options import WHOLE_SELECTION
 from mvaflow.studies.shared.templates.simulation import NOMINAL, Simulation
 from mvaflow.studies.template_fits.combine import write_combine_files
 from mvaflow.studies.template_fits.effects import effect, rate_effect
@@ -178,8 +179,13 @@ def _with_events(channels: list[Channel], nominal: _Placed) -> Iterator[Channel]
 
 
 def _named(channels: Iterable[Channel]) -> dict[str, Channel]:
+    def name(channel: Channel) -> str:
+        if channel.category and channel.region == WHOLE_SELECTION:
+            return channel.category
+        return "_".join(filter(None, [channel.region, channel.category]))
+
     names = Namespace()
-    return {names.add("_".join(filter(None, [each.region, each.category]))): each for each in channels}
+    return {names.add(name(channel)): channel for channel in channels}
 
 
 def _spread(nominal: _Placed) -> float:

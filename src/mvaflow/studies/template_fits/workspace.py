@@ -8,9 +8,6 @@ import numpy as np
 from mvaflow.studies.template_fits.names import Namespace
 from mvaflow.studies.template_fits.templates import SIGNAL_STRENGTH, Channel, Point, Template
 
-_DEFAULT_BOUND = 10.0
-"""pyhf's upper bound on a free factor."""
-
 
 def workspace(point: Point, simulation_statistics: bool) -> dict[str, Any]:
     templates = [template for channel in point.channels.values() for template in channel.templates.values()]
@@ -19,23 +16,12 @@ def workspace(point: Point, simulation_statistics: bool) -> dict[str, Any]:
         {"name": name, "samples": list(_samples(name, channel, names if simulation_statistics else None))}
         for name, channel in point.channels.items()
     ]
-    strength = {"name": SIGNAL_STRENGTH, "bounds": [[0.0, strength_bound(point)]], "inits": [1.0]}
     return {
         "channels": channels,
         "observations": [{"name": name, "data": channel.data} for name, channel in point.channels.items()],
-        "measurements": [{"name": "fit", "config": {"poi": SIGNAL_STRENGTH, "parameters": [strength]}}],
+        "measurements": [{"name": "fit", "config": {"poi": SIGNAL_STRENGTH, "parameters": []}}],
         "version": "1.0.0",
     }
-
-
-def strength_bound(point: Point) -> float:
-    """A power of ten well above the limit on μ, for programs that need a bound. It looks at no data."""
-    information = 0.0
-    for channel in point.channels.values():
-        (signal, _), (background, variance) = channel.total(True), channel.total(False)
-        # Allows for a background that is 10% off, and for a limit of some events where there is none.
-        information += (np.square(signal) / (1 + background + variance + np.square(background / 10))).sum()
-    return max(_DEFAULT_BOUND, float(10 ** np.ceil(np.log10(10 / np.sqrt(information)))))
 
 
 def _samples(name: str, channel: Channel, names: Namespace | None) -> Iterator[dict[str, Any]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.categories import CATEGORY, misplaced
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column
 from mvaflow.formulas.per_event import evaluate_events
@@ -27,8 +28,6 @@ class Rows:
     """Each of `Selection.columns`. A classifier's is the score from the `train` step of the row's fold."""
     fold: IntArray
     """The fold whose models scored each row."""
-    category: IntArray | None = None
-    """The position of each row's category among the study's."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,11 @@ class Selection:
     categories: list[str]
     """Empty in a study that has none."""
     columns: list[str]
-    """The classifiers, features and spectators that the formulas use."""
+    """The classifiers, features and spectators that the formulas use; with categories, `CATEGORY` too."""
     constants: dict[str, float]
     """The study's `parameter` and its value, which they may use too."""
-    scales: dict[str, list[ScoreMap]]
-    """By classifier and fold, the map to the score as it is published. Without one, that is the same."""
+    scales: dict[str, list[list[ScoreMap]]]
+    """By classifier, category and fold, the map to the score as it is published, if that is another."""
 
     @property
     def channels(self) -> list[tuple[str, str | None]]:
@@ -54,7 +53,8 @@ class Selection:
 
     def locate(self, rows: Rows) -> tuple[IntArray, FloatArray]:
         """Each row's place in `channels`, or NO_BIN, and its value of the variable."""
-        columns, n_rows = self._published(rows), len(rows.fold)
+        category, n_rows = self._category(rows), len(rows.fold)
+        columns = self._published(rows, category)
         variable, regions = self._options.formulas(self.columns)
         channel = np.full(n_rows, NO_BIN if regions else 0)
         for index, (name, formula) in enumerate(regions.items()):
@@ -65,21 +65,27 @@ class Selection:
                     "twice. Give them conditions that no event meets both of."
                 )
             channel[passed] = index
-        if rows.category is not None:
-            inside = (channel != NO_BIN) & (rows.category >= 0)
-            channel = np.where(inside, channel * len(self.categories) + rows.category, NO_BIN)
+        channel = np.where(channel == NO_BIN, NO_BIN, channel * max(len(self.categories), 1) + category)
         return channel, evaluate_events(variable, columns, n_rows).floats().astype(float)
 
     @property
     def _options(self) -> BinOptions:
         return BinOptions(variable=self.variable, regions=self.regions)
 
-    def _published(self, rows: Rows) -> dict[str, Column]:
+    def _category(self, rows: Rows) -> IntArray:
+        codes = rows.columns[CATEGORY] if self.categories else np.zeros(len(rows.fold))
+        for code in codes[~(codes >= 0)][:1]:  # Only data can be: the simulation has been checked.
+            raise InputError(f"data: some events are {misplaced(code, self.categories)}.")
+        return codes.astype(np.intp)
+
+    def _published(self, rows: Rows, category: IntArray) -> dict[str, Column]:
         columns = {**rows.columns, **{name: np.full(len(rows.fold), v) for name, v in self.constants.items()}}
         for name, scales in self.scales.items():
             score = columns[name] = np.array(columns[name], float)
-            for fold, scale in enumerate(scales):
-                score[rows.fold == fold] = scale(score[rows.fold == fold])
+            for code, by_fold in enumerate(scales):
+                for fold, scale in enumerate(by_fold):
+                    own = (category == code) & (rows.fold == fold)
+                    score[own] = scale(score[own])
         return columns
 
 

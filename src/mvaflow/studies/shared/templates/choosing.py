@@ -33,14 +33,15 @@ def choose_bins(job: Job) -> None:
 def _selection(job: Job, simulation: Simulation, value: float | None) -> Selection:
     options, parameter = simulation.options, simulation.events.parameter
     constants = {parameter.name: value} if parameter and value is not None else {}
-    place = Place(None if value is None else point_label(value))
+    point, categories = None if value is None else point_label(value), list(simulation.events.categories)
+    places = [Place(point, category) for category in categories] or [Place(point)]
     scales = {
-        name: read_record(folder / place.cuts_file, _Scales).scales
+        name: [read_record(folder / place.cuts_file, _Scales).scales for place in places]
         for name in simulation.classifiers
         if (folder := job.inputs.get(f"choose_cuts/{name}"))
     }
     assert options.variable
-    return Selection(options.variable, options.regions, [], simulation.columns, constants, scales)
+    return Selection(options.variable, options.regions, categories, simulation.columns, constants, scales)
 
 
 def _binning(simulation: Simulation, selection: Selection, value: float | None) -> Binning:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.config.categories import CATEGORY
 from mvaflow.events.columns import Column
 from mvaflow.events.sample import Fold, VariedEvents
 from mvaflow.metrics.sampling import Sampling
@@ -46,6 +47,7 @@ class Simulation:
         self.columns = [
             name for name in self.options.names([*self.classifiers, *known]) if name not in constants
         ]
+        self.columns += [CATEGORY] * bool(self.events.categories)
         self._nominal_scores: dict[tuple[int, float | None], dict[str, FloatArray]] = {}
         self.folds = self._stored.folds
         self.takes_all = len(self.folds) == 1 and not (self.classifiers or self.options.chooses_edges)
