@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss, mean_pinball_loss, roc_auc_score
 
@@ -202,3 +202,46 @@ def test_work_that_cannot_fit_is_refused(monkeypatch):
     monkeypatch.setattr("mvaflow.memory.memory_limit", lambda: 20 * 2**20)
     with pytest.raises(InputError, match=r"GB of memory.*Lower max_depth"):
         fit(*events(4000, 100)[:2], max_depth=12)
+
+
+def three_classes(n, **kind):
+    x, _, target, weight = events(n, **kind)
+    return x, np.digitize(target, [-0.7, 0.6]), weight
+
+
+def logits(boosted, x):
+    return np.column_stack([forest.predict(x) for forest in boosted.forests])
+
+
+def test_many_classes_take_newton_steps_in_turn():
+    x, y, w = three_classes(300, levels=6, missing=0.05)
+    w /= w.mean()
+    options = {"n_estimators": 3, "max_depth": 2, "learning_rate": 0.5, "l2_regularization": 1.0}
+    boosted = fit_gradient_boosting(x, y, w, n_classes=3, validation=(x, y, w), **options)
+    f, losses = np.tile(np.log(np.bincount(y, w)), (300, 1)), []
+    for _ in range(3):
+        for k in range(3):
+            pull = (y == k) - softmax(f, axis=1)[:, k]
+            hessian = w * np.abs(pull) * np.maximum(1 - np.abs(pull), 0.1)
+            f[:, k] += 0.5 * tree_values(x, w * pull, hessian, 2, 20, 1.0)
+        losses.append(-np.average(np.log(softmax(f, axis=1)[np.arange(300), y]), weights=w))
+    np.testing.assert_allclose(softmax(logits(boosted, x), axis=1), softmax(f, axis=1), rtol=1e-4)
+    np.testing.assert_allclose(boosted.validation_loss, losses, rtol=1e-5)
+
+
+def test_many_classes_stop_after_the_best_round_whatever_the_threads():
+    (x, y, w), validation = three_classes(12_000), three_classes(500, seed=1)
+    options = {"n_estimators": 500, "max_depth": 5, "learning_rate": 0.5, "subsample": 0.8, "n_classes": 3}
+    first, second = (
+        fit_gradient_boosting(x, y, w - 0.5, validation=validation, n_iter_no_change=4, threads=n, **options)
+        for n in (1, 3)
+    )
+    assert first.n_rounds == np.argmin(first.validation_loss) + 1 == len(first.validation_loss) - 4
+    for one, other in zip(first.forests, second.forests, strict=True):
+        assert_same_forest(one, other)
+
+
+def test_classes_that_do_not_overlap_stay_finite_at_any_rate():
+    x, y = np.arange(300.0)[:, None], np.arange(300) // 100
+    boosted = fit_gradient_boosting(x, y, n_classes=3, n_estimators=200, max_depth=2, learning_rate=50.0)
+    np.testing.assert_array_equal(logits(boosted, x).argmax(axis=1), y)

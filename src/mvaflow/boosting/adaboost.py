@@ -52,7 +52,7 @@ def fit_adaboost(
     else:
         settings = Settings(ADABOOST, n_estimators, max_depth, learning_rate, min_samples_leaf, seed=seed)
         nodes, sizes, _ = boost_binned(settings, [(x, y, weight)], threads)
-    return Boosted(to_forest(nodes, sizes), gain_shares(_gains_in_votes(nodes, sizes), x.shape[1]))
+    return Boosted((to_forest(nodes, sizes),), gain_shares(_gains_in_votes(nodes, sizes), x.shape[1]))
 
 
 def votes(forest: Forest) -> FloatArray:

@@ -17,13 +17,22 @@ _EVENTS_PER_TASK = 2**14
 _BLOCK = 256
 
 
-def choose_edges(x: FloatArray, y: FloatArray, weight: FloatArray, max_bins: int, threads: int) -> FloatArray:
+def choose_edges(
+    x: FloatArray, y: FloatArray, weight: FloatArray, max_bins: int, threads: int, many_classes: bool = False
+) -> FloatArray:
     """Features × 256 upper edges, padded with +inf: bin b holds edges[b - 1] < x <= edges[b].
 
     The bins are quantiles of a mixture: half of it counts events, and half follows w|y - ȳ| and w(y - ȳ)².
-    That half gives narrow bins to a rare class, to heavy events and to outlying targets.
+    That half gives narrow bins to a rare class, to heavy events and to outlying targets. With many classes,
+    1 less the share of an event's own class takes the place of |y - ȳ|, which is just that for two.
     """
-    rows = _representatives(y, np.abs(weight))
+    weight = np.abs(weight).astype(np.float64)
+    if many_classes:
+        labels = y.astype(np.intp)
+        deviation = 1 - (np.bincount(labels, weight) / weight.sum())[labels]
+    else:
+        deviation = np.abs(y - np.average(y, weights=weight))
+    rows = _representatives(deviation, weight)
     edges = np.full((x.shape[1], MAX_BINS + 1), np.inf)
 
     def fill(features: slice) -> None:
@@ -36,11 +45,9 @@ def choose_edges(x: FloatArray, y: FloatArray, weight: FloatArray, max_bins: int
     return edges
 
 
-def _representatives(y: FloatArray, weight: FloatArray) -> IntArray:
+def _representatives(deviation: FloatArray, weight: FloatArray) -> IntArray:
     """Rows drawn from the mixture, one from each stratum. Small samples keep every row that has a weight."""
-    weight = weight.astype(np.float64)
-    deviation = np.abs(y - np.average(y, weights=weight))
-    deviation /= deviation.max() or 1.0
+    deviation = deviation / (deviation.max() or 1.0)
     n = min(int(np.count_nonzero(weight)), _DRAWS)
     jitter = np.random.default_rng(0).uniform(0.01, 0.99, n)
     rows = []

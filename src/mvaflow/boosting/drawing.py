@@ -61,7 +61,7 @@ def draw(events: BinnedEvents, drawn: Drawn, control: Record, chunk: int, key: i
         atomic_add(drawn.size, 0, len(pairs))
         return
     boost, picked, n_groups, one = (
-        events.scratch[chunk],
+        events.scratch[chunk, 0],
         events.picked[chunk],
         len(drawn.words),
         np.float32(1),

@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, is_classifier
 from sklearn.model_selection import train_test_split
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 
 from mvaflow.arrays import FloatArray
 from mvaflow.boosting.adaboost import fit_adaboost, votes
 from mvaflow.boosting.binning import MAX_BINS
-from mvaflow.boosting.estimator_base import Booster, TwoClasses
+from mvaflow.boosting.estimator_base import Booster, Classifier
 from mvaflow.boosting.gradient import PATIENCE, fit_gradient_boosting
+from mvaflow.errors import InputError
 
 
-class AdaBoostClassifier(TwoClasses):
+class AdaBoostClassifier(Classifier):
     """Discrete AdaBoost (SAMME) for two classes. The options are those of `adaboost.fit_adaboost`.
 
     As in scikit-learn, the decision function is 2 Σ α h(x) / Σ α, and `predict_proba` is its sigmoid, which
@@ -43,10 +44,19 @@ class AdaBoostClassifier(TwoClasses):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         options = self.get_params()
         del options["random_state"], options["n_jobs"]
         sample = self._sample(X, y, sample_weight, reset=True)
+        if len(self.classes_) > 2:
+            raise InputError(
+                f"Only binary classification is supported. The labels have {len(self.classes_)} classes."
+            )
         self._keep(fit_adaboost(*sample, **options, seed=_seed(self.random_state), threads=self._threads()))
         self.estimator_weights_ = votes(self.forest_)
         return self
@@ -128,18 +138,24 @@ class _GradientBooster(Booster):
         options["max_features"] = _feature_fraction(self.max_features, self.n_features_in_)
         options["n_iter_no_change"] = PATIENCE if self.n_iter_no_change is None else self.n_iter_no_change
         result = fit_gradient_boosting(
-            *training, **options, validation=validation, seed=seed, threads=self._threads()
+            *training,
+            **options,
+            n_classes=self._n_classes(),
+            validation=validation,
+            seed=seed,
+            threads=self._threads(),
         )
         self._keep(result)
         self.validation_loss_ = result.validation_loss
         return self
 
 
-class GradientBoostingClassifier(TwoClasses, _GradientBooster):
-    """Gradient boosting of the logistic loss, for two classes. The decision function is the log-odds.
+class GradientBoostingClassifier(Classifier, _GradientBooster):
+    """Gradient boosting of the log loss. The decision function is the log-odds, or each class's logit.
 
     The options are those of `gradient.fit_gradient_boosting`. Early stopping holds out `validation_fraction`.
-    After `fit`: `forest_`, `n_estimators_`, `feature_importances_` and `validation_loss_`.
+    After `fit`: `forest_` (`forests_` for many classes), `n_estimators_`, `feature_importances_` and
+    `validation_loss_`.
     """
 
 

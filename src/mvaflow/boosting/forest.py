@@ -95,8 +95,19 @@ class Forest:
 class Boosted:
     """The outcome of a training."""
 
-    forest: Forest
+    forests: tuple[Forest, ...]
+    """One for each class if there are more than two, and otherwise one."""
     importances: FloatArray
     """Each feature's share of the gain of all splits."""
     validation_loss: FloatArray = field(default_factory=lambda: np.empty(0))
-    """The mean loss after each tree that was tried, where training had validation events."""
+    """The mean loss after each round that was tried, where training had validation events."""
+
+    @property
+    def forest(self) -> Forest:
+        """The only one."""
+        (forest,) = self.forests
+        return forest
+
+    @property
+    def n_rounds(self) -> int:
+        return self.forests[0].n_trees

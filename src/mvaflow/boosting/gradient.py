@@ -1,4 +1,4 @@
-"""Gradient boosting, for two classes or for regression."""
+"""Gradient boosting, for classes or for regression."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from mvaflow.arrays import FloatArray
 from mvaflow.boosting.binning import MAX_BINS
 from mvaflow.boosting.forest import Boosted
 from mvaflow.boosting.inputs import (
+    MAX_CLASSES,
     Sample,
     checked,
     require_boosting_options,
@@ -13,8 +14,8 @@ from mvaflow.boosting.inputs import (
     require_fraction,
     unit_weights,
 )
-from mvaflow.boosting.losses import HUBER, LOGISTIC, QUANTILE, SQUARED, weighted_quantile
-from mvaflow.boosting.nodes import gain_shares, to_forest
+from mvaflow.boosting.losses import HUBER, LOGISTIC, QUANTILE, SOFTMAX, SQUARED, weighted_quantile
+from mvaflow.boosting.nodes import gain_shares, to_forests
 from mvaflow.boosting.rounds import boost_binned
 from mvaflow.boosting.workspace import CELLS, MAX_DEPTH, Settings
 from mvaflow.errors import InputError, suggest
@@ -38,6 +39,7 @@ def fit_gradient_boosting(
     *,
     loss: str = "log_loss",
     quantile: float | None = None,
+    n_classes: int = 2,
     n_estimators: int,
     max_depth: int,
     learning_rate: float,
@@ -54,6 +56,9 @@ def fit_gradient_boosting(
 ) -> Boosted:
     """A forest that gives the log-odds of signal (`log_loss`) or the target (the other losses).
 
+    With more than two classes each has a forest fₖ, and P(class k) ∝ exp(fₖ). A round then adds a tree to
+    each forest in turn, and `n_estimators` and `n_iter_no_change` count rounds.
+
     `quantile` is the level for that loss, or the share of residuals that Huber's treats as squared (0.9).
     `l2_regularization` counts in mean weights, and `max_features` is the fraction that each split may use.
     With `sample_splits`, samples above 5,000 events search their splits on a draw by importance. With
@@ -67,22 +72,26 @@ def fit_gradient_boosting(
     require_fraction("max_features", max_features)
     require_count("max_bins", max_bins, 2, MAX_BINS)
     require_count("n_iter_no_change", n_iter_no_change, 1)
+    require_count("The number of classes", n_classes, 2, MAX_CLASSES)
     if loss not in _LOSSES:
         raise InputError(f"There is no loss {loss!r}. {suggest(str(loss), _LOSSES)}")
     level = _level(loss, quantile)
-    samples = [_weighted(sample, loss) for sample in ((x, y, weight), validation) if sample is not None]
+    samples = [
+        _weighted(sample, loss, n_classes) for sample in ((x, y, weight), validation) if sample is not None
+    ]
     x, y, weight = samples[0]
     if samples[-1][0].shape[1] != x.shape[1]:
         raise InputError(f"Training has {x.shape[1]} features, and validation {samples[-1][0].shape[1]}.")
 
     if loss == "log_loss":
-        offset, unit = _log_odds(y, weight), 1.0
+        offset, unit = _log_odds(y, weight, n_classes), 1.0
     else:
         offset, unit = _centre_and_unit(y, weight, _LOSSES[loss], level)
         samples = [(x, (y - offset) / unit, weight) for x, y, weight in samples]
+    offsets = np.atleast_1d(offset)
     settings = Settings(
-        _LOSSES[loss],
-        n_estimators,
+        SOFTMAX if len(offsets) > 1 else _LOSSES[loss],
+        n_estimators * len(offsets),
         max_depth,
         learning_rate,
         min_samples_leaf,
@@ -94,19 +103,19 @@ def fit_gradient_boosting(
         patience=0 if validation is None else n_iter_no_change,
         seed=seed,
         sample_splits=sample_splits,
-        start=offset if loss == "log_loss" else 0.0,
+        n_scores=len(offsets),
         signed=weight.min() < 0,
     )
-    nodes, sizes, losses = boost_binned(settings, samples, threads)
+    nodes, sizes, losses = boost_binned(settings, samples, threads, offset if loss == "log_loss" else 0.0)
     if not np.isfinite(nodes["value"]).all():
         raise InputError(f"Gradient boosting diverged. Lower learning_rate from {learning_rate:g}.")
     nodes["value"] *= unit
     if validation is None:
-        return Boosted(to_forest(nodes, sizes, offset), gain_shares(nodes, x.shape[1]))
-    sizes = sizes[: max(int(np.argmin(losses)), 1)]
+        return Boosted(to_forests(nodes, sizes, offsets), gain_shares(nodes, x.shape[1]))
+    sizes = sizes[: max(int(np.argmin(losses)), 1) * len(offsets)]
     nodes = nodes[: sizes.sum()]
     losses = losses[1:] / samples[1][2].sum() * unit ** (1 if _LOSSES[loss] == QUANTILE else 2)
-    return Boosted(to_forest(nodes, sizes, offset), gain_shares(nodes, x.shape[1]), losses)
+    return Boosted(to_forests(nodes, sizes, offsets), gain_shares(nodes, x.shape[1]), losses)
 
 
 def _level(loss: str, quantile: float | None) -> float:
@@ -118,8 +127,8 @@ def _level(loss: str, quantile: float | None) -> float:
     return level
 
 
-def _weighted(sample: Sample, loss: str) -> tuple[FloatArray, FloatArray, FloatArray]:
-    x, y, weight = checked(sample, classes=loss == "log_loss")
+def _weighted(sample: Sample, loss: str, n_classes: int) -> tuple[FloatArray, FloatArray, FloatArray]:
+    x, y, weight = checked(sample, loss == "log_loss", n_classes)
     if loss == "relative":
         if y.min() <= 0:
             raise InputError(f"The relative loss needs a positive target, and the smallest is {y.min():g}.")
@@ -138,13 +147,16 @@ def _weighted(sample: Sample, loss: str) -> tuple[FloatArray, FloatArray, FloatA
     return x, y, unit_weights(weight)
 
 
-def _log_odds(y: FloatArray, weight: FloatArray) -> float:
-    signal, background = (weight * y).sum(), (weight * (1 - y)).sum()
-    if signal <= 0 or background <= 0:
+def _log_odds(y: FloatArray, weight: FloatArray, n_classes: int) -> float | FloatArray:
+    """Of the second class against the first; or of each of many."""
+    totals = np.array([(weight * (y == label)).sum() for label in range(n_classes)])
+    if (found := np.count_nonzero(totals > 0)) < n_classes:
         raise InputError(
-            "Training needs two classes, each with a positive sum of weights, and has one class."
+            f"Training needs {'two' if n_classes == 2 else n_classes} classes, each with a positive sum of "
+            f"weights, and has {'one class' if found == 1 else found}."
         )
-    return float(np.log(signal / background))
+    log_odds = np.log(totals / totals[0])
+    return log_odds if n_classes > 2 else float(log_odds[1])
 
 
 def _centre_and_unit(y: FloatArray, weight: FloatArray, loss: int, level: float) -> tuple[float, float]:

@@ -8,6 +8,7 @@ from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
 
 MAX_TREES = 10_000_000
+MAX_CLASSES = 127
 
 Sample = tuple[FloatArray, FloatArray, FloatArray | None]
 """x, y and the weights, if any."""
@@ -21,15 +22,16 @@ def as_features(x: FloatArray) -> FloatArray:
     return x if x.dtype == np.float32 else x.astype(np.float64, copy=False)
 
 
-def checked(sample: Sample, classes: bool) -> tuple[FloatArray, FloatArray, FloatArray]:
+def checked(sample: Sample, classes: bool, n_classes: int = 2) -> tuple[FloatArray, FloatArray, FloatArray]:
     x, y = as_features(sample[0]), np.asarray(sample[1], np.float64)
     weight = np.ones(len(x)) if sample[2] is None else np.asarray(sample[2], np.float64)
     if not y.shape == weight.shape == (len(x),):
         raise InputError(f"{len(x)} events have targets of shape {y.shape} and weights of {weight.shape}.")
     if not (np.isfinite(y).all() and np.isfinite(weight).all()):
         raise InputError("Targets and weights must be finite.")
-    if classes and not np.all((y == 0) | (y == 1)):
-        raise InputError("The labels must be 1 for signal and 0 for background.")
+    if classes and not np.array_equal(y, np.clip(np.rint(y), 0, n_classes - 1)):
+        wanted = "1 for signal and 0 for background" if n_classes == 2 else f"from 0 to {n_classes - 1}"
+        raise InputError(f"The labels must be {wanted}.")
     if not weight.any():
         raise InputError("There are no events, or all sample weights are zero.")
     return x, y, weight

@@ -11,9 +11,14 @@ from mvaflow.boosting.losses import (
     ADABOOST,
     HUBER,
     LOGISTIC,
+    SOFTMAX,
     adaboost_pulls,
     logistic_pulls,
+    normalise_odds,
+    odds_factor,
     regression_pulls,
+    softmax_loss,
+    softmax_pulls,
     total_loss,
     weighted_quantile,
 )
@@ -67,6 +72,8 @@ def set_values(
         else:
             branches[k].step = settings.learning_rate * pull / (hessian + settings.l2) if hessian else 0
         nodes[k].value = branches[k].step
+        if settings.loss == SOFTMAX:
+            nodes[k].value, branches[k].step = odds_factor(branches[k].step)
     if settings.loss == ADABOOST:
         alpha = np.float64(np.float32(adaboost_vote(wrong, right, settings.learning_rate)))
         for k in range(len(branches)):
@@ -84,7 +91,7 @@ def set_quantile(
     excess, weight = drawn.excess[branch.start : branch.stop], drawn.weight[branch.start :]
     for i in range(len(order)):
         row, magnitude = drawn.row[order[i]], drawn.pairs[order[i], 1] >> drawn.count_bits
-        excess[i], weight[i] = events.score[row], magnitude if events.weight[row] > 0 else -magnitude
+        excess[i], weight[i] = events.score[0, row], magnitude if events.weight[row] > 0 else -magnitude
     step = -weighted_quantile(excess, weight, 1 - settings.quantile, sums)
     branch.step = 0 if np.isnan(step) else settings.learning_rate * step
     node.value = branch.step
@@ -97,7 +104,7 @@ def find_reach(events: BinnedEvents, drawn: Drawn, settings: Settings, sums: Flo
     for start in range(0, len(events.pull), stride):
         row = min(start + int(random_fraction(0, start) * stride), len(events.pull) - 1)
         if events.weight[row] > 0 and n < len(drawn.weight):
-            drawn.excess[n], drawn.weight[n] = abs(events.score[row]), events.weight[row]
+            drawn.excess[n], drawn.weight[n] = abs(events.score[0, row]), events.weight[row]
             n += 1
     quantile, multiple = (settings.quantile, 1.0) if settings.loss == HUBER else (0.99, _NEGATIVE_REACH)
     reach = multiple * weighted_quantile(drawn.excess[:n], drawn.weight, quantile, sums)
@@ -110,18 +117,31 @@ def update(
 ) -> None:
     """Add the tree to a chunk's scores; then find their pulls and hessians, or their validation loss."""
     stop, totals, loss = events.chunks[chunk + 1], events.totals[chunk], settings.loss
+    scores, scratch = events.score, events.scratch[chunk]
+    last, following = (control.tree - 1) % len(scores), control.tree % len(scores)
     totals[0] = totals[1] = 0
     for start in range(events.chunks[chunk], stop, BLOCK):
-        score, leaf = events.score[start : min(start + BLOCK, stop)], events.leaf[start:]
-        label, weight = events.label[start:], events.weight[start:]
-        for i in range(len(score)):
-            score[i] += branches[leaf[i]].step
+        score, leaf = scores[last, start : min(start + BLOCK, stop)], events.leaf[start:]
+        label, weight = events.label[start : start + len(score)], events.weight[start:]
+        if loss == SOFTMAX:
+            for i in range(len(score)):
+                score[i] *= branches[leaf[i]].step
+            if following == 0:
+                normalise_odds(scores, start, label, scratch)
+        else:
+            for i in range(len(score)):
+                score[i] += branches[leaf[i]].step
         if chunk >= events.n_training_chunks:
-            totals[0] += total_loss(score, label, weight, loss, (settings.quantile, control.delta))
+            if loss != SOFTMAX:
+                totals[0] += total_loss(score, label, weight, loss, (settings.quantile, control.delta))
+            elif following == 0:
+                totals[0] += softmax_loss(scores, start, label, weight)
             continue
         pull, hessian = events.pull[start : start + len(score)], events.hessian[start:]
         if loss == LOGISTIC:
             logistic_pulls(score, label, weight, pull, hessian)
+        elif loss == SOFTMAX:
+            softmax_pulls(scores, start, label, weight, pull, hessian, following, scratch)
         elif loss == ADABOOST:
             adaboost_pulls(score, label, weight, pull, hessian, (control.right, control.wrong))
         else:
@@ -130,8 +150,8 @@ def update(
         for i in range(len(pull) if share < 1 else 0):
             in_bag = np.float32(1) if random_fraction(key, start + i) < share else np.float32(0)
             pull[i], hessian[i] = pull[i] * in_bag, hessian[i] * in_bag
-        totals[0] += _sum_of_magnitudes(pull, events.scratch[chunk])
-        totals[1] += _sum_of_magnitudes(hessian[: len(pull)], events.scratch[chunk])
+        totals[0] += _sum_of_magnitudes(pull, scratch[0])
+        totals[1] += _sum_of_magnitudes(hessian[: len(pull)], scratch[0])
 
 
 @inner

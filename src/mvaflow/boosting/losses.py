@@ -9,13 +9,15 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.boosting.intrinsics import bits_of_float, float_from_bits, inlined, inner, outer
 
-LOGISTIC, ADABOOST, SQUARED, HUBER, QUANTILE = range(5)
+LOGISTIC, SOFTMAX, ADABOOST, SQUARED, HUBER, QUANTILE = range(6)
 
 _F = np.float32
 _MAX_STEP = 10.0
 """In log-odds. Newton's step for an event of probability p is 1/p, which overshoots for a rare class."""
 _FADE = 0.01
 """The loss of an event with negative weight has no lower bound, so it fades out below this probability."""
+_LEAST_PROBABILITY, _LARGEST_STEP = 1e-20, 25.0
+"""Of many classes. Within these, odds stay normal float32 numbers."""
 
 
 @inlined
@@ -28,20 +30,97 @@ def _exp_of_minus(x: np.float32) -> np.float32:
     return series * float_from_bits((127 - halvings) << 23)
 
 
+@inlined
+def _answer_pulls(
+    w: np.float32, sign: np.float32, p: np.float32, miss: np.float32, true: np.float32
+) -> tuple:
+    """pull = ±w(1 - p) and hessian = |w|(1 - p) max(p, 0.1), for a question of yes (+) or no (-).
+
+    p = 1 - miss is the probability of the right answer, and `true` that of the event's class.
+    """
+    fade = true * _F(1 / _FADE) if (w < 0) & (true < _F(_FADE)) else _F(1)
+    return sign * w * miss * fade, abs(w) * miss * fade * (p if p > _F(1 / _MAX_STEP) else _F(1 / _MAX_STEP))
+
+
 @inner
 def logistic_pulls(
     score: FloatArray, label: IntArray, weight: FloatArray, pull: FloatArray, hessian: FloatArray
 ) -> None:
-    """With p the probability of the true class: pull = ±w(1 - p), hessian = |w|(1 - p) max(p, 0.1)."""
+    """The question is whether an event is signal."""
     for i in range(len(pull)):
         sign, w = _F(label[i]), weight[i]
         margin = sign * score[i]
         odds = _exp_of_minus(abs(margin) if abs(margin) < _F(40) else _F(40))
         likely = _F(1) / (_F(1) + odds)
         p, miss = (likely, odds * likely) if margin > 0 else (odds * likely, likely)
-        fade = p * _F(1 / _FADE) if (w < 0) & (p < _F(_FADE)) else _F(1)
-        pull[i] = sign * w * miss * fade
-        hessian[i] = abs(w) * miss * fade * (p if p > _F(1 / _MAX_STEP) else _F(1 / _MAX_STEP))
+        pull[i], hessian[i] = _answer_pulls(w, sign, p, miss, p)
+
+
+@inner
+def odds_factor(step: np.float32) -> tuple[np.float32, np.float32]:
+    """The step, held to what cannot overflow within a round, and e^step."""
+    size = min(abs(step), _F(_LARGEST_STEP))
+    factor = _F(1) / _exp_of_minus(size) if step > 0 else _exp_of_minus(size)
+    # A step that is lost in rounding would be taken again in every round, and add up in the forest.
+    return _F(0) if factor == 1 else size if step > 0 else -size, factor
+
+
+@inner
+def _sum_odds(odds: FloatArray, start: int, label: IntArray, left_out: int, scratch: FloatArray) -> None:
+    """Fill `scratch` with the summed odds of all classes but one, and with those of the true class."""
+    total, true = scratch[0, : len(label)], scratch[1, : len(label)]
+    for i in range(len(label)):
+        total[i] = true[i] = 0
+    for k in range(len(odds)):
+        own, number, counts = odds[k, start:], np.int8(k), _F(k != left_out)
+        for i in range(len(label)):
+            value = own[i]
+            total[i] += counts * value
+            true[i] += _F(label[i] == number) * value
+
+
+@inner
+def normalise_odds(odds: FloatArray, start: int, label: IntArray, scratch: FloatArray) -> None:
+    """Turn the odds of the events from `start` on into probabilities."""
+    _sum_odds(odds, start, label, len(odds), scratch)
+    scale = scratch[0, : len(label)]
+    for i in range(len(scale)):
+        scale[i] = _F(1) / scale[i]
+    for k in range(len(odds)):
+        own = odds[k, start:]
+        for i in range(len(scale)):
+            p = own[i] * scale[i]
+            own[i] = p if p > _F(_LEAST_PROBABILITY) else _F(_LEAST_PROBABILITY)
+
+
+@inner
+def softmax_pulls(
+    odds: FloatArray,
+    start: int,
+    label: IntArray,
+    weight: FloatArray,
+    pull: FloatArray,
+    hessian: FloatArray,
+    asked: int,
+    scratch: FloatArray,
+) -> None:
+    """The question is whether an event is of the class `asked`. Only `odds` count from `start`."""
+    _sum_odds(odds, start, label, asked, scratch)
+    own, others, true, number = odds[asked, start:], scratch[0], scratch[1], np.int8(asked)
+    for i in range(len(pull)):
+        scale = _F(1) / (own[i] + others[i])
+        yes, no = own[i] * scale, others[i] * scale
+        sign, p, miss = (_F(1), yes, no) if label[i] == number else (_F(-1), no, yes)
+        pull[i], hessian[i] = _answer_pulls(weight[i], sign, p, miss, true[i] * scale)
+
+
+@inner
+def softmax_loss(probabilities: FloatArray, start: int, label: IntArray, weight: FloatArray) -> float:
+    """-Σ w ln p of the true class."""
+    loss = 0.0
+    for i in range(len(label)):
+        loss -= weight[i] * np.log(np.float64(probabilities[label[i], start + i]))
+    return loss
 
 
 @inner

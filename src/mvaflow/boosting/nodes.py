@@ -41,6 +41,13 @@ def to_forest(nodes: FloatArray, sizes: IntArray, offset: float = 0.0) -> Forest
     )
 
 
+def to_forests(nodes: FloatArray, sizes: IntArray, offsets: FloatArray) -> tuple[Forest, ...]:
+    """A forest for each of the offsets. The trees belong to them in turn."""
+    n = len(offsets)
+    owner = np.repeat(np.arange(len(sizes)) % n, sizes)
+    return tuple(to_forest(nodes.compress(owner == k), sizes[k::n], float(offsets[k])) for k in range(n))
+
+
 def gain_shares(nodes: FloatArray, n_features: int) -> FloatArray:
     splits = nodes["feature"] != LEAF
     gains = np.bincount(nodes["feature"][splits], nodes["gain"][splits], n_features)

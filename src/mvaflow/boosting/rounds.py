@@ -14,7 +14,7 @@ from mvaflow.boosting.growing import make_leaf, partition, plan_searches, search
 from mvaflow.boosting.inputs import Sample
 from mvaflow.boosting.intrinsics import inner, outer
 from mvaflow.boosting.leaves import find_reach, set_quantile, set_values, sum_leaves, update
-from mvaflow.boosting.losses import ADABOOST, HUBER, LOGISTIC, QUANTILE, SQUARED
+from mvaflow.boosting.losses import ADABOOST, HUBER, LOGISTIC, QUANTILE, SOFTMAX, SQUARED
 from mvaflow.boosting.nodes import grow_in_batches
 from mvaflow.boosting.team import claim, finish, publish, run_team
 from mvaflow.boosting.workspace import CELLS, CONTROL, BinnedEvents, Drawn, Growth, Settings, prepare
@@ -25,11 +25,12 @@ _VALUES_PER_THREAD = 10_000
 
 
 def boost_binned(
-    settings: Settings, samples: Sequence[Sample], threads: int
+    settings: Settings, samples: Sequence[Sample], threads: int, start: float | FloatArray = 0.0
 ) -> tuple[FloatArray, IntArray, FloatArray]:
-    """The nodes and the sizes of the trees, and the validation Σ w L before the first tree and after each.
+    """The nodes and the sizes of the trees, and the validation Σ w L before the first round and after each.
 
-    `samples` has the training events and then any validation events, with weights of order 1.
+    `samples` has the training events and then any validation events, with weights of order 1. `start` has the
+    scores before the first round.
     """
     # One type for each field, or numba would compile again.
     settings = Settings(*(kind(getattr(settings, name)) for name, kind in Settings.__annotations__.items()))
@@ -38,11 +39,14 @@ def boost_binned(
     for (x, y, weight), first in zip(samples, (0, len(events.pull)), strict=False):
         rows = slice(first, first + len(x))
         events.weight[rows] = weight
-        if settings.loss in (LOGISTIC, ADABOOST):
-            events.label[rows], events.score[rows] = 2 * y - 1, settings.start
+        if settings.loss == SOFTMAX:
+            events.label[rows], events.score[:, rows] = y, np.exp(start - np.max(start)).reshape(-1, 1)
+        elif settings.loss in (LOGISTIC, ADABOOST):
+            events.label[rows], events.score[:, rows] = 2 * y - 1, start
         else:
-            events.score[rows] = settings.start - y
-    control, losses = np.zeros(1, CONTROL), np.zeros(settings.n_trees + 1)
+            events.score[:, rows] = start - y
+    control, losses = np.zeros(1, CONTROL), np.zeros(settings.n_trees // settings.n_scores + 1)
+    growth.branches["step"] = settings.loss == SOFTMAX  # The first update changes no score.
     control["right"] = control["wrong"] = 1.0
 
     def grow(nodes: FloatArray, sizes: IntArray) -> bool:
@@ -54,11 +58,11 @@ def boost_binned(
         run_team(work, threads)
         return not control["over"][0]
 
-    steps = 10 * len(events.score) + (
+    steps = 10 * events.score.size + (
         len(drawn.row) * settings.max_depth + CELLS * len(growth.branches)
     ) * len(growth.edges)
     nodes, sizes = grow_in_batches(grow, settings.n_trees, len(growth.branches), steps)
-    return nodes, sizes, losses[: len(sizes) + 1]
+    return nodes, sizes, losses[: len(sizes) // settings.n_scores + 1]
 
 
 @outer
@@ -99,13 +103,14 @@ def _run(
         # This thread alone plans the next phase, which is ROUTE unless it finds otherwise.
         following, n_tasks = _ROUTE, n_chunks
         if phase == _UPDATE:
-            control.pull, control.hessian, losses[control.tree] = _totals(
-                events.totals, events.n_training_chunks
-            )
-            if losses[control.tree] < losses[control.best]:
-                control.best = control.tree
-            if settings.patience and control.tree - control.best >= settings.patience:
-                control.over = True
+            control.pull, control.hessian, loss = _totals(events.totals, events.n_training_chunks)
+            n_rounds, further = divmod(control.tree, settings.n_scores)
+            if not further:
+                losses[n_rounds] = loss
+                if loss < losses[control.best]:
+                    control.best = n_rounds
+                if settings.patience and n_rounds - control.best >= settings.patience:
+                    control.over = True
             control.in_batch += control.tree > 0
             if control.over or control.in_batch == len(sizes):
                 following, n_tasks = _PAUSE, 0

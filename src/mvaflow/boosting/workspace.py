@@ -41,8 +41,8 @@ class Settings(NamedTuple):
     patience: int = 0
     seed: int = 0
     sample_splits: bool = True
-    start: float = 0.0
-    """The score before the first tree."""
+    n_scores: int = 1
+    """One for each class, if there are more than two. A round has a tree for each score, in turn."""
     signed: bool = False
     """Whether any weight is negative."""
 
@@ -55,12 +55,13 @@ class BinnedEvents(NamedTuple):
     words: IntArray
     """Training events × groups of features: the same bins, a byte each."""
     label: IntArray
-    """±1, for two classes."""
+    """±1 for two classes, and the class's number for more."""
     weight: FloatArray
     score: FloatArray
-    """f(x) for two classes, and f(x) - y for regression."""
+    """Scores × events: f(x) for two classes, and f(x) - y for regression. For many classes it has their odds,
+    in the ratios of e^f(x): a tree then multiplies one row, and no event needs an exponential."""
     pull: FloatArray
-    """Minus the gradient of the weighted loss."""
+    """Minus the gradient of the weighted loss, by the score that the next tree adds to."""
     hessian: FloatArray
     leaf: IntArray
     chunks: IntArray
@@ -68,6 +69,7 @@ class BinnedEvents(NamedTuple):
     """For each chunk: Σ|pull| and Σ hessian; or, in validation, the loss."""
     leaf_sums: FloatArray
     scratch: FloatArray
+    """Chunks × 2 × the events of a block."""
     picked: IntArray
     n_training_chunks: int
 
@@ -104,7 +106,8 @@ BRANCH = np.dtype(
     + [("child", np.uint16), ("shift", np.uint8), ("limit", np.uint8), ("step", np.float32)],
     align=True,
 )
-"""A growing node. Events go to child + 1 if (bin + shift) mod 256 > limit, and a leaf leads to itself."""
+"""A growing node. Events go to child + 1 if (bin + shift) mod 256 > limit, and a leaf leads to itself.
+A leaf's step adds to their scores, or multiplies their odds."""
 CONTROL = np.dtype(
     [
         (name, np.int64)
@@ -153,7 +156,7 @@ def prepare(
 
     n_weighted = int(np.count_nonzero(weight))
     target = (
-        draw_size(n_weighted * settings.subsample, settings.max_depth, settings.min_leaf)
+        draw_size(n_weighted * settings.subsample, settings.max_depth, settings.min_leaf, settings.n_scores)
         if settings.sample_splits
         else 0.0
     )
@@ -162,7 +165,7 @@ def prepare(
     n_slots = min(2 ** (settings.max_depth - 1), max_nodes // 2 + 1)
     require_memory(
         sum(sample[0].nbytes for sample in samples)
-        + n_all * (n_features + 8 * n_groups + 50)
+        + n_all * (n_features + 8 * n_groups + 46 + 4 * settings.n_scores)
         + capacity * (8 * n_groups + 40)
         + n_slots * n_features * CELLS * 16
         + n_training_chunks * max_nodes * COPIES * 16,
@@ -170,7 +173,7 @@ def prepare(
         "Lower max_depth, or use fewer events or features.",
     )
 
-    edges = choose_edges(x, y, weight, settings.max_bins, threads)
+    edges = choose_edges(x, y, weight, settings.max_bins, threads, settings.n_scores > 1)
     columns, words = (
         aligned_zeros((n_features, n_all), np.uint8),
         aligned_zeros((n_training, n_groups), np.uint64),
@@ -186,14 +189,14 @@ def prepare(
         words,
         np.ones(n_all, np.int8),
         aligned_zeros(n_all, np.float32),
-        aligned_zeros(n_all, np.float32),
+        aligned_zeros((settings.n_scores, n_all), np.float32),
         aligned_zeros(n_training, np.float32),
         aligned_zeros(n_training, np.float32),
         aligned_zeros(n_all, np.uint16),
         chunks,
         np.zeros((len(chunks), 2)),
         aligned_zeros((n_training_chunks, max_nodes * COPIES, 2), np.float64),
-        aligned_zeros((n_training_chunks, BLOCK), np.float32),
+        aligned_zeros((len(chunks) - 1, 2, BLOCK), np.float32),
         np.zeros((n_training_chunks, BLOCK + 1), np.uint16),
         n_training_chunks,
     )
@@ -227,13 +230,15 @@ def prepare(
     return events, drawn, growth
 
 
-def draw_size(n: float, max_depth: int, min_leaf: int) -> float:
+def draw_size(n: float, max_depth: int, min_leaf: int, n_scores: int = 1) -> float:
     """On how many of n events a tree's splits are searched, or 0 for all: half of them, and at most 160 √n.
 
-    That limit grows as √(depth/3) for deeper trees, whose last splits rest on fewer events.
+    That limit grows as √(depth/3) for deeper trees, whose last splits rest on fewer events. It shrinks for
+    many classes, down to a quarter, since each tree is about one of them.
     A leaf needs `min_leaf` drawn events, so the draw grows until that is at most 1/200 of it.
     """
-    size = max(min(n / 2, 160 * (n * max(max_depth / 3, 1)) ** 0.5), 200.0 * min_leaf)
+    most = 160 * (n * max(max_depth / 3, 1)) ** 0.5 * min(max(1.5 / n_scores, 0.25), 1)
+    size = max(min(n / 2, most), 200.0 * min_leaf)
     return size if n > _ALWAYS_WHOLE and size < 0.7 * n else 0.0
 
 

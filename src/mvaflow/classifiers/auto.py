@@ -8,14 +8,12 @@ from mvaflow.config.learning import BoostingOptions, NetworkOptions
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.blending import Member, blend_folds, fit_blend, network_member
 from mvaflow.learning.boosted import fit_boosted
-from mvaflow.learning.fitted import Fitted
+from mvaflow.learning.fitted import Fitted, probability_link
 from mvaflow.learning.held_out import HeldOut
-from mvaflow.learning.losses import Loss
+from mvaflow.learning.losses import cross_entropy
 from mvaflow.learning.preparation import Prepared, gaussianise, impute, standardise, tame
 from mvaflow.metrics.sampling import effective_events
-from mvaflow.models.composite import Linked, sigmoid
-
-_LOSS = Loss("logistic")
+from mvaflow.models.composite import LINKS, Linked
 
 
 def fit(data: TrainingSet, options: Auto, seed: int, threads: int) -> Fitted:
@@ -33,25 +31,22 @@ def fit(data: TrainingSet, options: Auto, seed: int, threads: int) -> Fitted:
         "linear": _network(standardised, hidden_layer_sizes=[], sparsity=0.0),
     }
     folds = blend_folds(data, seed, has_classes=True)
-    blended = fit_blend(data, members, folds, _LOSS, seed, threads)
-    by_fold = [Linked(replace(blend, offset=blended.model.offset), "sigmoid") for blend in blended.by_fold]
-    return Fitted(
-        Linked(blended.model, "sigmoid"),
-        cut=0.5,
-        probability=True,
-        info=blended.info(),
-        out_of_fold=sigmoid(blended.out_of_fold),
-        held_out=HeldOut.of(by_fold, folds),
-    ).noting(*standardised.notes)
+    blended = fit_blend(data, members, folds, cross_entropy(data), seed, threads)
+    fitted = Fitted.of_log_odds(blended.model, data.classes, blended.info()).noting(*standardised.notes)
+    link = probability_link(data.classes)
+    by_fold = [Linked(replace(blend, offset=blended.model.offset), link) for blend in blended.by_fold]
+    return replace(fitted, out_of_fold=LINKS[link](blended.out_of_fold), held_out=HeldOut.of(by_fold, folds))
 
 
 def _network(prepared: Prepared, **settings: Any) -> Member:
     width = 64 if effective_events(prepared.data.weight) > 4000 else 32
     return network_member(
-        prepared, NetworkOptions(**{"hidden_layer_sizes": [width, width], **settings}), _LOSS
+        prepared,
+        NetworkOptions(**{"hidden_layer_sizes": [width, width], **settings}),
+        cross_entropy(prepared.data),
     )
 
 
 def _trees(data: TrainingSet, **settings: Any) -> Member:
     options = BoostingOptions(**settings)
-    return lambda fold, seed: fit_boosted(data, options, "log_loss", seed, 1, fold=fold).forest
+    return lambda fold, seed: fit_boosted(data, options, "log_loss", seed, 1, fold=fold).model

@@ -9,7 +9,6 @@ from mvaflow.config.classifiers import Fisher
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.moments import Moments, moments
-from mvaflow.models.composite import Linked
 from mvaflow.models.linear import Linear
 
 _NO_SPREAD = 1e-10
@@ -33,7 +32,7 @@ def fit(data: TrainingSet, options: Fisher, seed: int, threads: int) -> Fitted:
     by_class = {
         name: info | {"equation": equation} for name, info in zip(data.classes[1:], infos, strict=True)
     }
-    return Fitted(Linked(logits, "softmax"), probability=True, info={"by_class": by_class})
+    return Fitted.of_log_odds(logits, data.classes, {"by_class": by_class})
 
 
 def _discriminant(

@@ -41,6 +41,7 @@ class Fisher(WithBasis, ClassifierOptions):
 class Mlp(NetworkOptions, ClassifierOptions):
     """A multilayer perceptron."""
 
+    many_classes: ClassVar[bool] = True
     effort: ClassVar[float] = 30.0
 
     method: Literal["mlp"] = "mlp"
@@ -83,6 +84,7 @@ class GradientBoosting(BoostingOptions, ClassifierOptions):
     """Gradient-boosted decision trees."""
 
     routes_missing: ClassVar[bool] = True
+    many_classes: ClassVar[bool] = True
     threads: ClassVar[int] = 8
     effort: ClassVar[float] = 40.0
 
@@ -96,6 +98,7 @@ class Auto(ClassifierOptions):
     """Bagged boosted trees and networks, blended on their out-of-fold scores. It needs no tuning."""
 
     routes_missing: ClassVar[bool] = True
+    many_classes: ClassVar[bool] = True
     threads: ClassVar[int] = 16
     effort: ClassVar[float] = 1000.0
 

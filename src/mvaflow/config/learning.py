@@ -229,12 +229,14 @@ class BoostingOptions(Options):
     """Gradient-boosted trees."""
 
     n_estimators: int | None = Field(None, ge=1, le=1_000_000)
-    """The number of trees. By default, early stopping chooses it."""
+    """The number of trees, for each class if there are more than two. By default, early stopping
+    chooses it."""
     early_stopping: bool | None = None
     """Choose the number of trees, up to n_estimators, on held-out training events. By default it is on
     unless n_estimators is given."""
     max_depth: int | None = Field(None, ge=1, le=16)
-    """The depth of each tree. The default is 6; on small samples, early stopping also tries less."""
+    """The depth of each tree. The default is 6, or 8 for many classes in a large sample. On small samples,
+    early stopping also tries less."""
     learning_rate: float | None = Field(None, gt=0)
     """The factor on each tree. The default is 0.1, or with early stopping from 0.03 for small samples to
     0.2 for large ones."""

@@ -1,4 +1,4 @@
-"""Compiled gradients and Adam steps for a network with one output, in float32 or float64.
+"""Compiled gradients and Adam steps for a network, in float32 or float64.
 
 All parameters lie in one vector: for each layer its matrix (outputs × inputs), then its biases. A batch's
 values are kept node by node, so that the loops over events vectorise however narrow a layer is.
@@ -91,6 +91,27 @@ def loss_and_slope(output: float, y: float, loss: int, parameter: float) -> tupl
         slope = 1.0 - parameter if r > 0 else -parameter
         return slope * r, slope
     return r * r / 2, r
+
+
+@kernel(_nrt=False, forceinline=True)
+def _event_loss(
+    outputs: FloatArray, event: int, y: float, loss: int, parameter: float, slopes: FloatArray
+) -> float:
+    """The loss of outputs[:, event], whose derivatives go to `slopes`. Several are the classes' logits."""
+    if len(outputs) == 1:
+        value, slopes[0] = loss_and_slope(np.float64(outputs[0, event]), y, loss, parameter)
+        return value
+    top, total = -np.inf, 0.0
+    for k in range(len(outputs)):
+        top = max(top, outputs[k, event])
+    for k in range(len(outputs)):
+        slopes[k] = np.exp(outputs[k, event] - top)
+        total += slopes[k]
+    value = top + np.log(total)
+    for k in range(len(outputs)):
+        slopes[k] = slopes[k] / total - (k == y)
+        value -= outputs[k, event] if k == y else 0.0
+    return value
 
 
 @kernel(fastmath=_FAST)
@@ -201,7 +222,7 @@ def descend(
     Adam's two moments, the parameters' running average, and two ways in which each step shrinks a parameter
     per unit of `rate`: by a fraction, and by an amount.
     """
-    mean_loss = 0.0
+    mean_loss, slopes = 0.0, np.empty(sizes[-1])
     for first in range(0, len(rows), batch_size):
         batch = rows[first : first + batch_size]
         step, total_weight, total = step + 1, 0.0, 0.0
@@ -210,10 +231,12 @@ def descend(
         if total_weight <= 0:
             continue
         start = _forward(state[0], sizes, activation, x, batch, work)
+        n = len(batch)
+        last_layer, deltas = work[0, start : start + len(slopes) * n].reshape(-1, n), work[2, start:]
         for i, row in enumerate(batch):
-            value, slope = loss_and_slope(np.float64(work[0, start + i]), y[row], loss, parameter)
-            total += weight[row] * value
-            work[2, start + i] = weight[row] * slope / total_weight if abs(slope) > 1e-15 else 0.0
+            total += weight[row] * _event_loss(last_layer, i, y[row], loss, parameter, slopes)
+            for k in range(len(slopes)):
+                deltas[k * n + i] = weight[row] * slopes[k] / total_weight if abs(slopes[k]) > 1e-15 else 0.0
         squares = _backward(state[0], sizes, len(batch), start, alpha / total_weight, work, state[1])
         _adam(state, step, rate, averaging)
         mean_loss += (total + alpha * squares / 2) / total_weight * len(batch) / len(rows)
@@ -230,18 +253,25 @@ def outputs(
     rows: IntArray,
     batch_size: int,
 ) -> FloatArray:
-    result = np.empty(len(rows))
+    """Events × outputs."""
+    result = np.empty((len(rows), sizes[-1]))
     for first in range(0, len(rows), batch_size):
         batch = rows[first : first + batch_size]
         start = _forward(parameters, sizes, activation, x, batch, work)
-        for i in range(len(batch)):
-            result[first + i] = work[0, start + i]
+        for k in range(sizes[-1]):
+            for i in range(len(batch)):
+                result[first + i, k] = work[0, start + k * len(batch) + i]
     return result
 
 
 @kernel
-def losses_and_slopes(output: FloatArray, y: FloatArray, loss: int, parameter: float) -> FloatArray:
-    result = np.empty((2, len(y)))
+def losses_and_slopes(
+    by_output: FloatArray, y: FloatArray, loss: int, parameter: float
+) -> tuple[FloatArray, FloatArray]:
+    """For outputs × events: each event's loss, and the derivatives in that shape."""
+    values, result, slopes = np.empty(len(y)), np.empty(by_output.shape), np.empty(len(by_output))
     for i in range(len(y)):
-        result[0, i], result[1, i] = loss_and_slope(output[i], y[i], loss, parameter)
-    return result
+        values[i] = _event_loss(by_output, i, y[i], loss, parameter, slopes)
+        for k in range(len(slopes)):
+            result[k, i] = slopes[k]
+    return values, result

@@ -1,5 +1,6 @@
 """Bags several kinds of model over folds, and blends them on their out-of-fold outputs."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -80,7 +81,7 @@ def fit_blend(
     The folds' test parts must hold each row once. Outputs are on the scale of `loss`: log-odds, say.
     """
     names = list(members)
-    outputs = np.empty((len(names), len(data.y)))
+    outputs = np.empty((len(names), len(data.y), *loss.shape))
     with progress("Blend", len(names) * len(folds)) as advance:
 
         def fit(item: tuple[int, int]) -> Model:
@@ -98,7 +99,7 @@ def fit_blend(
     by_member = [models[member * len(folds) : (member + 1) * len(folds)] for member in used]
     return Blended(
         model=Blend(tuple(map(_bag, by_member)), weights[used], offset),
-        out_of_fold=weights @ outputs + offset,
+        out_of_fold=_weighted_sum(weights, outputs) + offset,
         members=[
             MemberShare(name, weight, loss.mean(output, data.y, data.weight))
             for name, weight, output in zip(names, weights, outputs, strict=True)
@@ -115,9 +116,13 @@ def _bag(models: Sequence[Model]) -> Model:
     return Blend(tuple(models), np.full(len(models), 1 / len(models)))
 
 
+def _weighted_sum(weights: FloatArray, outputs: FloatArray) -> FloatArray:
+    return (weights @ outputs.reshape(len(outputs), -1)).reshape(outputs.shape[1:])
+
+
 def blend_weights(
     outputs: FloatArray, y: FloatArray, weight: FloatArray, loss: Loss
-) -> tuple[FloatArray, float]:
+) -> tuple[FloatArray, float | FloatArray]:
     """The weights and the offset that minimise the loss of weights @ outputs + offset.
 
     The weights are positive and sum to 1: a free scale would undo the shrinkage that early stopping chose.
@@ -125,30 +130,34 @@ def blend_weights(
     share = weight / weight.sum()
     unit = min(loss.mean(output, y, weight) for output in outputs) or 1.0
     prior = _PRIOR_EVENTS / effective_events(weight)
-    spread = float(np.std(outputs)) or 1.0
+    spread, n_offsets = float(np.std(outputs)) or 1.0, math.prod(loss.shape)
 
     def objective(point: FloatArray, used: FloatArray) -> tuple[float, FloatArray]:
-        values, slopes = loss.per_event(point[:-1] @ used + spread * point[-1], y) * (share / unit)
-        uneven = point[:-1] - 1 / len(used)
-        gradient = np.append(used @ slopes + 2 * prior * uneven, spread * slopes.sum())
+        weights, offset = np.split(point, [len(used)])
+        per_event = loss.per_event(_weighted_sum(weights, used) + spread * offset, y)
+        values, slopes = ((each.T * (share / unit)).T for each in per_event)
+        uneven = weights - 1 / len(used)
+        by_weight = used.reshape(len(used), -1) @ slopes.ravel() + 2 * prior * uneven
+        gradient = np.append(by_weight, spread * slopes.sum(axis=0))
         return values.sum() + prior * uneven @ uneven, gradient
 
     kept = np.arange(len(outputs))
     while True:
         point = minimize(
             objective,
-            np.append(np.full(len(kept), 1 / len(kept)), 0.0),
+            np.append(np.full(len(kept), 1 / len(kept)), np.zeros(n_offsets)),
             args=(outputs[kept],),
             jac=True,
             method="SLSQP",
-            bounds=[(0, 1)] * len(kept) + [(-1, 1)],
-            constraints={"type": "eq", "fun": lambda point: point[:-1].sum() - 1},
+            bounds=[(0, 1)] * len(kept) + [(-1, 1)] * n_offsets,
+            constraints={"type": "eq", "fun": lambda point: point[:-n_offsets].sum() - 1},
             options={"ftol": 1e-9, "maxiter": 60},
         ).x
-        useful = point[:-1] >= min(_LEAST_WEIGHT, point[:-1].max())
+        found, offset = np.split(point, [len(kept)])
+        useful = found >= min(_LEAST_WEIGHT, found.max())
         if useful.all():
             break
         kept = kept[useful]
     weights = np.zeros(len(outputs))
-    weights[kept] = point[:-1]
-    return weights, float(spread * point[-1])
+    weights[kept] = found
+    return weights, spread * offset if loss.shape else float(spread * offset[0])

@@ -11,6 +11,8 @@ from mvaflow.config.learning import BoostingOptions
 from mvaflow.events.sample import Fold, TrainingSet
 from mvaflow.learning.folds import hold_out
 from mvaflow.metrics.sampling import effective_events
+from mvaflow.models.base import Model
+from mvaflow.models.columns import side_by_side
 from mvaflow.models.forest import Forest
 
 _MOST_TREES = 3000
@@ -18,13 +20,26 @@ _DEPTHS = (6, 3, 1)
 _SMALL = 50_000
 """Up to this many events, trying shallower trees and training again on all events are worth their time."""
 _MOST_HELD_OUT = 200_000
+_MANY_CLASSES_DEPTH, _MANY_CLASSES_HELD_OUT = 8, 40_000
+"""On large samples. One class has a border with each of the others, and its tree must follow them all."""
 _PASSED_ON = {"min_samples_leaf", "subsample", "max_features", "max_bins", "n_iter_no_change"}
 
 
 @dataclass(frozen=True)
 class TrainedForest:
-    forest: Forest
+    forests: tuple[Forest, ...]
+    """One for each class if there are more than two, and otherwise one."""
     info: dict[str, Any]
+
+    @property
+    def forest(self) -> Forest:
+        """The only one."""
+        (forest,) = self.forests
+        return forest
+
+    @property
+    def model(self) -> Model:
+        return side_by_side(self.forests) if len(self.forests) > 1 else self.forest
 
 
 def fit_boosted(
@@ -37,7 +52,7 @@ def fit_boosted(
     fold: Fold | None = None,
 ) -> TrainedForest:
     """`loss` and `quantile` are the engine's. With a `fold`, its test part serves only to stop."""
-    n = len(data.y)
+    n, n_classes = len(data.y), len(data.class_rows()) if loss == "log_loss" else 2
     stops = options.n_estimators is None if options.early_stopping is None else options.early_stopping
     rate = options.learning_rate or (float(np.clip(0.03 * (n / 10_000) ** 0.45, 0.03, 0.2)) if stops else 0.1)
     # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
@@ -48,6 +63,7 @@ def fit_boosted(
             *(part.x, part.y, part.weight),
             loss=loss,
             quantile=quantile,
+            n_classes=n_classes,
             n_estimators=n_trees,
             max_depth=depth,
             learning_rate=rate,
@@ -58,11 +74,12 @@ def fit_boosted(
             **options.model_dump(include=_PASSED_ON),
         )
 
-    depth, notes = options.max_depth or _DEPTHS[0], []
+    many = n_classes > 2 and n > _SMALL
+    depth, notes = options.max_depth or (_MANY_CLASSES_DEPTH if many else _DEPTHS[0]), []
     if not stops:
         boosted = boost(data.take(fold.train) if fold else data, depth, options.n_estimators or 100)
     else:
-        fraction = min(options.validation_fraction, _MOST_HELD_OUT / n)
+        fraction = min(options.validation_fraction, (_MANY_CLASSES_HELD_OUT if many else _MOST_HELD_OUT) / n)
         split = fold or hold_out(data, fraction, seed, loss == "log_loss")
         training, held_out = _training_part(data, split), data.take(split.test)
         most = options.n_estimators or _MOST_TREES
@@ -72,15 +89,13 @@ def fit_boosted(
             if other.validation_loss.min() >= boosted.validation_loss.min():
                 break
             boosted, depth = other, shallower
-        if boosted.forest.n_trees == most and options.n_estimators is None:
+        if boosted.n_rounds == most and options.n_estimators is None:
             notes.append(f"Boosting was still gaining at {most} trees. Try a larger learning_rate.")
         if fold is None and n <= _SMALL:
             # More events bear more trees.
-            boosted = boost(
-                data, depth, min(most, max(1, round(boosted.forest.n_trees * n / len(split.train))))
-            )
-    info = {"iterations": boosted.forest.n_trees, "max_depth": depth, "learning_rate": rate, "notes": notes}
-    return TrainedForest(Forest.of(boosted.forest), info)
+            boosted = boost(data, depth, min(most, max(1, round(boosted.n_rounds * n / len(split.train)))))
+    info = {"iterations": boosted.n_rounds, "max_depth": depth, "learning_rate": rate, "notes": notes}
+    return TrainedForest(tuple(map(Forest.of, boosted.forests)), info)
 
 
 def _training_part(data: TrainingSet, fold: Fold) -> TrainingSet:

@@ -34,8 +34,7 @@ def _fit_classes(data: TrainingSet, options: MethodOptions, seed: int, threads: 
     if not options.many_classes:
         takes_weights = getattr(_module(options), "takes_weights", lambda _: True)
         fit = partial(fit_one_against_rest, fit, by_size=not takes_weights(options))
-    fitted = fit_prepared(fit, replace(data, weight=equal_priors(data)), options, seed, threads)
-    return replace(fitted, cut=None, probability=True)
+    return fit_prepared(fit, replace(data, weight=equal_priors(data)), options, seed, threads)
 
 
 def _module(options: MethodOptions) -> ModuleType:

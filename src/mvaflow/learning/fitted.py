@@ -1,12 +1,17 @@
 """What a method returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mvaflow.arrays import FloatArray
 from mvaflow.learning.held_out import HeldOut
 from mvaflow.models.base import Model
+from mvaflow.models.composite import Linked
+
+
+def probability_link(classes: Sequence[str]) -> str:
+    return "softmax" if classes else "sigmoid"
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,11 @@ class Fitted:
     """Those models, which a classifier gives with the scores."""
     companions: Mapping[str, Model] = field(default_factory=dict)
     """Further outputs for the same features, by name, such as the ends of a regressor's interval."""
+
+    @classmethod
+    def of_log_odds(cls, model: Model, classes: Sequence[str], info: Mapping[str, Any]) -> "Fitted":
+        """The probability of signal or, with `classes`, that of each."""
+        return cls(Linked(model, probability_link(classes)), None if classes else 0.5, True, info)
 
     def noting(self, *notes: str) -> "Fitted":
         """With these further sentences for the reader."""

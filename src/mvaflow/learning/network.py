@@ -75,7 +75,7 @@ class _Descent:
         self.alpha = float(options.alpha)
         # float32 is twice as fast; float64 follows scikit-learn.
         real = np.dtype(np.float32 if options.early_stopping else np.float64)
-        sizes = [data.x.shape[1], *options.hidden_layer_sizes, 1]
+        sizes = [data.x.shape[1], *options.hidden_layer_sizes, math.prod(loss.shape)]
         self.batch_size = min(options.batch_size, len(data.y))
         n_parameters = sum((n_in + 1) * n_out for n_in, n_out in pairwise(sizes))
         require_memory(
@@ -115,7 +115,7 @@ class _Descent:
         outputs = backpropagation.outputs(
             self.average, self.work, self.sizes, self.activation, self.x, rows, self.batch_size
         )
-        return self.loss.mean(outputs, self.y[rows], weight[rows])
+        return self.loss.mean(outputs.reshape(-1, *self.loss.shape), self.y[rows], weight[rows])
 
     def network(self, vector: FloatArray) -> Network:
         *hidden, (matrix, bias) = self.layers(vector.astype(np.float64))
@@ -123,7 +123,9 @@ class _Descent:
             weights=tuple(np.ascontiguousarray(weights) for weights, _ in hidden),
             biases=tuple(biases for _, biases in hidden),
             activation=self.options.activation,
-            output=Linear(matrix[:, 0].copy(), float(bias[0])),
+            output=Linear(matrix.copy(), bias)
+            if self.loss.shape
+            else Linear(matrix[:, 0].copy(), float(bias[0])),
         )
 
 

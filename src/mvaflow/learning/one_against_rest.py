@@ -14,9 +14,7 @@ from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.training import Fit, share_threads
 from mvaflow.learning.tuning import RANKING, thinned
 from mvaflow.models.base import predict
-from mvaflow.models.columns import Scores
-from mvaflow.models.composite import Linked, Pipeline
-from mvaflow.models.linear import Linear
+from mvaflow.models.columns import side_by_side
 from mvaflow.parallel import thread_map
 from mvaflow.seeds import derive_seed
 
@@ -54,15 +52,13 @@ def fit_one_against_rest(
     y, weight = (np.concatenate([getattr(part, name) for part in held_out]) for name in ("y", "weight"))
     curves = calibration_curves(np.hstack(scores).T, y, equal_priors(replace(data, y=y, weight=weight)))
     fitted = fit_each(data)
-    logits = Pipeline(
-        (Scores(tuple(each.model for each in fitted)), curves), Linear(np.eye(len(labels)), 0.0)
-    )
+    logits = side_by_side([each.model for each in fitted], curves)
     note = (
         "One model tells each class from the rest. Their scores become probabilities through curves that "
         f"were fitted to {len(y):,} held-out training events."
     )
     by_class = {name: each.info for name, each in zip(data.classes, fitted, strict=True)}
-    return Fitted(Linked(logits, "softmax"), probability=True, info={"by_class": by_class}).noting(note)
+    return Fitted.of_log_odds(logits, data.classes, {"by_class": by_class}).noting(note)
 
 
 def equal_priors(data: TrainingSet) -> FloatArray:

@@ -8,6 +8,8 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.models.base import Model, Transform, once, require
+from mvaflow.models.composite import Pipeline
+from mvaflow.models.linear import Linear
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,11 @@ class Column(Model):
         self.model.check(n_features)
         shape = self.model.output_shape
         require(len(shape) == 1 and 0 <= self.index < shape[0], f"there is no column {self.index}")
+
+
+def side_by_side(models: Sequence[Model], *transforms: Transform) -> Model:
+    """The model whose row has the output of each of these, after any transformations."""
+    return Pipeline((Scores(tuple(models)), *transforms), Linear(np.eye(len(models)), 0.0))
 
 
 def named_columns(model: Model, names: Sequence[str]) -> dict[str, Model]:

@@ -39,7 +39,7 @@ def held_out_losses(
         coefficients, levels = (np.array(part) for part in zip(*path, strict=True))
         outputs = coefficients @ (data.x[fold.test] - design.centre).T + levels[:, None]
         y, weight = data.y[fold.test], data.weight[fold.test]
-        return [weight @ loss.per_event(output, y)[0] for output in outputs]
+        return [float(weight @ loss.per_event(output, y)[0]) for output in outputs]
 
     return np.sum(thread_map(summed, folds, threads), axis=0) / data.weight.sum()
 

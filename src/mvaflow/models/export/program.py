@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.formulas import Formula, parse
 from mvaflow.formulas.graph import Node, fold
+from mvaflow.models.base import Model
 from mvaflow.models.forest import Forest
 
 
@@ -39,6 +41,11 @@ class Program(ABC):
         "~": "!a",
     }
     """Operations of the formula language that the format lacks, or that treat NaN differently there."""
+
+    @cached_property
+    def translated(self) -> dict[tuple[Model, Row], Row]:
+        """The result of each model for each input so far, so that a shared part is translated once."""
+        return {}
 
     def formula(self, text: str, **values: Row | FloatArray | float) -> Row:
         """A formula, element by element. An array has one constant for each column."""

@@ -9,6 +9,7 @@ from mvaflow.errors import InputError
 from mvaflow.models.base import Model, Transform
 from mvaflow.models.basis import Formulas
 from mvaflow.models.categories import Categorised, Select
+from mvaflow.models.columns import Column, Scores
 from mvaflow.models.composite import Blend, Capped, Linked, Pipeline
 from mvaflow.models.export.program import Program, Row, UnsupportedError
 from mvaflow.models.forest import Forest
@@ -53,6 +54,12 @@ def without_sentinels(program: Program, x: Row, inputs: Inputs) -> Row:
 
 def translate(program: Program, model: Model, x: Row) -> Row:
     """`model.predict(x)`."""
+    if (model, x) not in program.translated:
+        program.translated[model, x] = _translate(program, model, x)
+    return program.translated[model, x]
+
+
+def _translate(program: Program, model: Model, x: Row) -> Row:
     formula = program.formula
     match model:
         case Pipeline():
@@ -60,7 +67,8 @@ def translate(program: Program, model: Model, x: Row) -> Row:
                 x = _transform(program, transform, x)
             return translate(program, model.model, x)
         case Linear():
-            return formula("z + c", z=program.multiply(x, model.coefficients[:, None]), c=model.intercept)
+            matrix = model.coefficients.reshape(x.width, -1)
+            return formula("z + c", z=program.multiply(x, matrix), c=model.intercept)
         case Network():
             for weight, bias in zip(model.weights, model.biases, strict=True):
                 x = formula(
@@ -69,10 +77,14 @@ def translate(program: Program, model: Model, x: Row) -> Row:
             return translate(program, model.output, x)
         case Forest():
             return formula("z + c", z=program.leaf_sum(x, model), c=model.offset)
+        case Column():
+            return program.columns(translate(program, model.model, x), [model.index])
+        case Linked(link="softmax"):
+            return _softmax(program, translate(program, model.model, x))
         case Linked():
             return formula(_CURVES[model.link], z=translate(program, model.model, x))
         case Blend():
-            total = _for_each_event(program, x, program.constant(np.array([model.offset])))
+            total = _for_each_event(program, x, program.constant(np.ravel(model.offset)))
             for weight, member in zip(model.weights, model.members, strict=True):
                 total = formula("total + w*z", total=total, w=weight, z=translate(program, member, x))
             return total
@@ -142,6 +154,16 @@ def _for_each_event(program: Program, x: Row, value: Row) -> Row:
     return program.formula("0*isnan(x) + value", x=program.columns(x, [0]), value=value)
 
 
+def _softmax(program: Program, z: Row) -> Row:
+    if z.width == 1:
+        z = program.multiply(z, np.array([[0.0, 1.0]]))
+    top = program.columns(z, [0])
+    for k in range(1, z.width):
+        top = program.formula("max(top, z)", top=top, z=program.columns(z, [k]))
+    odds = program.formula("exp(max(z - top, -700))", z=z, top=top)
+    return program.formula("odds/total", odds=odds, total=program.multiply(odds, np.ones((z.width, 1))))
+
+
 def _transform(program: Program, transform: Transform, x: Row) -> Row:
     """`transform.apply(x)`."""
     match transform:
@@ -165,6 +187,8 @@ def _transform(program: Program, transform: Transform, x: Row) -> Row:
             return program.multiply(x, transform.matrix)
         case Interpolate():
             return _interpolate(program, transform, x)
+        case Scores():
+            return program.join([translate(program, model, x) for model in transform.models])
         case Monomials():
             return _monomials(program, transform, x)
         case Formulas():
