@@ -46,3 +46,28 @@ rule score_data:
         script=launcher("score_data.py"),
     shell:
         "{params.script:q} {wildcards.study} {wildcards.classifier} {threads}"
+
+
+COMPARE_DATA = tasks("compare_data/{study}")
+
+
+rule compare_data:
+    """Decide which events are blind, and compare the other data with the simulation."""
+    input:
+        events=COMPARE_DATA.needs("events", "spectators", "variations"),
+        models=COMPARE_DATA.needs("train", "choose_cuts"),
+        data=COMPARE_DATA.needs("data", "score_data"),
+        bins=COMPARE_DATA.needs("bins"),
+    output:
+        COMPARE_DATA.receipt,
+    log:
+        COMPARE_DATA.log,
+    conda:
+        ENVIRONMENT
+    threads: COMPARE_DATA.threads
+    resources:
+        **COMPARE_DATA.resources,
+    params:
+        script=launcher("compare_data.py"),
+    shell:
+        "{params.script:q} {wildcards.study} {threads}"

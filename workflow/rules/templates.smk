@@ -32,7 +32,7 @@ rule templates:
         bins=TEMPLATES.needs("bins"),
         events=TEMPLATES.needs("events", "spectators", "variations"),
         models=TEMPLATES.needs("train", "choose_cuts"),
-        data=TEMPLATES.needs("data", "score_data"),
+        data=TEMPLATES.needs("data", "score_data", "compare_data"),
     output:
         TEMPLATES.receipt,
     log:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -181,6 +181,10 @@ class Study(Options):
     def uses(self) -> list[Use]:
         """The models of other studies that this one needs. Its `plan` is given those studies' steps."""
         return []
+
+    def used_by(self, users: Mapping[str, "Study"]) -> Self:
+        """The study as it is planned, given those that use it."""
+        return self
 
     def check_uses(self, studies: Mapping[str, "Study"]) -> None:
         """Raise a ValueError if the models that it uses, which are known to exist, do not suit it."""

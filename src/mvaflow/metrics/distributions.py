@@ -57,7 +57,8 @@ def bins_for(n_events: float) -> int:
     return int(np.clip(0.75 * n_events**0.5, 10, 40))
 
 
-def _bins(values: FloatArray, edges: FloatArray) -> IntArray:
+def bin_numbers(values: FloatArray, edges: FloatArray) -> IntArray:
+    """For equal bins, whose ends hold the tails."""
     n_bins = len(edges) - 1
     position = (np.clip(values, edges[0], edges[-1], dtype=np.float64) - edges[0]) * (n_bins / np.ptp(edges))
     return np.minimum(position.astype(np.intp), n_bins - 1)
@@ -70,7 +71,7 @@ def histogram(values: FloatArray, sampling: Sampling, edges: FloatArray) -> Hist
     n_bins, total = len(edges) - 1, sampling.weight.sum()
     if not total > 0:
         return Histogram(np.zeros(n_bins), np.zeros(n_bins))
-    bins, weight = sampling.by_collision_in(_bins(values, edges), sampling.weight / total)
+    bins, weight = sampling.by_collision_in(bin_numbers(values, edges), sampling.weight / total)
     return Histogram(np.bincount(bins, weight, n_bins), np.sqrt(np.bincount(bins, weight * weight, n_bins)))
 
 
@@ -107,7 +108,7 @@ def calibration(
 ) -> list[tuple[float, Bounded]]:
     """The mean score and the fraction of signal, in each bin of the score with 5 effective events or more."""
     return fractions_in_bins(
-        probability, _bins(probability, np.linspace(0, 1, n_bins + 1)), is_signal, balanced
+        probability, bin_numbers(probability, np.linspace(0, 1, n_bins + 1)), is_signal, balanced
     )
 
 

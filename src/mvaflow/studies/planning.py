@@ -14,7 +14,8 @@ def plan_studies(config: Config, present: bool = True) -> dict[str, StudyPlan]:
     plans: dict[str, StudyPlan] = {}
     for kind, name, study in config.in_order_of_use():
         used = {use.study: own_steps[use.study] for use in study.uses()}
-        last = import_module(f"{study.package(kind)}.plan").plan(study, config.seed, used)
+        users = {n: other for _, n, other in config.studies() if any(u.study == name for u in other.uses())}
+        last = import_module(f"{study.package(kind)}.plan").plan(study.used_by(users), config.seed, used)
         borrowed = {step for other in used for step in plans[other].steps}
         own_steps[name] = [step for step in in_order(last) if step not in borrowed]
         own = [step for step in own_steps[name] if step.publish]

@@ -6,7 +6,7 @@ from typing import Any
 from mvaflow.pipeline.step import Step
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.classification.options import Classification
-from mvaflow.studies.shared.data.plan import data_steps
+from mvaflow.studies.shared.data.plan import comparison_step, data_steps
 from mvaflow.studies.shared.events.plan import evaluation_inputs, events_step
 from mvaflow.studies.shared.training.plan import out_of_fold_steps, train_steps
 from mvaflow.studies.shared.uses import UsedSteps
@@ -81,7 +81,10 @@ def plan(study: Classification, seed: int, used: UsedSteps) -> list[Step]:
         publish={name: name for name in ("summary.json", "cuts.json", "curves.json", "scores.parquet")},
         effort=1.0 + len(classifiers),
     )
-    return [*inputs.values(), evaluate, *data_steps(study, study.classifiers, inputs, used).values()]
+    data = data_steps(study, study.classifiers, inputs, used)
+    if data and not study.class_names:
+        data["compare_data"] = comparison_step(study, inputs | data, study.background_uncertainty)
+    return [*inputs.values(), evaluate, *data.values()]
 
 
 def _evaluation_options(study: Classification) -> dict[str, Any]:

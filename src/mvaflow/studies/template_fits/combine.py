@@ -66,7 +66,7 @@ def write_combine_files(folder: Path, point: Point, simulation_statistics: bool)
 
 
 def _histograms(channel: Channel, names: _Names) -> Iterator[tuple[str, str, FloatArray, FloatArray]]:
-    title = "Expected background, in place of data" if channel.observed is None else "Data"
+    title = "Data" if channel.is_observed else "Expected background, in place of blind or absent data"
     yield _DATA, title, channel.data, channel.data
     for process, template in channel.templates.items():
         key = names.processes[process]
@@ -144,8 +144,8 @@ def _card(point: Point, names: _Names, simulation_statistics: bool) -> Iterator[
 
 def _comments(point: Point, names: _Names) -> Iterator[str]:
     yield "# Written by mvaflow. The same model is in workspace.json."
-    if any(channel.observed is None for channel in point.channels.values()):
-        yield f"# There are no real data here: {_DATA} is the expected background."
+    if not all(channel.is_observed for channel in point.channels.values()):
+        yield f"# Where the data are blind or absent, {_DATA} is the expected background."
     for own in vars(names).values():
         yield from (f"# {plain} is {json.dumps(name)}" for name, plain in own.items() if plain != name)
 

@@ -75,7 +75,7 @@ def make_templates(job: Job) -> None:
     templates = Templates(
         parameter=parameter.name if (parameter := simulation.events.parameter) else None,
         points=[_point(job, simulation, model, binning) for binning in load_bins(job.inputs["bins"])],
-        has_data="data" in job.inputs,
+        has_data="data" in job.inputs and job.options["blind_as"] is None,
         simulation_statistics=job.options["simulation_statistics"],
         mirrored=[name for name, source in model.sources.items() if not (source.up and source.down)],
         judged_share=simulation.n_judged / len(simulation.events.y),
@@ -102,7 +102,11 @@ def _sources(simulation: Simulation) -> Iterator[tuple[str, _Source]]:
 
 def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) -> Point:
     nominal = _place(simulation, binning, NOMINAL)
-    observed = observed_counts(job, simulation, binning) if "data" in job.inputs else None
+    observed = (
+        observed_counts(job, binning, simulation.values.index(binning.value))
+        if "data" in job.inputs
+        else None
+    )
     channels = [_channel(model, binning, index, nominal, observed) for index in range(len(binning.channels))]
     for name, source in model.sources.items():
         sides = [

@@ -9,12 +9,12 @@ from mvaflow.config.base import Files, Study, Use
 from mvaflow.config.samples import LabelledEvents
 from mvaflow.config.sources import ONE_OR_MORE_TEXTS, may_be_pattern, require_unique
 from mvaflow.errors import suggest
-from mvaflow.studies.shared.templates.options import BinOptions
+from mvaflow.studies.shared.templates.options import BinOptions, FitOfStudy
 
 _OF_A_STUDY = (*BinOptions.model_fields, "free", "simulation_statistics")
 
 
-class TemplateFit(BinOptions, Study):
+class TemplateFit(FitOfStudy, Study):
     """Measures the signal strength μ, and gives the significance and an upper limit."""
 
     study: str | None = None
@@ -24,8 +24,6 @@ class TemplateFit(BinOptions, Study):
     simulation_statistics: bool = True
     """Whether the likelihood includes the templates' statistical errors. Set it to false for a projection to
     an analysis that will have far more simulated events."""
-    unblind: bool = False
-    """Fit the study's data. Until this or the study says so, the results are the expected ones."""
     workspace: Annotated[Files, Field(max_length=1)] | None = None
     """A HistFactory workspace in JSON. Its data count as public."""
     toys: Annotated[int, Field(ge=0, le=10_000_000)] | None = None

@@ -24,11 +24,13 @@ def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
     inputs = simulation_inputs(fit, steps) | {"bins": bins_step(fit, steps)}
     if "variations" in steps:
         inputs["variations"] = steps["variations"]
-    if "data" in steps and fit.unblind:
-        # Every classifier sends an event to the same fold.
+    blind_as = None
+    if comparison := steps.get("compare_data"):
         scored = [step for step in steps.values() if step.rule == "score_data"]
         used = [step for step in scored if f"train/{step.wildcards['classifier']}/0" in inputs]
-        inputs |= {"data": steps["data"], "score_data": (used or scored)[0]}
+        inputs |= by_name([steps["data"], *(used or scored[:1])])
+        if not (fit.unblind or comparison.options["unblind"]):
+            inputs["compare_data"], blind_as = comparison, inputs["bins"].wildcards["fit"]
     files = ("points",) if steps["events"].options["study"].get("parameter") else FILES
     return Step(
         rule="templates",
@@ -36,6 +38,7 @@ def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
         label="templates",
         options=simulation_options(fit, steps)
         | {
+            "blind_as": blind_as,
             "free": fit.free,
             "simulation_statistics": fit.simulation_statistics,
             "background_uncertainty": steps["evaluate"].options["background_uncertainty"],

@@ -69,7 +69,7 @@ class Channel:
     templates: dict[str, Template]
     """By process. Those without events here are left out."""
     observed: FloatArray | None
-    """None while the data are blind, or if there are none."""
+    """NaN in a bin that is blind. None if there are no data."""
     repairs: list[Repair]
     outside: tuple[float, float]
     """The signal and the background that are in no bin: beyond the edges, or without a value."""
@@ -81,9 +81,18 @@ class Channel:
         return sum((each.counts for each in own), nothing), sum((each.variance for each in own), nothing)
 
     @property
+    def is_observed(self) -> bool:
+        return self.observed is not None and not np.isnan(self.observed).any()
+
+    @property
     def data(self) -> FloatArray:
-        """The files' formats need data, so without any the expected background stands in."""
-        return self.total(False)[0] if self.observed is None else self.observed
+        """The files' formats need data, so the expected background stands in for absent and blind ones."""
+        background, _ = self.total(False)
+        return (
+            background
+            if self.observed is None
+            else np.where(np.isnan(self.observed), background, self.observed)
+        )
 
 
 @dataclass(frozen=True)
@@ -104,7 +113,7 @@ class Templates:
     parameter: str | None
     points: list[Point]
     has_data: bool
-    """Whether the workspaces hold real data. If not, nothing in them is observed."""
+    """Whether the data are fitted. If not, the workspaces hold real data only in bins that are not blind."""
     simulation_statistics: bool
     mirrored: list[str]
     """The sources of which only one side was given."""

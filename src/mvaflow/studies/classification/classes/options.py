@@ -5,8 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from mvaflow.config.base import Options, Study
-from mvaflow.config.samples import LabelledEvents
+from mvaflow.config.base import Options
 from mvaflow.config.sources import FormulaText, may_be_pattern
 from mvaflow.errors import suggest
 from mvaflow.formulas import parse
@@ -20,6 +19,8 @@ _OF_TWO_CLASSES = {
     "background_uncertainty": "There is no significance for it to enter",
     "simulation_statistics": "There is no significance for it to enter",
     "scan": "AdaBoost's scan follows one score",
+    "unblind": "A study with classes is never blind",
+    "blind_above": "A study with classes is never blind",
     "parameter": "Only a signal has points",
 }
 
@@ -46,7 +47,7 @@ class Unfold(Options):
         return self
 
 
-class WithClasses(Study, WithData, LabelledEvents):
+class WithClasses(WithData):
     unfold: Unfold | None = None
     """With `classes` and `data`: find the yields in bins of the data, and not only in all of them."""
 

@@ -10,6 +10,7 @@ from mvaflow.studies.classification.report.method_details import method_blocks
 from mvaflow.studies.classification.report.systematics import systematics_attention, systematics_part
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.classification.summary import Summary
+from mvaflow.studies.shared.data.report import data_attention, data_parts
 from mvaflow.studies.shared.events.report import event_attention, event_parts
 from mvaflow.studies.shared.training.report import method_parts
 
@@ -24,11 +25,17 @@ def section(results: Results) -> Section:
     return Section(
         answer=points.at_central_point(summary, verdict.answer(summary, results.options.working_points)),
         headline=points.headline(summary),
-        attention=[*verdict.attention(results), *systematics_attention(summary), *event_attention(results)],
+        attention=[
+            *verdict.attention(results),
+            *systematics_attention(summary),
+            *data_attention(results),
+            *event_attention(results),
+        ],
         parts=[
             *points.points_part(results),
             *categories_part(results),
             *_parts(results, curves),
+            *data_parts(results),
             *method_parts(results, results.options.split.n_folds, infos, details),
             *event_parts(results),
         ],

@@ -1,13 +1,15 @@
 """The option `data`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
-from mvaflow.config.base import as_list
+from mvaflow.config.base import Study, as_list
 from mvaflow.config.definitions import merged
-from mvaflow.config.samples import EventOptions, UnlabelledEvents
+from mvaflow.config.samples import LabelledEvents, UnlabelledEvents
 from mvaflow.config.sources import Sample, require_unique
+from mvaflow.studies.shared.templates.options import FitOfStudy
 
 _OF_SIMULATION = ("generate", "test_files", "weight", "yield_", "cross_section", "data_driven")
 
@@ -20,7 +22,7 @@ def _with_default_tree(value: Any, info: ValidationInfo) -> Any:
     return [{"tree": tree} | own if isinstance(own, dict) else own for own in as_list(value)]
 
 
-class WithData(EventOptions):
+class WithData(Study, LabelledEvents):
     """A study of simulated events that can be compared with real ones."""
 
     data: Annotated[
@@ -29,6 +31,21 @@ class WithData(EventOptions):
     ] = None
     """Real events: a sample, or a list of them. They are selected and scored, and never trained on. They
     have no weights, and of `sample_defaults` they take only `tree`."""
+    unblind: bool = False
+    """Show all the data, and let the study's template fits fit them."""
+    blind_above: float = Field(0.1, gt=0)
+    """Until `unblind`, data stay hidden where a classifier or a fit expects a larger s/b than this."""
+
+    _fits: dict[str, FitOfStudy] = PrivateAttr(default_factory=dict)
+
+    @property
+    def fits(self) -> dict[str, FitOfStudy]:
+        return self._fits
+
+    def used_by(self, users: Mapping[str, object]) -> Self:
+        study = self.model_copy()
+        study._fits = {name: user for name, user in users.items() if isinstance(user, FitOfStudy)}
+        return study
 
     def data_study(self) -> UnlabelledEvents:
         """The data as the samples of a study that has this one's definitions, selection and features."""
@@ -43,7 +60,15 @@ class WithData(EventOptions):
     @model_validator(mode="after")
     def _check_data(self) -> Self:
         if not self.data:
+            if self.unblind:
+                raise ValueError("unblind: the study has no data")
             return self
+        if not (self.has_yields or self.class_names):
+            raise ValueError(
+                "data are compared with expected numbers of events: give each sample a yield or a "
+                "cross_section, or set 'weights_are_yields: true'. To score the data and no more, use an "
+                "apply study"
+            )
         simulated = [sample for *_, sample in self.samples()]
         common = [cut for cut in simulated[0].selection if all(cut in s.selection for s in simulated)]
         for sample in self.data:

@@ -5,9 +5,13 @@ from dataclasses import replace
 
 from mvaflow.config.learning import MethodOptions
 from mvaflow.events.readings import event_readings, spectator_readings
+from mvaflow.formulas import quote
+from mvaflow.pipeline.plan import in_order
 from mvaflow.pipeline.step import Step
 from mvaflow.studies.shared.data.options import WithData
 from mvaflow.studies.shared.events.plan import reading_step
+from mvaflow.studies.shared.templates.options import BinOptions
+from mvaflow.studies.shared.templates.plan import bins_step, by_name, model_modules, simulation_options
 from mvaflow.studies.shared.uses import UsedSteps
 
 
@@ -40,3 +44,33 @@ def data_steps(
         )
         for name, options in methods.items()
     }
+
+
+def comparison_step(study: WithData, steps: Mapping[str, Step], background_uncertainty: float) -> Step:
+    """It takes the bins of every fit of the study, since each of them can make an event blind."""
+    steps, bins = dict(steps), {}
+    for name, fit in study.fits.items():
+        bins[f"bins/{name}"] = bins_step(fit, steps, name)
+        steps |= by_name(in_order(bins.values()))
+    classifiers = [step.wildcards["classifier"] for step in steps.values() if step.rule == "score_data"]
+    rules = ("events", "spectators", "variations", "train", "choose_cuts", "data", "score_data")
+    inputs = {name: step for name, step in steps.items() if step.rule in rules} | bins
+    every_score = BinOptions(variable=" + ".join(map(quote, classifiers)))
+    return Step(
+        rule="compare_data",
+        function="mvaflow.studies.shared.data.compare:compare_data",
+        label="data and simulation",
+        options=simulation_options(every_score, steps)
+        | {
+            "classifiers": classifiers,
+            "fits": [[name, fit.unblind] for name, fit in study.fits.items()],
+            "unblind": study.unblind,
+            "blind_above": study.blind_above,
+            "background_uncertainty": background_uncertainty,
+        },
+        inputs=inputs,
+        modules=model_modules(inputs),
+        publish={"data.json": "data.json"},
+        threads=2,
+        effort=max(step.effort for step in inputs.values()),
+    )

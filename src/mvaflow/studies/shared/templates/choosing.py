@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mvaflow.arrays import FloatArray
+from mvaflow.config.categories import CATEGORY
 from mvaflow.config.parameter import point_label
 from mvaflow.models.rescaling import ScoreMap
 from mvaflow.pipeline.job import Job
@@ -12,6 +13,7 @@ from mvaflow.records import read_record
 from mvaflow.studies.shared.events.subsets import Place
 from mvaflow.studies.shared.templates.bins import NO_BIN, Binning, ChannelBins, Selection, save_bins
 from mvaflow.studies.shared.templates.edges import Pieces, smallest_pieces
+from mvaflow.studies.shared.templates.options import BinOptions
 from mvaflow.studies.shared.templates.simulation import Simulation
 
 
@@ -25,23 +27,26 @@ class _Scales:
 def choose_bins(job: Job) -> None:
     simulation = Simulation(job)
     binnings = [
-        _binning(simulation, _selection(job, simulation, value), value) for value in simulation.values
+        _binning(simulation, selection_of(job, simulation, simulation.options, value), value)
+        for value in simulation.values
     ]
     save_bins(job.output, binnings)
 
 
-def _selection(job: Job, simulation: Simulation, value: float | None) -> Selection:
-    options, parameter = simulation.options, simulation.events.parameter
+def selection_of(job: Job, simulation: Simulation, options: BinOptions, value: float | None) -> Selection:
+    parameter = simulation.events.parameter
+    columns = [name for name in options.names(simulation.columns) if name in simulation.columns]
     constants = {parameter.name: value} if parameter and value is not None else {}
     point, categories = None if value is None else point_label(value), list(simulation.events.categories)
     places = [Place(point, category) for category in categories] or [Place(point)]
     scales = {
         name: [read_record(folder / place.cuts_file, _Scales).scales for place in places]
         for name in simulation.classifiers
-        if (folder := job.inputs.get(f"choose_cuts/{name}"))
+        if name in columns and (folder := job.inputs.get(f"choose_cuts/{name}"))
     }
     assert options.variable
-    return Selection(options.variable, options.regions, categories, simulation.columns, constants, scales)
+    columns += [CATEGORY] * bool(categories)
+    return Selection(options.variable, options.regions, categories, columns, constants, scales)
 
 
 def _binning(simulation: Simulation, selection: Selection, value: float | None) -> Binning:

@@ -97,3 +97,11 @@ class BinOptions(Options):
             if region not in self.region_names:
                 raise ValueError(f"bins: there is no region {region!r}. {suggest(region, self.region_names)}")
         return self
+
+
+class FitOfStudy(BinOptions):
+    """All that a study must know of a fit, to keep its data blind."""
+
+    unblind: bool = False
+    """Fit the study's data, and show those in this fit's bins. Until this or the study says so, the results
+    are the expected ones."""

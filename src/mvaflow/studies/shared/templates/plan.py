@@ -15,16 +15,20 @@ def by_name(steps: Iterable[Step]) -> dict[str, Step]:
 
 def bins_step(fit: BinOptions, steps: Mapping[str, Step], name: str = "own") -> Step:
     """`steps` are the study's, `by_name`. `name` tells apart the steps of several fits in one plan."""
+    options = simulation_options(fit, steps)
+    for step in steps.values():
+        if step.rule == "bins" and step.options == options:
+            return step
     inputs = simulation_inputs(fit, steps)
     trained = [step for step in inputs.values() if step.rule == "train"]
     if fit.chooses_edges:
-        inputs |= by_name(out_of_fold_steps(trained))
+        inputs |= {key: steps.get(key, step) for key, step in by_name(out_of_fold_steps(trained)).items()}
     return Step(
         rule="bins",
         function="mvaflow.studies.shared.templates.choosing:choose_bins",
         label="bins",
         wildcards={"fit": name},
-        options=simulation_options(fit, steps),
+        options=options,
         inputs=inputs,
         modules=model_modules(inputs),
         threads=2,

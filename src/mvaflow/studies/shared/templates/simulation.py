@@ -1,6 +1,6 @@
 """A study's simulated events as a fit sees them: scored by models that never saw them, and scaled up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY
-from mvaflow.events.columns import Column
+from mvaflow.events.columns import Column, join_files
 from mvaflow.events.sample import Fold, VariedEvents
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.models.base import Model, predict
@@ -31,11 +31,22 @@ class SimulatedRows:
     sampling: Sampling
     """With weights that stand for all events, and with each row's collision."""
 
+    @classmethod
+    def joined(cls, folds: Sequence["SimulatedRows"]) -> "SimulatedRows":
+        columns = {
+            name: join_files(name, [each.rows.columns[name] for each in folds])
+            for name in folds[0].rows.columns
+        }
+        parts = [(f.rows.fold, f.sample, f.is_signal, f.sampling.weight, f.sampling.group) for f in folds]
+        fold, sample, is_signal, weight, group = map(np.concatenate, zip(*parts, strict=True))
+        return cls(Rows(columns, fold), sample, is_signal, Sampling(weight, group))
+
 
 class Simulation:
     """From a job with the `simulation_inputs` and the `simulation_options`."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, every_feature: bool = False, more_columns: Sequence[str] = ()) -> None:
+        """Rows get the columns of the fit's formulas, or with `every_feature` all scores and features."""
         given = job.options["bins"]
         self.options = BinOptions.model_validate(given | {"regions": dict(given["regions"])})
         self._job, self._stored = job, load_study_events(job.inputs)
@@ -48,6 +59,8 @@ class Simulation:
             name for name in self.options.names([*self.classifiers, *known]) if name not in constants
         ]
         self.columns += [CATEGORY] * bool(self.events.categories)
+        if every_feature:
+            self.columns = list(dict.fromkeys([*self.classifiers, *self.events.features, *more_columns]))
         self._nominal_scores: dict[tuple[int, float | None], dict[str, FloatArray]] = {}
         self.folds = self._stored.folds
         self.takes_all = len(self.folds) == 1 and not (self.classifiers or self.options.chooses_edges)
@@ -66,13 +79,16 @@ class Simulation:
         parameter = self.events.parameter
         return [*parameter.points.values()] if parameter else [None]
 
-    def judged(self, value: float | None, varied: VariedEvents = NOMINAL) -> Iterator[SimulatedRows]:
-        """The rows that fill the templates, fold by fold."""
+    def judged(
+        self, value: float | None, varied: VariedEvents = NOMINAL, every_signal: bool = False
+    ) -> Iterator[SimulatedRows]:
+        """The rows that fill the templates, fold by fold. `every_signal` keeps the other points' too."""
         if self.takes_all and varied.incoming:
             varied = replace(varied, incoming=replace(varied.incoming, fold=0 * varied.incoming.fold))
         for number, fold in enumerate(self.folds):
             rows = VariedRows(self._judged, varied, {number: fold}, is_test=True)
-            yield self._described(rows, number, value, self._test_scores(rows, varied, number, value))
+            scores = self._test_scores(rows, varied, number, value)
+            yield self._described(rows, number, None if every_signal else value, scores)
 
     def training(self, value: float | None, fold: int) -> SimulatedRows:
         """A fold's other rows, with their out-of-fold scores. They too stand for all events."""

@@ -1,0 +1,242 @@
+"""Compares a study's data with its simulation, and decides what stays blind.
+
+The artifact holds data.json, and visible.json: for each fit and value, the bins that hold no blind event.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.config.categories import CATEGORY
+from mvaflow.config.parameter import point_label
+from mvaflow.events.sample import VariedEvents
+from mvaflow.jsonfiles import write_json
+from mvaflow.metrics.distributions import bin_edges, bin_numbers, bins_for
+from mvaflow.pipeline.job import Job
+from mvaflow.studies.shared.data.blinding import Blinding, Fit
+from mvaflow.studies.shared.data.comparison import FILE, Blind, Compared, DataComparison, Region
+from mvaflow.studies.shared.data.rows import data_rows
+from mvaflow.studies.shared.data.stored import load_data
+from mvaflow.studies.shared.data.tally import Tally
+from mvaflow.studies.shared.events.subsets import Place
+from mvaflow.studies.shared.templates.bins import NO_BIN, Rows, Selection, load_bins
+from mvaflow.studies.shared.templates.choosing import selection_of
+from mvaflow.studies.shared.templates.options import WHOLE_SELECTION, BinOptions
+from mvaflow.studies.shared.templates.simulation import NOMINAL, SimulatedRows, Simulation
+
+_MOST_BLIND = 0.5
+"""A plot shows no data in a bin where a larger share of the background is blind."""
+
+
+@dataclass(frozen=True)
+class _Quantity:
+    name: str
+    point: int = 0
+    score: Selection | None = None
+    category: int = 0
+
+    def values(self, events: Sequence[Rows]) -> FloatArray:
+        """NaN where it is missing, and outside its category."""
+        if self.score is None:
+            return np.asarray(events[0].columns[self.name], float)
+        category, values = self.score.locate(events[self.point])
+        return np.where(category == self.category, values, np.nan)
+
+
+class _Study:
+    """The simulation, the fits and the rule of blinding, from the job."""
+
+    def __init__(self, job: Job) -> None:
+        self.fits = {
+            name: Fit(load_bins(job.inputs[f"bins/{name}"]), unblind) for name, unblind in job.options["fits"]
+        }
+        used = [name for fit in self.fits.values() for name in fit.binnings[0].selection.columns]
+        simulation = self.simulation = Simulation(job, every_feature=True, more_columns=used)
+        self.scores = [
+            [
+                selection_of(job, simulation, BinOptions(variable=name), value)
+                for name in simulation.classifiers
+            ]
+            for value in simulation.values
+        ]
+        self.is_signal = np.array([sample.side == "signal" for sample in simulation.description.samples])
+        self.nominal, self.flat = self.simulated(NOMINAL), job.options["background_uncertainty"]
+        self.blinding: Blinding | None = None
+        if not job.options["unblind"]:
+            own = [self.signal_at(point)[self.nominal[0].sample] for point in range(len(self.scores))]
+            above, fits = job.options["blind_above"], list(self.fits.values())
+            self.blinding = Blinding(above, fits, self.scores, self.nominal, own)
+            if not self.blinding.hides([each.rows for each in self.nominal]).any():
+                self.blinding = None
+
+    def simulated(self, varied: VariedEvents) -> list[SimulatedRows]:
+        """The same rows at each value of the parameter."""
+        return [
+            SimulatedRows.joined(list(self.simulation.judged(value, varied, every_signal=True)))
+            for value in self.simulation.values
+        ]
+
+    def hides(self, events: Sequence[Rows]) -> BoolArray:
+        return self.blinding.hides(events) if self.blinding else np.zeros(len(events[0].fold), bool)
+
+    def signal_at(self, point: int) -> BoolArray:
+        """By sample."""
+        parameter, value = self.simulation.events.parameter, self.simulation.values[point]
+        return self.is_signal & (np.array(parameter.of_sample) == value) if parameter else self.is_signal
+
+    def signals(self, quantity: _Quantity | None = None) -> dict[str, BoolArray]:
+        """The samples of each signal that goes with a quantity, by its name."""
+        parameter = self.simulation.events.parameter
+        if not parameter:
+            return {"Signal": self.is_signal}
+        return {
+            f"Signal, {parameter.name} = {label}": self.signal_at(point)
+            for point, label in enumerate(parameter.points)
+            if not (quantity and quantity.score) or point == quantity.point
+        }
+
+    def quantities(self) -> Iterator[_Quantity]:
+        for point, scores in enumerate(self.scores):
+            for score in scores:
+                yield from (_Quantity(score.variable, point, score, i) for i in range(len(score.channels)))
+        yield from (_Quantity(name) for name in self.simulation.events.features if name != CATEGORY)
+
+    def regions(self, events: Sequence[Rows]) -> dict[str, BoolArray]:
+        """A region that depends on the parameter is that of its central value."""
+        regions, conditions = {WHOLE_SELECTION: np.ones(len(events[0].fold), bool)}, set()
+        point = (len(events) - 1) // 2
+        for fit_name, fit in self.fits.items():
+            selection = fit.binnings[point].selection
+            channel, _ = selection.locate(events[point])
+            for name, condition in selection.regions.items():
+                if condition not in conditions:
+                    conditions.add(condition)
+                    own = [i for i, (region, _) in enumerate(selection.channels) if region == name]
+                    regions[f"{name} of {fit_name}" if name in regions else name] = np.isin(channel, own)
+        return regions
+
+
+class _Distribution:
+    """A quantity in a region. Without a quantity, it has a single bin."""
+
+    def __init__(
+        self, study: _Study, quantity: _Quantity | None, inside: BoolArray, blind: BoolArray
+    ) -> None:
+        self.quantity, self._study = quantity, study
+        rows = study.nominal[0]
+        values = self._values([each.rows for each in study.nominal])
+        size = (rows.sampling.weight * (inside & ~rows.is_signal & ~np.isnan(values))).sum()
+        edges = bin_edges(values[inside], bins_for(max(size, 0)))
+        bins = np.where(inside & ~np.isnan(values), bin_numbers(np.nan_to_num(values), edges), -1)
+        weight = abs(rows.sampling.weight) * (~rows.is_signal & (bins >= 0))
+        whole, hidden = (np.bincount(bins.clip(0), w, len(edges) - 1) for w in (weight, weight * blind))
+        has_blind = np.bincount(bins[blind & (bins >= 0)], minlength=len(whole)) > 0
+        self._edges, self._is_blind = edges, has_blind & (hidden >= _MOST_BLIND * whole) & bool(quantity)
+        simulated = self._bins([each.rows for each in study.nominal], inside, blind)
+        self.tally = Tally(edges, rows, simulated, study.is_signal, study.flat)
+
+    def add_variation(
+        self, source: str, varied: Sequence[SimulatedRows], inside: BoolArray, blind: BoolArray
+    ) -> None:
+        self.tally.add_variation(source, varied[0], self._bins([each.rows for each in varied], inside, blind))
+
+    def counts(self, data: Sequence[Rows], inside: BoolArray, blind: BoolArray) -> FloatArray:
+        bins = self._bins(data, inside & ~blind, blind)
+        return np.where(self._is_blind, np.nan, np.bincount(bins[bins >= 0], minlength=len(self._is_blind)))
+
+    def _values(self, events: Sequence[Rows]) -> FloatArray:
+        return self.quantity.values(events) if self.quantity else np.zeros(len(events[0].fold))
+
+    def _bins(self, events: Sequence[Rows], inside: BoolArray, blind: BoolArray) -> IntArray:
+        """A bin that shows no data keeps all its simulated events."""
+        values = self._values(events)
+        bins = bin_numbers(np.nan_to_num(values), self._edges)
+        return np.where(inside & ~np.isnan(values) & (~blind | self._is_blind[bins]), bins, -1)
+
+
+def compare_data(job: Job) -> None:
+    study = _Study(job)
+    nominal = [each.rows for each in study.nominal]
+    blind, regions = study.hides(nominal), study.regions(nominal)
+    quantities = [None, *study.quantities()]
+    shown = {
+        name: [_Distribution(study, quantity, inside, blind) for quantity in quantities]
+        for name, inside in regions.items()
+    }
+    for varied in study.simulation.events.variations.values():
+        simulated = study.simulated(varied)
+        rows = [each.rows for each in simulated]
+        hidden = study.hides(rows)
+        for name, inside in study.regions(rows).items():
+            for distribution in shown[name]:
+                distribution.add_variation(varied.source, simulated, inside, hidden)
+
+    data = [data_rows(job.inputs, study.simulation.columns, value) for value in study.simulation.values]
+    blind_data, described = study.hides(data), load_data(job.inputs["data"]).description
+    comparison = DataComparison(
+        blind=_left_out(study.nominal[0], blind, job.options["blind_above"]) if study.blinding else None,
+        regions={
+            name: _region(study, shown[name], data, inside, blind_data, not blind[regions[name]].any())
+            for name, inside in study.regions(data).items()
+        },
+        samples=[] if study.blinding else described.samples,
+        has_copies=described.has_copies,
+    )
+    write_json(job.output / FILE, comparison)
+    visible = {
+        name: list(_visible_bins(study, fit, (nominal, blind), (data, blind_data)))
+        for name, fit in study.fits.items()
+    }
+    write_json(job.output / "visible.json", visible)
+
+
+def _left_out(simulated: SimulatedRows, blind: BoolArray, above: float) -> Blind:
+    weight, is_signal = simulated.sampling.weight, simulated.is_signal
+    return Blind(
+        above, *(weight[among & blind].sum() / weight[among].sum() for among in (is_signal, ~is_signal))
+    )
+
+
+def _region(
+    study: _Study,
+    distributions: Sequence[_Distribution],
+    data: Sequence[Rows],
+    inside: BoolArray,
+    blind: BoolArray,
+    is_whole: bool,
+) -> Region:
+    names, (overall, *others) = study.simulation.events.sample_names, distributions
+    compared = []
+    for distribution in others:
+        quantity, tally = distribution.quantity, distribution.tally
+        assert quantity
+        counts, signals = distribution.counts(data, inside, blind), study.signals(quantity)
+        part = ""
+        if score := quantity.score:
+            value = study.simulation.values[quantity.point]
+            part = Place(
+                None if value is None else point_label(value), score.channels[quantity.category][1]
+            ).key
+        stack = tally.stack(names, signals, counts)
+        compared.append(Compared(quantity.name, bool(score), part, stack, tally.p_value(signals, counts)))
+    total, samples = overall.tally.total, np.arange(len(names))
+    return Region(
+        data=int(np.count_nonzero(inside & ~blind)),
+        backgrounds={names[i]: total(samples == i) for i in np.flatnonzero(~study.is_signal)},
+        background=total(~study.is_signal),
+        signals={name: total(own) for name, own in study.signals().items()},
+        is_whole=is_whole,
+        quantities=compared,
+    )
+
+
+def _visible_bins(study: _Study, fit: Fit, *samples: tuple[Sequence[Rows], BoolArray]) -> Iterator[BoolArray]:
+    """A bin with a blind event stays hidden as a whole, or the plots' counts could be subtracted from it."""
+    for point, binning in enumerate(fit.binnings):
+        visible = ~study.blinding.rich_bins(binning) if study.blinding else np.ones(len(binning.signal), bool)
+        for events, blind in samples:
+            _, bins = binning.assign(events[point])
+            visible[bins[blind & (bins != NO_BIN)]] = False
+        yield visible
