@@ -207,3 +207,22 @@ def test_a_placeholder_in_a_signed_target_stops_the_study_until_it_is_removed(tm
     study = {"events": selected, "features": ["measured"], "target": "E", "regressors": regressors}
     summary = run_study(tmp_path, study, {}, "regression").summary
     assert_closes(summary["regressors"]["model"]["rmse"], 5, largest_error=0.15)
+
+
+def test_several_targets_with_correlated_residuals_and_negative_weights(tmp_path):
+    def hits(n):
+        at, (u, v) = rng.uniform(-5, 5, n), rng.normal(size=(2, n))
+        weight = np.where(rng.random(n) < 0.1, -1.0, 1.0)
+        return pd.DataFrame({"measured": at, "x": at + 0.5 * u, "y": -at + 0.6 * u + 0.8 * v, "w": weight})
+
+    rng, regressors = np.random.default_rng(1), {"model": {"method": "linear", "interval": True}}
+    study = regress(tmp_path, hits(4000), weight="w", target=["x", "y"], regressors=regressors)
+    quoted, fresh = study.summary["regressors"]["model"], hits(N_FRESH)
+    outputs = mvaflow.load(study.folder).outputs(fresh)
+    for name, found in quoted["targets"].items():
+        assert_closes(found["rmse"], np.sqrt(np.mean((outputs[name] - fresh[name]) ** 2)), largest_error=0.03)
+        covered = fresh[name].between(outputs[f"{name}_low"], outputs[f"{name}_high"]).mean()
+        assert_closes(found["interval"]["coverage"], covered, largest_error=0.02)
+    correlation = quoted["residual_correlations"]["x"]["y"]
+    assert_closes(correlation, 0.6, largest_error=0.025)
+    assert correlation["error"] == pytest.approx((1 - 0.6**2) / (0.8 * 2000**0.5), rel=0.15)

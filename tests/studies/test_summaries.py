@@ -37,6 +37,7 @@ CONFIG = {
     "regression": {
         "relative": EVENTS | LINEAR | {"target": "E"},
         "absolute": EVENTS | LINEAR | {"target": "E - 2"},
+        "both": EVENTS | LINEAR | {"target": ["E", "E - 2*a"]},
     },
     "reweighting": {
         "halves": {
@@ -59,6 +60,8 @@ RECORDS = {
     "relative/curves.json": regression.Curves,
     "absolute/summary.json": regression.Summary,
     "absolute/curves.json": regression.Curves,
+    "both/summary.json": regression.Summary,
+    "both/curves.json": dict[str, regression.Curves],
     "halves/summary.json": reweighting.Summary,
     "halves/curves.json": reweighting.Curves,
     "structure/summary.json": unsupervised.Summary,

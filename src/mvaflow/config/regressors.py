@@ -5,7 +5,7 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from mvaflow.config.cuts_densities_distances import MachineOptions, NeighbourOptions
 from mvaflow.config.learning import (
@@ -45,6 +45,14 @@ Interval = Annotated[
 ]
 
 
+BY_TARGET = ("formula", "baseline")
+"""The options that estimate one target, so that several targets need one each."""
+ALL_OR_BY_TARGET = Discriminator(lambda value: "by target" if isinstance(value, dict) else "all")
+_FormulaByTarget = Annotated[
+    Annotated[FormulaText, Tag("all")] | Annotated[dict[str, FormulaText], Tag("by target")], ALL_OR_BY_TARGET
+]
+
+
 class RegressorOptions(MethodOptions):
     """The base of every regressor's options."""
 
@@ -59,11 +67,18 @@ class RegressorOptions(MethodOptions):
         """Whether its form is too simple to round the estimates to a few values of the target."""
         return False
 
+    def for_target(self, target: str) -> Self:
+        """With that target's own formula or baseline."""
+        given = {key: getattr(self, key, None) for key in BY_TARGET}
+        return self.model_copy(update={k: v.get(target) for k, v in given.items() if isinstance(v, dict)})
+
     def formulas(self) -> Iterator[tuple[str, str]]:
         """Each formula of the features that it may use, after the option's name."""
         for options in map(self.choose, self.choices()):
-            for key in ("formula", "baseline", "basis"):
+            for key in (*BY_TARGET, "basis"):
                 value = getattr(options, key, None)
+                if key in BY_TARGET and isinstance(value, dict):
+                    value = list(value.values())
                 texts = [value] if isinstance(value, str) else value if isinstance(value, list) else []
                 yield from ((key, text) for text in texts)
 
@@ -86,9 +101,10 @@ class Learner(RegressorOptions):
     (svr: absolute). linear and estimator always default to squared."""
     quantile: float = Field(0.5, gt=0, lt=1)
     """With `loss: quantile`, the quantile of the target to estimate."""
-    baseline: FormulaText | None = None
+    baseline: _FormulaByTarget | None = None
     """A formula of the features that the method corrects: by a factor if the residuals are relative and the
-    loss is not squared, and otherwise by an added term."""
+    loss is not squared, and otherwise by an added term. With several targets, a mapping from target to
+    formula."""
 
     @model_validator(mode="after")
     def _check_loss(self) -> Self:
@@ -114,8 +130,8 @@ class FormulaRegression(RegressorOptions):
     raw_features: ClassVar[bool] = True
 
     method: Literal["formula"] = "formula"
-    formula: FormulaText
-    """The estimate, such as s1 + s2 + s3."""
+    formula: _FormulaByTarget
+    """The estimate, such as s1 + s2 + s3. With several targets, a mapping from target to formula."""
 
     def is_rigid(self) -> bool:
         return True

@@ -88,6 +88,18 @@ def mean_ratio(estimate: FloatArray, truth: FloatArray, weight: FloatArray) -> S
     return Statistic(value, (above.influence - value * below.influence) / scale)
 
 
+def correlation(first: FloatArray, second: FloatArray, weight: FloatArray) -> Statistic:
+    """Pearson's ρ. For standardised a and b, a row's influence is w (ab − ρ(a² + b²)/2)/Σw."""
+    if weight.sum() > 0:
+        share = weight / weight.sum()
+        a, b = first - share @ first, second - share @ second
+        if min(share @ a**2, share @ b**2) > 0:
+            a, b = a / math.sqrt(share @ a**2), b / math.sqrt(share @ b**2)
+            value = float(share @ (a * b))
+            return Statistic(value, share * (a * b - value * (a**2 + b**2) / 2))
+    return Statistic(math.nan, np.full(len(weight), math.nan))
+
+
 def root_mean_square(values: FloatArray, weight: FloatArray) -> Statistic:
     """√(Σwv² / Σw), or NaN where negative weights make the sum negative."""
     square = mean(np.square(values), weight)

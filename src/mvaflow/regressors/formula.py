@@ -7,4 +7,4 @@ from mvaflow.regressors.target import formula_model
 
 
 def fit(data: TrainingSet, options: FormulaRegression, seed: int, threads: int) -> Fitted:
-    return Fitted(formula_model(options.formula, "formula", data)[0])
+    return Fitted(formula_model(str(options.formula), "formula", data)[0])

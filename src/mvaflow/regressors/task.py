@@ -9,7 +9,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.config.learning import REWEIGHTING
-from mvaflow.config.regressors import HUBER_SHARE, Learner, LossName, RegressorOptions
+from mvaflow.config.regressors import BY_TARGET, HUBER_SHARE, Learner, LossName, RegressorOptions
 from mvaflow.errors import InputError
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
@@ -32,6 +32,8 @@ _Criterion = Literal["scaled_resolution", "squared", "absolute", "huber", "quant
 
 
 def train_regressor(data: TrainingSet, options: RegressorOptions, seed: int = 0, threads: int = 1) -> Fitted:
+    if any(isinstance(getattr(options, key, None), dict) for key in BY_TARGET):
+        raise InputError("train_regressor estimates one target, so it takes a plain formula or baseline.")
     from mvaflow.blas import one_blas_thread  # A job has no need of it, nor of its import of SciPy.
 
     task = regression_task(suits_relative(data.y, data.weight), options)
@@ -137,7 +139,7 @@ def _target_and_loss(
     data: TrainingSet, options: Learner, name: LossName, relative: bool
 ) -> tuple[Target, Loss]:
     target = Target(data)
-    if options.baseline:
+    if isinstance(options.baseline, str):
         target = target.over_baseline(options.baseline, as_factor=relative and name != "squared")
     in_logarithm = options.takes_logarithm and name != "squared" and relative and not target.is_difference
     if in_logarithm:

@@ -4,19 +4,24 @@ import re
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, Tag, model_validator
 
 from mvaflow.config.base import Name, as_list
-from mvaflow.config.regressors import Regressor
+from mvaflow.config.regressors import ALL_OR_BY_TARGET, BY_TARGET, Regressor
 from mvaflow.config.samples import TargetEvents, may_be_pattern
 from mvaflow.errors import InputError, suggest
 from mvaflow.formulas import parse
 from mvaflow.formulas.features import of_features
+from mvaflow.studies.regression.targets import OUTPUTS, StudyTarget
 from mvaflow.studies.shared.events.options import StudyOfEvents
 
 _DEFAULT_METHODS = ("linear", "gradient_boosting", "auto")
 _ENERGY = re.compile(r"(^|[_.])E($|[_.])|^E(true|gen|mc|beam)$|(?i:energy)")
 _MOST_BINS = 200
+_Residuals = Literal["relative", "absolute"]
+_ResidualsByTarget = Annotated[
+    Annotated[_Residuals, Tag("all")] | Annotated[dict[str, _Residuals], Tag("by target")], ALL_OR_BY_TARGET
+]
 
 
 def _switch_or_list(value: Any) -> Any:
@@ -32,9 +37,10 @@ class Regression(StudyOfEvents, TargetEvents):
         min_length=1,
     )
     """The regressors by name. The default is one each of linear, gradient_boosting and auto."""
-    residuals: Literal["relative", "absolute"] | None = None
+    residuals: _ResidualsByTarget | None = None
     """Whether the default loss and the ranking go by (estimate − truth)/truth or by estimate − truth. The
-    default is relative if the training targets are positive and keep away from zero."""
+    default is relative if the training targets are positive and keep away from zero. With several
+    targets, it can be a mapping from target to choice."""
     bins: int = Field(10, ge=1, le=_MOST_BINS)
     """The number of equally filled bins in which bias, resolution and coverage are measured."""
     bin_edges: dict[str, Annotated[list[float], Field(min_length=2, max_length=_MOST_BINS + 1)]] = Field(
@@ -53,10 +59,23 @@ class Regression(StudyOfEvents, TargetEvents):
     """Also train on 1/27, 1/9 and 1/3 of the events, which takes about half as long again: true for every
     regressor that learns, false for none, or a list of their names."""
 
+    def study_targets(self) -> list[StudyTarget]:
+        asked = (
+            self.residuals
+            if isinstance(self.residuals, dict)
+            else dict.fromkeys(self.targets, self.residuals)
+        )
+        return [StudyTarget(text, isinstance(self.target, list), asked.get(text)) for text in self.targets]
+
     @property
-    def target_is_energy(self) -> bool:
-        label = self.labels.get(self.targets[0])
-        name = parse(self.targets[0]).column or ""
+    def with_energy_fit(self) -> list[str]:
+        if self.energy_fit is None:
+            return list(filter(self._is_energy, self.targets))
+        return self.targets if self.energy_fit else []
+
+    def _is_energy(self, target: str) -> bool:
+        label = self.labels.get(target)
+        name = parse(target).column or ""
         return bool(_ENERGY.search(name) or (label and re.fullmatch("[kMGT]?eV", label.unit or "")))
 
     @property
@@ -81,6 +100,44 @@ class Regression(StudyOfEvents, TargetEvents):
                 raise ValueError(f"bin_edges.{name}: the edges must rise")
         if not any(map(may_be_pattern, [*self.features, *self.spectators])):
             check_binned(self.profiles, self.bin_edges, [*self.targets, *self.features, *self.spectators])
+        return self
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        taken: dict[str, str] = {}
+        for target in self.study_targets():
+            for name in map(target.output, OUTPUTS):
+                # Letter case does not tell the plots' files apart on every file system.
+                if (other := taken.setdefault(name.lower(), target.text)) != target.text:
+                    raise ValueError(
+                        f"the targets {other} and {target.text} would both have an output named {name}. Give "
+                        "one another name with 'define'"
+                    )
+        return self
+
+    @model_validator(mode="after")
+    def _check_by_target(self) -> Self:
+        mappings: dict[str, dict[str, Any]] = {}
+        if isinstance(self.residuals, dict):
+            mappings["residuals"] = self.residuals
+        for name, options in self.regressors.items():
+            for key in BY_TARGET:
+                given, where = getattr(options, key, None), f"regressors.{name}.{key}"
+                if key in options.search and (
+                    len(self.targets) > 1 or any(isinstance(c[key], dict) for c in options.choices())
+                ):
+                    raise ValueError(f"{where}: a search takes plain formulas, and so a single target")
+                if isinstance(given, dict):
+                    mappings[where] = given
+                elif given and len(self.targets) > 1:
+                    example = f"{{{self.targets[0]}: {given}}}"
+                    raise ValueError(f"{where}: say which target it is for, as in {example}")
+        for where, mapping in mappings.items():
+            for text in mapping:
+                if text not in self.targets:
+                    raise ValueError(f"{where}: {text!r} is no target. {suggest(text, self.targets)}")
+            if where.endswith(".formula") and (absent := [t for t in self.targets if t not in mapping]):
+                raise ValueError(f"{where}: there is none for the target {absent[0]}")
         return self
 
     @model_validator(mode="after")

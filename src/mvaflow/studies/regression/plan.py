@@ -1,6 +1,6 @@
 """The steps of a regression study. Bins and the energy fit enter the last one only."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from mvaflow.pipeline.step import Step
 from mvaflow.studies.regression.options import Regression
@@ -14,7 +14,7 @@ _INTERVAL_EFFORT = 6
 def plan(study: Regression, seed: int, used: UsedSteps) -> list[Step]:
     events = events_step(study, seed, used)
     inputs = evaluation_inputs(study, events, used)
-    residuals = {"residuals": study.residuals}
+    targets = {"targets": [asdict(target) for target in study.study_targets()]}
     for name, options in study.regressors.items():
         trained = train_steps(
             name,
@@ -26,7 +26,10 @@ def plan(study: Regression, seed: int, used: UsedSteps) -> list[Step]:
             rule="train_regressor",
             function="mvaflow.studies.regression.train:train_regressor",
         )
-        trained = [replace(step, options={**step.options, **residuals}) for step in trained]
+        trained = [
+            replace(step, options={**step.options, **targets}, effort=step.effort * len(study.targets))
+            for step in trained
+        ]
         if name in study.with_learning_curve:
             inputs[f"learning_curve/{name}"] = replace(
                 trained[0],
@@ -34,7 +37,7 @@ def plan(study: Regression, seed: int, used: UsedSteps) -> list[Step]:
                 function="mvaflow.studies.regression.train:learning_curve",
                 label=f"regressors.{name}, learning curve",
                 wildcards={"regressor": name},
-                options={"method": options.for_training() | {"interval": None}, **residuals},
+                options={"method": options.for_training() | {"interval": None}, "fold": 0, **targets},
                 publish={},
             )
         for fold, step in enumerate(trained):
@@ -51,16 +54,15 @@ def plan(study: Regression, seed: int, used: UsedSteps) -> list[Step]:
             # A list, since the order matters and the keys of a mapping may be sorted.
             "regressors": [[name, options.method] for name, options in study.regressors.items()],
             "rigid": [name for name, options in study.regressors.items() if options.is_rigid()],
-            **residuals,
-            "target": study.target,
+            **targets,
             "event_id": study.event_id,
             "bins": study.bins,
             "bin_edges": study.bin_edges,
             "profiles": study.profiles,
-            "energy_fit": study.target_is_energy if study.energy_fit is None else study.energy_fit,
+            "energy_fit": study.with_energy_fit,
         },
         inputs=inputs,
         publish={name: name for name in ("summary.json", "curves.json", "scores.parquet")},
-        effort=1.0 + 2 * len(study.regressors),
+        effort=1.0 + 2 * len(study.regressors) * len(study.targets),
     )
     return [*inputs.values(), resolution]

@@ -1,6 +1,7 @@
 """The plots of a regression study."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocato
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.plots.drawing import REFERENCE, label_left, numbers, pages, styles, title
 from mvaflow.report.plots.style import Plot, legend, new_axes, new_figure, wrap
-from mvaflow.studies.regression.report.comparison import Results
+from mvaflow.studies.regression.report.comparison import Results, WholeResults, by_target, file_name
 from mvaflow.studies.regression.summary import (
     AbsoluteBin,
     Curves,
@@ -28,8 +29,18 @@ BinFigure = Callable[[RelativeBin | AbsoluteBin], Measurement]
 _QUANTITIES_PER_FIGURE = 4
 
 
-def figures(results: Results) -> Iterator[Plot]:
-    curves, regressors = results.read("curves.json", Curves), results.summary.regressors
+def figures(results: WholeResults) -> Iterator[Plot]:
+    if isinstance(target := results.options.target, str):
+        curves = {target: results.read("curves.json", Curves)}
+    else:
+        curves = results.read("curves.json", dict[str, Curves])
+    for one, own in by_target(results):
+        for plot in _of_one_target(own, curves[one.text]):
+            yield replace(plot, name=file_name(one, plot.name))
+
+
+def _of_one_target(results: Results, curves: Curves) -> Iterator[Plot]:
+    regressors = results.summary.regressors
     yield from _planes(results, curves.plane)
     yield _residuals(results, curves.residuals)
     if any(found.bins for found in regressors.values()):

@@ -223,8 +223,8 @@ class SampleSize:
 
 
 @dataclass(frozen=True)
-class Summary:
-    """summary.json."""
+class OneTarget:
+    """summary.json, where `target` is no list."""
 
     regressors: Mapping[str, TestedRegressor]
     ranking: list[RegressorRank]
@@ -238,6 +238,41 @@ class Summary:
     @property
     def is_relative(self) -> bool:
         return self.residuals == "relative"
+
+
+@dataclass(frozen=True)
+class RegressorOfTargets:
+    method: str
+    targets: Mapping[str, TestedRegressor]
+    residual_correlations: Mapping[str, Mapping[str, Measurement]]
+    """By one target and then by another, each with its own kind of residual."""
+
+
+@dataclass(frozen=True)
+class TargetRanking:
+    """As in `OneTarget`."""
+
+    ranking: list[RegressorRank]
+    residuals: Literal["relative", "absolute"]
+    stray_targets: int
+
+
+@dataclass(frozen=True)
+class SeveralTargets:
+    """summary.json, where `target` is a list."""
+
+    regressors: Mapping[str, RegressorOfTargets]
+    targets: Mapping[str, TargetRanking]
+    n_folds: int
+    test_events: SampleSize
+
+    def of(self, target: str) -> OneTarget:
+        regressors = {name: found.targets[target] for name, found in self.regressors.items()}
+        own = vars(self.targets[target])
+        return OneTarget(regressors, n_folds=self.n_folds, test_events=self.test_events, **own)
+
+
+Summary = OneTarget | SeveralTargets
 
 
 @dataclass(frozen=True)
@@ -258,7 +293,7 @@ class ResidualHistograms:
 
 @dataclass(frozen=True)
 class Curves:
-    """curves.json, which the plots draw."""
+    """curves.json, which the plots draw. Where `target` is a list, it has one for each target."""
 
     plane: EstimatePlanes
     residuals: ResidualHistograms

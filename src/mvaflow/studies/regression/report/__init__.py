@@ -1,25 +1,35 @@
 """What a regression study says in the report."""
 
+from dataclasses import replace
+
 from mvaflow.report.blocks import Section
 from mvaflow.studies.regression.report import details, verdict
-from mvaflow.studies.regression.report.comparison import Comparison, Results
+from mvaflow.studies.regression.report.comparison import Comparison, Results, WholeResults, by_target
+from mvaflow.studies.regression.report.several import joined
+from mvaflow.studies.regression.summary import SeveralTargets
 from mvaflow.studies.shared.events.report import event_attention, event_parts
 from mvaflow.studies.shared.training.report import method_parts
 
 
-def section(results: Results) -> Section:
+def section(results: WholeResults) -> Section:
+    sections = {target: _of_one_target(own) for target, own in by_target(results)}
+    if isinstance(results.summary, SeveralTargets):
+        whole = joined(results, results.summary, sections)
+    else:
+        (whole,) = sections.values()
+    return replace(
+        whole,
+        attention=[*whole.attention, *event_attention(results)],
+        parts=[*whole.parts, *event_parts(results)],
+    )
+
+
+def _of_one_target(results: Results) -> Section:
     study = Comparison(results)
+    infos = {name: entry.info for name, entry in results.summary.regressors.items()}
     return Section(
         answer=verdict.answer(study),
         headline=study.table("headline", "The regressors on the test events, the best first.", n_columns=4),
-        attention=[*verdict.attention(study), *event_attention(results)],
-        parts=[
-            *details.parts(study),
-            *method_parts(
-                results,
-                results.options.split.n_folds,
-                {name: entry.info for name, entry in results.summary.regressors.items()},
-            ),
-            *event_parts(results),
-        ],
+        attention=list(verdict.attention(study)),
+        parts=[*details.parts(study), *method_parts(results, results.options.split.n_folds, infos)],
     )

@@ -1,6 +1,6 @@
 """A study's regressors side by side, in the terms of its kind of residual."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from mvaflow.metrics.measurement import Measurement
@@ -8,9 +8,25 @@ from mvaflow.report.blocks import Table
 from mvaflow.report.results import StudyResults
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.regression.options import Regression
-from mvaflow.studies.regression.summary import Summary, TestedRegressor
+from mvaflow.studies.regression.summary import OneTarget, Summary, TestedRegressor
+from mvaflow.studies.regression.targets import StudyTarget
 
-Results = StudyResults[Regression, Summary]
+WholeResults = StudyResults[Regression, Summary]
+Results = StudyResults[Regression, OneTarget]
+
+
+def by_target(results: WholeResults) -> Iterator[tuple[StudyTarget, Results]]:
+    """The results as those of a study of each target alone."""
+    options, summary = results.options, results.summary
+    for target in options.study_targets():
+        alone = options.model_copy(update={"target": target.text, "residuals": target.residuals})
+        own = summary if isinstance(summary, OneTarget) else summary.of(target.text)
+        yield target, StudyResults(results.name, alone, own, results.files)
+
+
+def file_name(target: StudyTarget, name: str) -> str:
+    """Of one target's plot or table."""
+    return f"{target.name}-{name}" if target.is_listed else name
 
 
 @dataclass(frozen=True)
