@@ -109,6 +109,7 @@ NamedFormulas = Annotated[dict[str, FormulaText], Field(max_length=1000), AfterV
 
 _FOR_FILES = ("files", "test_files", "friends", "tree", "columns", "skip_lines")
 _FOR_GENERATORS = ("generate", "n_events", "parameters")
+_NORMALISATIONS = ("yield", "yield_before_selection", "cross_section")
 _NO_SUM = (
     "sum_of_weights is {!r}; it takes a number, 'unskimmed', "
     "or a tree and branch of the files such as Runs/genEventSumw"
@@ -162,6 +163,8 @@ class SampleDefaults(Options):
     """Each event's weight: the generator weight times any scale factors."""
     yield_: Positive | None = Field(default=None, alias="yield")
     """The number of events expected after the selection. The weights are scaled to this sum."""
+    yield_before_selection: Positive | None = None
+    """In place of `yield`: the number expected after the sample's own selection, and before the study's."""
     cross_section: Positive | None = None
     """In pb. The weights are scaled by cross_section × luminosity / sum_of_weights."""
     luminosity: Positive | None = None
@@ -183,9 +186,9 @@ class SampleDefaults(Options):
             unfit |= {"parameters"} if self.generate not in (None, both["generate"]) else set()
         else:
             unfit |= set(_FOR_GENERATORS)
-        if own.get("cross_section") is not None:
-            unfit.add("yield")
-        elif own.get("yield") is not None or both.get("cross_section") is None:
+        if given := {key for key in _NORMALISATIONS if own.get(key) is not None}:
+            unfit |= set(_NORMALISATIONS) - given
+        if "cross_section" in unfit or both.get("cross_section") is None:
             unfit |= {"cross_section", "luminosity", "sum_of_weights"}
         sample = {key: value for key, value in defaults.items() if key not in unfit} | own
         if sample.get("sum_of_weights") != "unskimmed" and "generator_weight" not in own:
@@ -240,6 +243,8 @@ class Sample(SampleDefaults):
 
     @model_validator(mode="after")
     def _check_normalisation(self) -> Self:
+        if self.yield_before_selection and (self.yield_ or self.cross_section):
+            raise ValueError("yield_before_selection takes the place of yield and cross_section")
         if self.cross_section is None:
             for name in ("luminosity", "sum_of_weights"):
                 if getattr(self, name) is not None:
@@ -277,7 +282,7 @@ class Sample(SampleDefaults):
 
     @property
     def is_normalised(self) -> bool:
-        return self.yield_ is not None or self.cross_section is not None
+        return bool(self.yield_ or self.yield_before_selection or self.cross_section)
 
 
 def _with_defaults(value: Any, info: ValidationInfo) -> Any:

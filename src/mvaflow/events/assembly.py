@@ -15,7 +15,7 @@ from mvaflow.events.file_events import require_features
 from mvaflow.events.generators.registry import LOG_DENSITIES
 from mvaflow.events.groups import find_groups
 from mvaflow.events.leaks import reason_by_values, refuse_leaking_features
-from mvaflow.events.loading import Loader
+from mvaflow.events.loading import LoadedSample, Loader
 from mvaflow.events.names import reason_by_name
 from mvaflow.events.overlaps import locate_row, refuse_groups_on_both_sides, refuse_shared_entries
 from mvaflow.events.sample import Events, Fold, Normalisation
@@ -159,7 +159,10 @@ def _normalisation(loader: Loader, raw: FloatArray) -> Normalisation | None:
     counted, totals, rests, start = np.zeros(len(raw)), [], [], 0
     for sample in loader.samples:
         options, rows = sample.options, slice(start, start := start + sample.n_events)
-        if not sample.n_events and not sample.uncounted > 0:
+        if options.yield_before_selection:
+            counted[rows], total = raw[rows], options.yield_before_selection
+            rest = _deselected_weight(sample, raw[rows])
+        elif not sample.n_events and not sample.uncounted > 0:
             total, rest = 0.0, 1.0
         elif options.yield_:
             counted[rows], total, rest = raw[rows], options.yield_, 0.0
@@ -171,7 +174,7 @@ def _normalisation(loader: Loader, raw: FloatArray) -> Normalisation | None:
         else:
             total = rest = 1.0
         if not (weight_sum := rest + counted[rows].sum()) > 1e-12 * abs(counted[rows]).sum():
-            key = "yield" if options.yield_ else "cross_section"
+            key = "cross_section" if options.cross_section else "yield"
             raise InputError(
                 f"{sample.name} cannot be scaled to its {key}: its weights sum to {weight_sum:.3g}, "
                 "and the sum must be above zero."
@@ -179,6 +182,18 @@ def _normalisation(loader: Loader, raw: FloatArray) -> Normalisation | None:
         totals.append(total)
         rests.append(rest)
     return Normalisation(raw, counted, np.array(totals), np.array(rests))
+
+
+def _deselected_weight(sample: LoadedSample, selected: FloatArray) -> float:
+    """Of the events that pass the sample's own selection, and fail the study's."""
+    if (before := sample.cut_flow.weight_before(len(sample.options.selection))) is None:
+        return 0.0
+    if not np.isfinite(before):
+        raise InputError(
+            f"{sample.name} has a yield_before_selection, so the events that the study's selection removes "
+            f"need weights too, and {sample.options.weight} has no finite value in some."
+        )
+    return before - float(selected.sum())
 
 
 def _without_unfit_matches(events: Events, loader: Loader) -> Events:

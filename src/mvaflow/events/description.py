@@ -53,7 +53,7 @@ class SampleDescription:
     n_events: int
     yield_: Measurement
     """The sum of the selected events' weights."""
-    normalisation: Literal["yield", "cross_section"] | None
+    normalisation: Literal["yield", "yield_before_selection", "cross_section"] | None
     """The option to which the weights were scaled."""
     effective_events: float
     negative_fraction: float

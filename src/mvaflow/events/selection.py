@@ -97,6 +97,13 @@ class CutFlow:
         """Before each cut, and after the last."""
         return [*(line.n_events for line in self._before), self._n_selected]
 
+    def weight_before(self, index: int) -> float | None:
+        """The sum of the weights that reach a cut. None if no event is lost from there on."""
+        if self._counts()[index] == self._n_selected:
+            return None
+        line = self._before[index]
+        return float(line.weight) if self._is_weighted else float(line.n_events)
+
     def require_events(self, sample: str, source: str) -> None:
         if not self._n_selected:
             raise InputError(f"{sample}: {self.why_empty(source)}")

@@ -88,16 +88,21 @@ def describe_samples(
     for i, sample in enumerate(samples):
         options, rows = sample.options, slice(start, start := start + sample.n_events)
         weight = events.weight[rows]
-        total = options.yield_ or weight.sum()
+        # A yield before the selection is exact too, if the selection removes nothing.
+        is_whole = sample.cut_flow.weight_before(len(options.selection)) is None
+        given = options.yield_ or (options.yield_before_selection if is_whole else None)
+        total = given or weight.sum()
         sampling = Sampling(weight, None if events.group is None else events.group[rows])
         described.append(
             SampleDescription(
                 name=sample.name,
                 side=sample.side,
                 n_events=sample.n_events,
-                yield_=Measurement(total, 0.0 if options.yield_ else sampling.variance(weight) ** 0.5),
+                yield_=Measurement(total, 0.0 if given else sampling.variance(weight) ** 0.5),
                 normalisation="yield"
-                if options.yield_
+                if given
+                else "yield_before_selection"
+                if options.yield_before_selection
                 else "cross_section"
                 if options.cross_section
                 else None,

@@ -102,3 +102,14 @@ def test_many_classes_in_categories(tmp_path):
             assert_closes(
                 whole["categories"][category]["classes"][name]["efficiency"], true, largest_error=0.04
             )
+    x = np.array([[0.5, np.nan, 0], [0.5, 1, 1]])
+    np.testing.assert_allclose(np.column_stack(list(run_onnx(model, x).values())), model.predict(x))
+
+
+def test_each_category_searches_for_its_own_options(tmp_path):
+    tree = {"method": "tree", "search": {"max_depth": [1, 2]}}
+    study = run_study(tmp_path, options(classifiers={"tree": tree}, variations={}), FEW)
+    parts = study.summary["classifiers"]["tree"]["categories"]
+    losses = [own["info"]["search"]["trials"][0]["loss"]["value"] for own in parts.values()]
+    assert losses[0] != losses[1]
+    assert [own["working_point"] for own in parts.values()] == ["half", "half"]

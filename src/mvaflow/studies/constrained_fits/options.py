@@ -96,7 +96,9 @@ class ConstrainedFit(Fit):
                 formula.require(variables)
             self._check_single_event()
         elif unusable := [
-            key for key in ("weight", "yield_", "cross_section", "test_files") if getattr(self.events, key)
+            key
+            for key in ("weight", "yield_", "yield_before_selection", "cross_section", "test_files")
+            if getattr(self.events, key)
         ]:
             raise ValueError(
                 f"events.{unusable[0].rstrip('_')} has no use here: each row is fitted by itself"

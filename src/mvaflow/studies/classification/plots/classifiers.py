@@ -131,4 +131,4 @@ def frame_boundary(axes: Axes, boundary: Boundary, label: Callable[[str], str]) 
     if not 1e-3 < y[-1] - y[0] < 1e5:  # A shared power of ten would run into the title.
         axes.yaxis.set_major_formatter("{x:.6g}")
     label_below(axes, across)
-    label_left(axes, wrap(up, 24, 3))
+    axes.set_ylabel(wrap(up, 24, 3))  # Each category has its own two features.

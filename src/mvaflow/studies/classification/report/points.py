@@ -7,6 +7,7 @@ from mvaflow.report.blocks import Figures, Part, Table
 from mvaflow.studies.classification.report import tables
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.classification.summary import Summary
+from mvaflow.wording import listed
 
 _ADDITIVE = ("fisher", "naive_bayes", "cuts")
 
@@ -40,7 +41,7 @@ def points_part(results: Results) -> Iterator[Part]:
     options = results.options.classifiers
     if blind := [n for n, o in options.items() if o.method in _ADDITIVE and not getattr(o, "basis", None)]:
         blocks.append(
-            f"The method of {', '.join(blind)} cannot combine {name} with a feature, so it ranks the events "
+            f"The method of {listed(blind)} cannot combine {name} with a feature, so it ranks the events "
             "much alike at every value. Trees and networks can."
         )
     yield Part(f"Each value of {name}", blocks)

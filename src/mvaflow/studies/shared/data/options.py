@@ -11,7 +11,15 @@ from mvaflow.config.samples import LabelledEvents, UnlabelledEvents
 from mvaflow.config.sources import Sample, require_unique
 from mvaflow.studies.shared.templates.options import FitOfStudy
 
-_OF_SIMULATION = ("generate", "test_files", "weight", "yield_", "cross_section", "data_driven")
+_OF_SIMULATION = (
+    "generate",
+    "test_files",
+    "weight",
+    "yield_",
+    "yield_before_selection",
+    "cross_section",
+    "data_driven",
+)
 
 
 def _with_default_tree(value: Any, info: ValidationInfo) -> Any:

@@ -75,7 +75,8 @@ def _without_files(study: EventOptions, options: Mapping[str, Any]) -> dict[str,
 
 
 def _for_one_file(sample: Sample) -> dict[str, Any]:
-    unneeded = {"files", "test_files", "friends", "name", "yield_", "luminosity", "data_driven"}
+    unneeded = {"files", "test_files", "friends", "name", "luminosity", "data_driven"}
+    unneeded |= {"yield_", "yield_before_selection"}
     return sample.model_dump(mode="json", by_alias=True, exclude=unneeded) | {
         "cross_section": sample.cross_section and 1.0,  # A sum_of_weights goes only with one.
         "friends": [friend.model_dump(exclude={"files"}) for friend in sample.friends],

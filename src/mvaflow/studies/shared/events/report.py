@@ -10,7 +10,12 @@ from mvaflow.report.results import StudyResults
 
 _FEW_EFFECTIVE_EVENTS = 100
 _MANY_COPIES = 0.01
-_NORMALISATIONS = {"yield": "given yield", "cross_section": "cross section × luminosity", None: "as given"}
+_NORMALISATIONS = {
+    "yield": "given yield",
+    "yield_before_selection": "given yield before the selection",
+    "cross_section": "cross section × luminosity",
+    None: "as given",
+}
 
 
 def event_parts(results: StudyResults[Study, object]) -> list[Part]:
