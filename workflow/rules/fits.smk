@@ -64,3 +64,26 @@ rule constrained_fit:
         script=launcher("constrained_fit.py"),
     shell:
         "{params.script:q} {wildcards.study} {threads}"
+
+
+TEMPLATE_FIT = tasks("template_fit/{study}")
+
+
+rule template_fit:
+    """Fit a workspace: the signal strength, its significance and its upper limit."""
+    input:
+        files=TEMPLATE_FIT.user_files,
+        templates=TEMPLATE_FIT.needs("templates"),
+    output:
+        TEMPLATE_FIT.receipt,
+    log:
+        TEMPLATE_FIT.log,
+    conda:
+        ENVIRONMENT
+    threads: TEMPLATE_FIT.threads
+    resources:
+        **TEMPLATE_FIT.resources,
+    params:
+        script=launcher("template_fit.py"),
+    shell:
+        "{params.script:q} {wildcards.study} {threads}"

@@ -1,9 +1,10 @@
 """The fit of a HistFactory workspace, and all that follows from it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
-from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,21 +31,33 @@ from mvaflow.fitting.histfactory.workspace import read_workspace
 
 
 def fit_workspace(
-    workspace: str | PathLike[str] | Mapping[str, Any],
+    workspace: str | Path | Mapping[str, Any],
     *,
     measurement: str | None = None,
     blind: Mapping[str, Sequence[bool]] | bool = False,
+    mu_bounds: tuple[float, float] | None = None,
 ) -> "WorkspaceFit":
     """Reads a HistFactory workspace, from a JSON file or as a dict. Each result is computed when first used.
 
     `measurement` is the first unless named. `blind` gives, by channel, whether each bin's data are to be left
-    unread; True means all bins.
+    unread; True means all bins. `mu_bounds` replace the measurement's bounds on the signal strength.
     """
-    try:
+    with naming("The workspace" if isinstance(workspace, Mapping) else workspace):
         likelihood = Likelihood.of(read_workspace(workspace), measurement)
+        if mu_bounds:
+            if not mu_bounds[0] < mu_bounds[1]:
+                raise InputError(f"mu_bounds are {mu_bounds}, and must rise.")
+            likelihood = likelihood.with_range(*mu_bounds)
         return WorkspaceFit(likelihood, _blind_bins(likelihood, blind))
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Starts a message about a workspace with its name."""
+    try:
+        yield
     except InputError as error:
-        error.args = (f"{'The workspace' if isinstance(workspace, Mapping) else workspace}: {error}",)
+        error.args = (f"{source}: {error}",)
         raise
 
 

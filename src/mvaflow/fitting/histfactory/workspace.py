@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -121,9 +120,10 @@ class Workspace(_Part):
         raise InputError(f"there is no measurement {name!r}. {suggest(str(name), known)}")
 
 
-def read_workspace(source: str | PathLike[str] | Mapping[str, Any]) -> Workspace:
+def read_workspace(source: str | Path | Mapping[str, Any]) -> Workspace:
     """A file, or what `json.load` makes of one. The caller adds the file's name to a message."""
-    content = source if isinstance(source, Mapping) else _read_json(Path(source))
+    file: Any = Path(source) if isinstance(source, str) else source
+    content = source if isinstance(source, Mapping) else _read_json(file)
     if not isinstance(content, Mapping) or "channels" not in content:
         is_patch = isinstance(content, list) or (isinstance(content, Mapping) and "patches" in content)
         advice = " If it is a patch, apply it to its background workspace first." * is_patch

@@ -26,9 +26,11 @@ class TemplateFit(FitOfStudy, Study):
     an analysis that will have far more simulated events."""
     workspace: Annotated[Files, Field(max_length=1)] | None = None
     """A HistFactory workspace in JSON. Its data count as public."""
+    measurement: str | None = None
+    """Which of that workspace's measurements gives the settings. By default, the first."""
     toys: Annotated[int, Field(ge=0, le=10_000_000)] | None = None
-    """The number of pseudo-experiments that check the asymptotic formulas. By default they run for a study
-    whose signal-rich bins expect under ten events in all."""
+    """The number of pseudo-experiments for each hypothesis, at least 100, or 0 for none. By default 5,000 run
+    for a study whose bins with s/b above 0.1 expect under ten background events in all."""
 
     def uses(self) -> list[Use]:
         return [Use(study=self.study)] if self.study else []
@@ -66,5 +68,9 @@ class TemplateFit(FitOfStudy, Study):
         for key in _OF_A_STUDY if self.workspace else ():
             if getattr(self, key) != type(self).model_fields[key].get_default(call_default_factory=True):
                 raise ValueError(f"{key} goes with study. A workspace is fitted as it is")
+        if self.measurement and not self.workspace:
+            raise ValueError("measurement goes with workspace")
+        if self.toys and self.toys < 100:
+            raise ValueError(f"toys: a limit needs at least 100, not {self.toys}")
         require_unique("free sample", self.free)
         return self

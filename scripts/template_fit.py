@@ -1,0 +1,8 @@
+"""Fit a workspace: the signal strength, its significance and its upper limit."""
+
+import sys
+
+from mvaflow.pipeline.worker import run_task
+
+results, study, threads = sys.argv[1:]
+run_task(results, f"template_fit/{study}", int(threads))
