@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 
 from benchmarks.unfolding_toys import Experiment, true_matrix
 from mvaflow.fitting.unfolding import DATA, SIMULATION, Unfolding
@@ -63,6 +64,15 @@ def test_an_empty_bin_has_an_error_that_follows_the_true_yields():
 )
 def test_a_matrix_within_three_errors_of_a_singular_one_gives_no_yields(matrix, n_simulated, expected):
     assert two_classes([[10, 5]], n_simulated, np.array(matrix)).is_determined.tolist() == [expected]
+
+
+def test_many_classes_that_each_stand_out_are_determined():
+    matrix = 0.6 * np.eye(20) + 0.02
+    covariance = block_diag(*((np.diag(line) - np.outer(line, line)) / 100 for line in matrix))
+    unfolding = Unfolding(
+        np.ones((1, 20)), np.eye(20), matrix[None], covariance, np.empty((0, 1, 20, 20)), []
+    )
+    assert unfolding.yields == pytest.approx(np.ones((1, 20)))
 
 
 def test_the_errors_cover_with_negative_weights_shared_collisions_and_a_variation():

@@ -13,7 +13,8 @@ from mvaflow.fitting.linear import least_squares
 DATA, SIMULATION = "data statistics", "simulation statistics"
 """The sources beside the variations, whose names hold no space."""
 _CLEAR = 3.0
-"""The errors by which a matrix's determinant must differ from zero for its inverse to be near linear."""
+"""The errors by which a matrix must differ from a singular one for its inverse to be near linear."""
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,16 @@ class Unfolding:
 
     @cached_property
     def is_determined(self) -> BoolArray:
-        """By bin: whether its matrix tells the classes apart. The error of ln det ε is that of tr(ε⁻¹δε)."""
+        """By bin: whether its matrix tells the classes apart. A singular value uᵀεv changes by uᵀδεv."""
         found, size = [], self.efficiencies[0].size
         for i, matrix in enumerate(self.efficiencies):
-            if np.linalg.matrix_rank(matrix) < len(matrix):
-                found.append(False)
-                continue
-            slopes, cells = np.linalg.inv(matrix).T.ravel(), slice(i * size, (i + 1) * size)
-            found.append(slopes @ self.efficiency_covariance[cells, cells] @ slopes < _CLEAR**-2)
+            left, singular, right = np.linalg.svd(matrix)
+            slopes, cells = (
+                np.einsum("ks,sj->skj", left, right).reshape(-1, size),
+                slice(i * size, (i + 1) * size),
+            )
+            variances = np.sum(slopes @ self.efficiency_covariance[cells, cells] * slopes, axis=1)
+            found.append((singular**2 > _CLEAR**2 * variances).all() and singular[-1] > _ROUNDING)
         return np.broadcast_to(found, len(self.counts))
 
     @cached_property
