@@ -90,3 +90,12 @@ def test_mistakes_get_a_message(variations, message):
 )
 def test_a_weight_is_told_from_a_quantity_that_shapes_one(formula, columns):
     assert set(varying_columns(Shift(weight_factor=formula), Definitions({}))) == columns
+
+
+def test_other_files_are_refused_where_none_of_their_events_would_be_tested():
+    sample = {"files": "a.root", "test_files": "b.root"}
+    variations = {"shower": {"files": "c.root", "samples": "signal"}}
+    with pytest.raises(ValidationError, match="signal has test_files, so other files would leave it no test"):
+        LabelledEvents.model_validate(
+            {"signal": sample, "background": sample, "features": "x", "variations": variations}
+        )

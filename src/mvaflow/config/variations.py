@@ -172,6 +172,10 @@ def _check_other_events(shift: Shift, samples: Mapping[str, Sample]) -> None:
     if others and shift.yield_:
         raise ValueError("yield is that of one sample: name it in 'samples'")
     for name, sample in samples.items():
+        if shift.files and sample.test_files:
+            raise ValueError(
+                f"{name} has test_files, so other files would leave it no test events. Use tree, or a split"
+            )
         if shift.tree and not (shift.files or sample.files):
             raise ValueError(f"{name} is generated, and has no tree")
         # Another tree of the same file comes along with other files, unless the events' own tree changes.
