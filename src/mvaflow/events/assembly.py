@@ -17,10 +17,11 @@ from mvaflow.events.groups import find_groups
 from mvaflow.events.leaks import reason_by_values, refuse_leaking_features
 from mvaflow.events.loading import LoadedSample, Loader
 from mvaflow.events.names import reason_by_name
-from mvaflow.events.overlaps import locate_row, refuse_groups_on_both_sides, refuse_shared_entries
+from mvaflow.events.overlaps import first_rows, locate_row, refuse_groups_on_both_sides
 from mvaflow.events.sample import Events, Fold, Normalisation
 from mvaflow.events.splits import folds_from_numbers, random_fold_numbers, random_split
 from mvaflow.events.storage import MATRIX
+from mvaflow.events.sweights import independence
 from mvaflow.events.tables import StudyTables
 from mvaflow.events.weights import sample_scales
 from mvaflow.events.yields import describe_samples, require_positive_sums
@@ -42,8 +43,8 @@ class SelectedEvents:
 def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     """The feature matrix is written into `output`, and mapped from there."""
     study, loader = tables.study, Loader(tables, output / MATRIX)
-    refuse_shared_entries(loader.origins)
     events, label_names = _assemble(loader)
+    first_row = first_rows(loader.origins, events.weight)
     require_one_category(events)
     events = _without_unfit_matches(events, loader)
     has_target = isinstance(study, TargetEvents)
@@ -51,7 +52,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     for name in set(allowed) - set(events.features):
         raise InputError(f"allow_separating: {name!r} is not a feature. {suggest(name, events.features)}")
     refuse_leaking_features(events, allowed, has_target, isinstance(study, ReweightedEvents))
-    groups = find_groups(events, loader.origins, has_target)
+    groups = find_groups(events, loader.origins, first_row, has_target)
     events = replace(events, group=groups.numbers() if groups.ties or study.event_id else None)
     folds, side = _split(events, loader, tables.seed)
     refuse_groups_on_both_sides(groups, side, loader.origins, events.has_test_files)
@@ -80,6 +81,8 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
         loader.samples,
         lambda row: locate_row(loader.origins, row).removeprefix(f"{tables.folder}/"),
     )
+    if any(ties.bond == "entry" for ties in groups.ties):
+        description["independence"] = independence(events, first_row)
     description["suspect_features"] = _suspect_features(loader)
     events = replace(events, generator=_known_generator(study, events))
     return SelectedEvents(events, folds, [origin.entries for origin in loader.origins], description)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from mvaflow.metrics.measurement import Measurement
 
-Bond = Literal["event_id", "event_number", "shared_values", "copies"]
+Bond = Literal["entry", "event_id", "event_number", "shared_values", "copies"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class TiedRows:
     def why(self) -> str:
         names = ", ".join(self.columns[:6]) + ", …" * (len(self.columns) > 6)
         return {
+            "entry": "the same entry of the same file",
             "event_id": f"the same event_id ({names})",
             "event_number": f"the same event number ({names})",
             "shared_values": f"the same event-level values ({names})",
@@ -103,6 +104,8 @@ class EventsDescription:
     suspect_features: dict[str, str]
     """The features whose names suggest that real data lack them, each with the reason."""
     tied_rows: list[TiedRows] = field(default_factory=list)
+    independence: dict[str, float] = field(default_factory=dict)
+    """With sWeights: for each feature, the p-value of its independence of the fitted variable."""
     classes: list[str] = field(default_factory=list)
     """The names under the study's `classes`."""
 

@@ -73,8 +73,10 @@ class Groups:
         return described
 
 
-def find_groups(events: Events, origins: Sequence[Origin], has_target: bool) -> Groups:
+def find_groups(events: Events, origins: Sequence[Origin], first_row: IntArray, has_target: bool) -> Groups:
+    """`first_row` is that of each row's entry, which sWeights put in several classes."""
     groups = Groups(np.arange(len(events.y)))
+    groups.join("entry", [], first_row)
     ends = np.cumsum([len(origin.entries) for origin in origins])
     if identifiers := list(events.spectators.values()):
         # Simulated samples number their events independently. So an identifier that recurs in another
@@ -82,8 +84,7 @@ def find_groups(events: Events, origins: Sequence[Origin], has_target: bool) -> 
         groups.join("event_id", list(events.spectators), _earliest([*identifiers, events.sample]))
         groups.merge(_earliest(identifiers), np.arange(len(events.y)))
     _join_event_numbers(groups, origins, ends)
-    if (earlier := find_copies(events.x, events.y if has_target else None)) is not None:
-        groups.join("copies", [], earlier)
+    _join_copies(groups, events, first_row, has_target)
     _join_shared_values(groups, events, ends, _earliest(identifiers) if identifiers else _numbers(origins))
     is_inferred = any(ties.bond != "event_id" for ties in groups.ties)
     if is_inferred and 2 * np.bincount(groups.leader).max() > max(len(events.y), 20):
@@ -93,6 +94,15 @@ def find_groups(events: Events, origins: Sequence[Origin], has_target: bool) -> 
             "split. Name the columns that identify a collision in 'event_id'."
         )
     return groups
+
+
+def _join_copies(groups: Groups, events: Events, first_row: IntArray, has_target: bool) -> None:
+    earlier = np.arange(len(first_row))
+    is_first = first_row == earlier
+    rows = slice(None) if is_first.all() else np.flatnonzero(is_first)
+    if (found := find_copies(events.x[rows], events.y[rows] if has_target else None)) is not None:
+        earlier[rows] = earlier[rows][found]
+        groups.join("copies", [], earlier)
 
 
 def _earliest(columns: Sequence[Column]) -> IntArray:

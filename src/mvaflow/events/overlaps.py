@@ -6,11 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from mvaflow.arrays import IntArray
+from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.errors import InputError
 from mvaflow.events.description import TiedRows
 from mvaflow.events.groups import Groups
 from mvaflow.events.loading import Origin
+from mvaflow.events.sweights import tell_classes_apart
 
 
 def _with_equal_content(origins: Sequence[Origin]) -> list[list[Origin]]:
@@ -21,23 +22,37 @@ def _with_equal_content(origins: Sequence[Origin]) -> list[list[Origin]]:
     return list(by_content.values())
 
 
-def refuse_shared_entries(origins: Sequence[Origin]) -> None:
-    """No entry of a file, or of a copy of it, may be selected twice."""
+def first_rows(origins: Sequence[Origin], weight: FloatArray | None = None) -> IntArray:
+    """For each row, the first that has the same entry of the same file, or of a copy of it.
+
+    An entry may be selected twice only for different classes, with a `weight` that tells them apart.
+    """
+    ends = np.cumsum([0, *(len(origin.entries) for origin in origins)])
+    starts, first = dict(zip(map(id, origins), ends, strict=False)), np.arange(ends[-1])
     for same in _with_equal_content(origins):
         for a, b in combinations(same, 2):
-            if not (n := len(np.intersect1d(a.entries, b.entries, assume_unique=True))):
+            _, in_a, in_b = np.intersect1d(a.entries, b.entries, assume_unique=True, return_indices=True)
+            in_a, in_b, n = starts[id(a)] + in_a, starts[id(b)] + in_b, len(in_a)
+            are_classes = a.sample.side != b.sample.side
+            if not n or (
+                are_classes and weight is not None and tell_classes_apart(weight[in_a], weight[in_b])
+            ):
+                first[in_b] = first[in_a]
                 continue
             events = f"{n:,} events of {a.source}" + f" and of its copy {b.source}" * (a.source != b.source)
             if a.sample is not b.sample:
                 raise InputError(
                     f"The same {events} are in both {a.sample.name} and {b.sample.name}. "
-                    "Give the two samples selections that no event passes both of."
+                    "Give the two samples selections that no event passes both of"
+                    + ", or weights that tell them apart, such as sWeights" * are_classes
+                    + "."
                 )
             if a.for_testing != b.for_testing:
                 raise InputError(f"{a.sample.name}: the same {events} are in both files and test_files.")
             raise InputError(
                 f"{a.sample.name}: the same {events} are listed twice, which would leak across the split."
             )
+    return first
 
 
 def locate_row(origins: Sequence[Origin], row: int) -> str:

@@ -78,7 +78,7 @@ def _draw_yields(axes: Axes, stack: Stack, shown: list[str], data_label: str) ->
             label = None if i else "Blind"
             axes.axvspan(*edges[blind : blind + 2], color="0.92", linewidth=0, zorder=0, label=label)
     filled = total[total > 0]
-    if len(filled) and np.quantile(filled, 0.25) < highest / 100:
+    if len(filled) and np.quantile(filled, 0.25) < highest / 30:
         axes.set_yscale("log")
         axes.set_ylim(max(min(filled.min() / 3, highest / 1e3), highest / 1e7), 2 * highest)
     else:

@@ -89,13 +89,18 @@ class _Study:
     def signals(self, quantity: _Quantity | None = None) -> dict[str, BoolArray]:
         """The samples of each signal that goes with a quantity, by its name."""
         parameter = self.simulation.events.parameter
-        if not parameter:
-            return {"Signal": self.is_signal}
+        if not parameter or (quantity and quantity.score):
+            return {"Signal": self.signal_at(quantity.point if quantity else 0)}
         return {
             f"Signal, {parameter.name} = {label}": self.signal_at(point)
             for point, label in enumerate(parameter.points)
-            if not (quantity and quantity.score) or point == quantity.point
         }
+
+    def backgrounds(self) -> dict[str, int]:
+        """The number of each sample, the smallest first."""
+        samples = enumerate(self.simulation.description.samples)
+        rising = sorted(samples, key=lambda item: item[1].yield_.value)
+        return {sample.name: number for number, sample in rising if not self.is_signal[number]}
 
     def quantities(self) -> Iterator[_Quantity]:
         for point, scores in enumerate(self.scores):
@@ -219,7 +224,7 @@ def _region(
             part = Place(
                 None if value is None else point_label(value), score.channels[quantity.category][1]
             ).key
-        stack = tally.stack(names, signals, counts)
+        stack = tally.stack(study.backgrounds(), signals, counts)
         compared.append(Compared(quantity.name, bool(score), part, stack, tally.p_value(signals, counts)))
     total, samples = overall.tally.total, np.arange(len(names))
     return Region(

@@ -9,7 +9,7 @@ from mvaflow.errors import InputError
 from mvaflow.events.evaluation_storage import load_spectators
 from mvaflow.events.groups import Groups, find_groups
 from mvaflow.events.loading import Loader, Origin
-from mvaflow.events.overlaps import locate_row, refuse_shared_entries
+from mvaflow.events.overlaps import first_rows, locate_row
 from mvaflow.events.sample import Events, Fold
 from mvaflow.events.spectators import read_spectators
 from mvaflow.events.storage import MATRIX
@@ -27,14 +27,14 @@ def prepare_data(job: Job) -> None:
     spectators = list(load_spectators(job.inputs["spectators"])) if "spectators" in job.inputs else []
     tables = study_tables(job)
     study, loader = tables.study, Loader(tables, job.output / MATRIX, settled=formulas)
-    refuse_shared_entries(loader.origins)
+    first_row = first_rows(loader.origins)
     x, entries = loader.matrix.mapped(), [origin.entries for origin in loader.origins]
     _refuse_trained(x, simulation.events, job.threads)
     sample = np.repeat(np.arange(len(loader.samples)), [sample.n_events for sample in loader.samples])
     identifiers = {parse(t).column or t: np.asarray(loader.column("event_id", t)) for t in study.event_id}
     names = tuple(sample.name for sample in loader.samples)
     events = Events(tuple(formulas), x, np.zeros(len(x)), np.ones(len(x)), sample, names, None, identifiers)
-    groups = find_groups(events, loader.origins, has_target=False)
+    groups = find_groups(events, loader.origins, first_row, has_target=False)
     _refuse_overlapping_files(groups, loader.origins)
     description = DataDescription(
         features=list(formulas),

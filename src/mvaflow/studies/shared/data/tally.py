@@ -1,7 +1,7 @@
 """One distribution of the simulated events: by process, under each variation, and against the data."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.special import chdtrc
@@ -38,11 +38,12 @@ class Tally:
     def total(self, samples: BoolArray) -> Measurement:
         return Measurement(float(self.yields[samples].sum()), float(self._covariance(samples).sum() ** 0.5))
 
-    def stack(self, names: Sequence[str], signals: Mapping[str, BoolArray], data: FloatArray) -> Stack:
-        backgrounds = sorted(np.flatnonzero(~self._is_signal).tolist(), key=lambda i: self.yields[i].sum())
+    def stack(
+        self, backgrounds: Mapping[str, int], signals: Mapping[str, BoolArray], data: FloatArray
+    ) -> Stack:
         return Stack(
             self.edges,
-            stacked={names[i]: self.yields[i] for i in backgrounds},
+            stacked={name: self.yields[sample] for name, sample in backgrounds.items()},
             error=np.sqrt(np.diag(self._covariance(~self._is_signal))),
             overlaid={name: self.yields[samples].sum(axis=0) for name, samples in signals.items()},
             data=data,

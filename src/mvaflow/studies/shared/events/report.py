@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from mvaflow.config.base import Study
 from mvaflow.events.description import EventsDescription
-from mvaflow.report.blocks import Cell, Part, Table
+from mvaflow.report.blocks import Cell, Part, Table, probability
 from mvaflow.report.results import StudyResults
+from mvaflow.wording import listed
 
 _FEW_EFFECTIVE_EVENTS = 100
 _MANY_COPIES = 0.01
@@ -33,6 +34,14 @@ def event_parts(results: StudyResults[Study, object]) -> list[Part]:
         rows = [(results.label(name), n, n / n_events) for name, n in stored.n_missing.items()]
         caption = "Features with missing values. No event is dropped for them."
         blocks.append(Table("missing-values", caption, ["Feature", "Events", "Fraction"], rows))
+    if stored.independence:
+        caption = (
+            "The same events are in several classes, with different weights. As sWeights, these are right "
+            "only for a feature that is independent of the fitted variable within each class. A small "
+            "p-value says that it is not."
+        )
+        tests = [(results.label(name), probability(p)) for name, p in stored.independence.items()]
+        blocks.append(Table("sweights", caption, ["Feature", "p-value"], tests))
     if stored.left_out:
         caption = "Columns that a pattern matches and that are not features. To use one, list it by name."
         blocks.append(Table("left-out", caption, ["Columns", "Reason"], by_reason(stored.left_out, 40)))
@@ -47,6 +56,12 @@ def event_attention(results: StudyResults[Study, object]) -> list[str]:
         lines.append(f"The feature patterns leave out {shown}.")
     for name, reason in stored.suspect_features.items():
         lines.append(f"{name} is a feature, although it is {reason}. It may give away what real data cannot.")
+    if dependent := [name for name, p in stored.independence.items() if p * len(stored.independence) < 1e-3]:
+        lines.append(
+            f"These features depend on the variable that was fitted for the sWeights: {listed(dependent)}. "
+            "The weighted classes then have wrong distributions of them, and the figures are biased. "
+            "Remove them from the features."
+        )
     for tied in stored.tied_rows:
         if tied.bond == "copies" and tied.n_rows > _MANY_COPIES * sum(s.n_events for s in stored.samples):
             lines.append(
