@@ -47,5 +47,5 @@ def test_a_list_holds_one_friend_for_each_file_or_several():
     entries = [Friend(files=names.split()) for names in ("b_sf", "a_sf", "a_bdt b_bdt")]
     pairs = [friend.files for friend in paired(entries, ["a", "b"])]
     assert pairs == [{"a": "a_sf", "b": "b_sf"}, {"a": "a_bdt", "b": "b_bdt"}]
-    with pytest.raises(ValueError, match="x with both a and b"):
+    with pytest.raises(ValueError, match="x would be the friend of both a and b"):
         paired([Friend(files={"a": "x", "b": "x"})], ["a", "b"])

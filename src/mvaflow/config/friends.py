@@ -1,6 +1,7 @@
 """Friends: trees or tables with more columns for the same rows."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -85,13 +86,10 @@ def paired(friends: Sequence[Friend], files: Sequence[str]) -> list[Friend]:
             result.append(friend)
             continue
         pairs = friend.files if isinstance(friend.files, dict) else pair_by_name(files, friend.files)
-        taken: dict[str, str] = {}
-        for file in files:
-            if file not in pairs:
-                raise ValueError(f"friends has no pair for {file}")
-            if (other := taken.setdefault(pairs[file], file)) != file:
-                raise ValueError(f"friends pairs {pairs[file]} with both {other} and {file}")
+        for file in (file for file in files if file not in pairs):
+            raise ValueError(f"friends has no pair for {file}")
         result.append(friend.model_copy(update={"files": {file: pairs[file] for file in files}}))
+    refuse_shared(result)
     names = [friend.name for friend in result if friend.name]
     if len(set(names)) < len(names):
         raise ValueError("two friends have the same name")
@@ -116,6 +114,15 @@ def _pooled(friends: Sequence[Friend], n_files: int) -> list[Friend]:
                 continue
         pools.append(friend)
     return pools
+
+
+def refuse_shared(friends: Iterable[Friend]) -> None:
+    """Of paired friends. A glob that all samples have must not give one sample's friends to another."""
+    owners: dict[tuple[str, str | None], str] = {}
+    for friend in friends:
+        for file, own in friend.files.items() if isinstance(friend.files, dict) else ():
+            if PurePath(other := owners.setdefault((own, friend.tree), file)) != PurePath(file):
+                raise ValueError(f"{own} would be the friend of both {other} and {file}. Each needs its own")
 
 
 def with_friends(files: Iterable[str], friends: Sequence[Friend]) -> list[str]:

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, fi
 from mvaflow.config.base import Name, Options, as_list
 from mvaflow.config.categories import CATEGORY, MOST_CATEGORIES, category_definitions
 from mvaflow.config.definitions import Definition, ModelOutput, merged
+from mvaflow.config.friends import refuse_shared
 from mvaflow.config.generators import GENERATORS
 from mvaflow.config.parameter import Parameter, find_points
 from mvaflow.config.sources import (
@@ -248,6 +249,7 @@ class EventOptions(Options):
     def _check_samples(self) -> Self:
         samples = list(self.samples())
         require_unique("sample name", [name for _, name, _ in samples])
+        refuse_shared(friend for *_, sample in self.samples() for friend in sample.friends)
         require_unique("feature", self.features)
         for text in set(self.features) & set(self.spectators):
             raise ValueError(f"{text!r} is a feature and a spectator, but spectators are never trained on")

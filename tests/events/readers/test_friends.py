@@ -117,6 +117,20 @@ def test_other_events_never_get_the_nominal_friends(tmp_path):
             load(tmp_path, **samples, features=["a"], variations={"v": shift | {"samples": "signal"}})
 
 
+def test_a_shared_glob_gives_no_sample_the_friend_of_another(tmp_path):
+    write(tmp_path / "s_sf.csv", {"sf": np.ones(200)})
+    with pytest.raises(ValueError, match=r"friend of both s\.npz and b\.npz"):
+        load(tmp_path, **two_files(tmp_path), sample_defaults={"friends": "*_sf.csv"}, features=["a"])
+
+
+def test_a_friend_needs_names_for_its_columns(tmp_path):
+    write(tmp_path / "m.root", MAIN)
+    np.save(tmp_path / "f.npy", np.column_stack([SF, -SF]))
+    with pytest.raises(InputError, match="Give it 'columns'"):
+        read(tmp_path, "m.root", "f.npy", ["x"])
+    assert read(tmp_path, "m.root", "f.npy", ["sf"], columns=["sf", "y"]) == {"sf": SF.tolist()}
+
+
 def test_our_scores_and_a_tree_of_the_same_file_are_friends(tmp_path, run_config, monkeypatch):
     study = two_files(tmp_path) | {"features": ["a", "b"], "classifiers": {"fisher": {"method": "fisher"}}}
     model = mvaflow.load(run_config({"classification": {"s": study}}) / "s")

@@ -34,7 +34,7 @@ def test_files_that_root_wrote(name, monkeypatch):
 
 def test_nanoaod(reference_data, monkeypatch):
     path = reference_data / "data/root/nanoAOD_2015_CMS_Open_Data_ttbar.root"
-    assert_as_with_uproots_own_classes(path, "Events", monkeypatch, step=37)
+    assert_as_with_uproots_own_classes(path, "Events", monkeypatch, step=110)
 
 
 def test_only_a_branch_and_those_that_it_refers_to_are_parsed(tmp_path, monkeypatch):

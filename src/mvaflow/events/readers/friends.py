@@ -25,6 +25,10 @@ class TableWithFriends(InputTable):
             columns += [prefix + n for n in table.columns if index and prefix + n not in self._places]
             for name in dict.fromkeys([*table.columns, *table.aliases]):
                 self._places.setdefault(prefix + name, []).append((index, name))
+            if index and table.columns and not table.has_names:
+                raise InputError(
+                    f"The friend {table.source} has no names for its columns. Give it 'columns'."
+                )
             if None not in (main.n_rows, table.n_rows) and main.n_rows != table.n_rows:
                 raise self._unequal_lengths(index, main.n_rows or 0, table.n_rows or 0)
         super().__init__(main.source, columns, main.n_rows)
