@@ -29,7 +29,7 @@ def every_step(tmp_path):
     for section in ("regression", "unsupervised"):
         for study in config[section].values():
             study["spectators"] = ["2 * " + study["features"][0]]
-    config["template_fits"] = {"search": {"study": "arc", "variable": "fisher", "unblind": True}}
+    config["template_fits"] = {"search": {"study": "arc", "variable": "fisher"}}
     config["classification"]["arc"]["data"] = {"files": "many/*.csv"}
     many = {side: {"files": "many/*.csv"} for side in ("signal", "background")}
     config["classification"]["many"] = many | {
