@@ -1,4 +1,4 @@
-"""Pairs of samples to reweight, and measures of closure that share no code with mvaflow."""
+"""Pairs of samples to reweight, and measures of closure that do not use mvaflow's own."""
 
 import os
 from dataclasses import dataclass
@@ -76,14 +76,14 @@ def sweighted(n, seed=0):
 
 
 def alice(n, seed=0):
-    """ALICE's pions and protons in pT, η and φ, under MVAFLOW_REFERENCE_DATA."""
+    """ALICE's pions and protons in pT, η and φ, under MVAFLOW_REFERENCE_DATA. Each seed takes the next n."""
     import pandas as pd
 
     folder = Path(os.environ["MVAFLOW_REFERENCE_DATA"], "data", "alice_pid")
     pions, protons = (
         pd.read_parquet(folder / f"{name}.parquet", columns=["pT", "eta", "phi"])
-        .sample(n, random_state=seed)
-        .to_numpy(float)
+        .sample(frac=1, random_state=0)
+        .to_numpy(float)[seed * n :][:n]
         for name in ("pi_fromV0", "protons_fromL")
     )
     return Pair(pions, protons, np.ones(n))
@@ -109,15 +109,3 @@ def largest_distance(pair, factor, n_mixtures=20):
         level = np.unique(x / x.std(axis=0) @ direction, return_inverse=True)[1]
         distances.append(np.abs(np.cumsum(np.bincount(level, signed))).max())
     return max(distances)
-
-
-def classifier_auc(pair, factor):
-    """LightGBM's AUC between the two samples, trained on half of each. Its weights must be positive."""
-    from lightgbm import LGBMClassifier
-    from sklearn.metrics import roc_auc_score
-
-    x, y = np.concatenate([pair.original, pair.target]), np.repeat([0, 1], [len(factor), len(pair.target)])
-    weight = np.concatenate([factor / factor.mean(), pair.target_weight])
-    model = LGBMClassifier(n_estimators=60, num_leaves=15, n_jobs=1, verbose=-1)
-    model.fit(x[::2], y[::2], sample_weight=weight[::2])
-    return roc_auc_score(y[1::2], model.booster_.predict(x[1::2]), sample_weight=weight[1::2])

@@ -27,7 +27,9 @@ _EVIDENCE = 2.0
 """The standard deviations by which trees must lower the loss of held-out events."""
 _MOST_TREES = 1000
 _ROUGH = 0.1
-"""If trees add this share to the tilt's gain, the ratio is rough, and trees alone get most of the say."""
+"""If trees add this share to the tilt's gain, the ratio is rough."""
+_ALONE = 0.7
+"""The part of a rough ratio's logarithm that comes from trees with no tilt before them."""
 
 
 def fit_density_ratio(data: TrainingSet, seed: int, threads: int) -> Fitted:
@@ -72,7 +74,7 @@ def _fit(data: TrainingSet, seed: int, threads: int) -> Fitted:
         # The log loss that the tilt has saved, to second order.
         saved = np.average(np.square(factor - 1) / (factor + 1), weights=original.weight) / 4
         if rest.gain > _ROUGH * saved > 0 and (alone := _trees(data, seed, threads)):
-            log_ratio = Blend((log_ratio, alone.forest), np.array([0.3, 0.7]))
+            log_ratio = Blend((log_ratio, alone.forest), np.array([1 - _ALONE, _ALONE]))
             forests.append(alone.forest)
     info = {"is_tilted": bool(np.ptp(exponent)), "n_trees": sum(len(forest.roots) for forest in forests)}
     return Fitted(Linked(log_ratio, "exp"), info=info)

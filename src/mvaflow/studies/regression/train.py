@@ -53,7 +53,7 @@ def train_regressor(job: Job) -> None:
     for target, data, options, task in _problems(job):
         with target.named_in_errors():
             fitted[target] = train(data, options, job.seed, job.threads, task)
-    del data
+    del data  # Scoring needs its memory.
     outputs = {
         target.output(kind): model
         for target, one in fitted.items()

@@ -26,11 +26,8 @@ def fold_training_set(job: Job) -> TrainingSet:
 def save_fold(job: Job, outputs: Mapping[str, Model], **described: Any) -> None:
     """Writes model/, and the outputs for the test events. `described` has further fields of `StoredModel`."""
     folder = job.inputs["events"]
-    events, folds, inputs = (
-        load_events(folder),
-        load_folds(folder),
-        read_json(folder / "events.json")["inputs"],
-    )
+    events, folds = load_events(folder), load_folds(folder)
+    inputs = read_json(folder / "events.json")["inputs"]
     fold = folds[job.options["fold"]]
     if len(folds) == 1:
         known = remember_trained(events.x, fold, events.group)
