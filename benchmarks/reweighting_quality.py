@@ -34,8 +34,9 @@ def closure():
                 factors = train(pair)
                 seconds, factor = time.process_time() - start, factors(fresh.original)
                 error = "" if fresh.ratio is None else f"{problems.factor_error(fresh, factor):.3f}"
+                distance = problems.largest_distance(fresh, factor, 5)
                 print(
-                    f"| {problem.__name__} | {name} | {error} | {problems.largest_distance(fresh, factor, 5):.4f} "
+                    f"| {problem.__name__} | {name} | {error} | {distance:.4f} "
                     f"| {problems.effective_share(factor):.1%} | {seconds:.1f} s |",
                     flush=True,
                 )
