@@ -11,6 +11,7 @@ from mvaflow.pipeline.plan import RunPlan
 from mvaflow.pipeline.reporting import failures, write_report
 from mvaflow.pipeline.run import Run
 from mvaflow.pipeline.shard_progress import showing_shards
+from mvaflow.pipeline.shards import is_shard
 from mvaflow.pipeline.tasks import perform
 
 
@@ -37,13 +38,13 @@ def run_in_process(plan: RunPlan, threads: int, with_report: bool) -> None:
 
 def _batches(run: Run) -> Iterator[list[str]]:
     """The pending tasks in order. Shards that follow each other go together, unless one needs another."""
-    shards, batch = run.shards, dict[str, None]()
+    batch: dict[str, None] = {}
     for task, order in run.orders.items():
         if task in run.pending and task != REPORT:
-            if batch and (task not in shards or any(need in batch for need in order.needs)):
+            if batch and (not is_shard(task) or any(need in batch for need in order.needs)):
                 yield list(batch)
                 batch = {}
-            if task in shards:
+            if is_shard(task):
                 batch[task] = None
             else:
                 yield [task]

@@ -8,7 +8,7 @@ from mvaflow.parallel import available_cores, thread_map
 from mvaflow.pipeline.orders import REPORT, PublishOrder, StepOrder, write_orders
 from mvaflow.pipeline.plan import RunPlan
 from mvaflow.pipeline.reporting import check_report_path, report_is_current
-from mvaflow.pipeline.shards import RULE as SHARD
+from mvaflow.pipeline.shards import is_shard
 from mvaflow.pipeline.state import RunState
 from mvaflow.pipeline.store.publish import is_published
 from mvaflow.pipeline.tasks import wanted_version
@@ -33,8 +33,7 @@ class Run:
 
     @property
     def shards(self) -> dict[str, StepOrder]:
-        orders = self.orders.items()
-        return {task: order for task, order in orders if isinstance(order, StepOrder) and order.rule == SHARD}
+        return {task: o for task, o in self.orders.items() if is_shard(task) and isinstance(o, StepOrder)}
 
     def force(self, tasks: Collection[str]) -> None:
         """Have these steps computed again, whatever the store holds."""
@@ -48,12 +47,11 @@ class Run:
         store = self.state.store
         store.digests = DigestCache(store.digests.folder, writes)
         digests = self._digest_files(read_large_files)
-        shards = self.shards
-        stored = {task for task in self.orders if task not in shards and self._is_stored(task, digests)}
+        stored = {task for task in self.orders if not is_shard(task) and self._is_stored(task, digests)}
         self._drop_idle_shards(stored)
         for task, order in self.orders.items():
             if isinstance(order, StepOrder):
-                done = task in stored or (task in shards and self._is_stored(task, digests))
+                done = task in stored or (is_shard(task) and self._is_stored(task, digests))
             elif self.pending.intersection(order.needs):
                 done = False
             elif isinstance(order, PublishOrder):
@@ -94,7 +92,7 @@ class Run:
         for task, order in reversed(list(self.orders.items())):
             if not isinstance(order, StepOrder):
                 continue
-            if order.rule == SHARD and task not in needed:
+            if is_shard(task) and task not in needed:
                 del self.orders[task]
                 self.pending.discard(task)
             elif task in stored and not self.pending.intersection([task, *order.shard_tasks]):

@@ -4,6 +4,7 @@ A task's order says what to do, and its receipt that it has been tried. Receipts
 Snakemake sees: it deletes a job's outputs before the job and after a failure, so it never gets an artifact.
 """
 
+import json
 import shutil
 import uuid
 from pathlib import Path
@@ -60,7 +61,7 @@ class RunState:
         return self.folder / "logs" / f"{task}.log"
 
     def write_order(self, task: str, order: Order) -> None:
-        write_atomically(self.folder / "orders" / task, json_bytes(order))
+        write_atomically(self.folder / "orders" / task, json.dumps(vars(order)).encode())
 
     def read_order(self, task: str) -> Any:
         return order_type(task)(**read_json(self.folder / "orders" / task))

@@ -12,8 +12,12 @@ from mvaflow.pipeline.orders import REPORT, StepOrder
 from mvaflow.pipeline.plan import RunPlan
 from mvaflow.pipeline.run import Run
 from mvaflow.pipeline.scheduling.hooks import Hooks
+from mvaflow.pipeline.shards import is_shard
 from mvaflow.pipeline.state import RunState
 from mvaflow.remote.urls import is_url
+
+_MOST_LISTED = 100
+"""Snakemake takes a while over each input. Of more files than this, it is told only those that it makes."""
 
 
 class JobGraph:
@@ -91,21 +95,30 @@ class JobGraph:
         """Their dates are ignored, since keys see their content."""
         if not self.plan:
             return []
-        names = [_spelt(self.plan.folder, file) for file in self.order(task).files if not is_url(file)]
-        return [name if name in self._made_files else ancient(name) for name in names]
+        files = self.order(task).files
+        if is_shard(task) or len(files) > _MOST_LISTED:
+            return [self._made_files[file] for file in files if file in self._made_files]
+        return [
+            self._made_files.get(file) or ancient(_spelt(self.plan.folder, file))
+            for file in files
+            if not is_url(file)
+        ]
 
     @cached_property
-    def _made_files(self) -> set[str]:
+    def _made_files(self) -> dict[str, str]:
+        """Those that another rule makes, and how it names them."""
         assert self.plan
         files = {file for study in self.plan.studies.values() for file in study.files if not is_url(file)}
-        return set(filter(self.hooks.has_producer, (_spelt(self.plan.folder, file) for file in files)))
+        names = {file: _spelt(self.plan.folder, file) for file in files}
+        return {file: name for file, name in names.items() if self.hooks.has_producer(name)}
 
     def _require_files(self, run: Run) -> None:
         for order in (order for order in run.orders.values() if isinstance(order, StepOrder)):
             for file, seen in order.files.items():
-                if not seen and (name := _spelt(Path(order.folder), file)) not in self._made_files:
+                if not seen and file not in self._made_files:
                     if not self._made_files:
                         self._planner(False)  # Its message has the line of the config.
+                    name = _spelt(Path(order.folder), file)
                     raise InputError(f"the file {name} does not exist, and no rule makes it.")
 
 

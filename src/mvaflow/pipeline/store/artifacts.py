@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -47,7 +47,7 @@ class Recipe:
     @cached_property
     def address(self) -> str:
         """'<rule>/<key>', the artifact's folder in the store."""
-        return f"{self.rule}/{digest_value(asdict(self))[:24]}"
+        return f"{self.rule}/{digest_value({f.name: getattr(self, f.name) for f in fields(self)})[:24]}"
 
 
 class Store:
