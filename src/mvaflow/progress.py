@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import TextIO
 
 _QUIET_SECONDS = 2.0
 _REFRESH_SECONDS = 0.25
@@ -12,13 +13,13 @@ _ERASE_TO_END = "\x1b[K"
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
+def progress(label: str, total: int, stream: TextIO | None = None) -> Iterator[Callable[..., None]]:
     """`with progress("Boosting", 300) as advance:`, then `advance(n)` for each n units done.
 
     Work that ends within two seconds shows nothing. Jobs share the terminal with each other and with
     Snakemake, so the cursor is left at the start of the line, where the next writer overwrites it.
     """
-    stream = sys.stderr
+    stream = stream or sys.stderr
     on_terminal = stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
     start = monotonic()
     due, done, shown = start + _QUIET_SECONDS, 0, False
@@ -43,10 +44,10 @@ def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
 
 
 @contextmanager
-def reading_progress(n_files: int) -> Iterator[Callable[[int, int], None]]:
+def reading_progress(n_files: int, stream: TextIO | None = None) -> Iterator[Callable[[int, int], None]]:
     """As `progress`, with `advance(files, events)`."""
     n_events = 0
-    with progress("Reading", n_files) as advance:
+    with progress("Reading", n_files, stream) as advance:
 
         def add(files: int, events: int) -> None:
             nonlocal n_events

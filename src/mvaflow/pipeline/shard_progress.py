@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
+from typing import TextIO
 
 from mvaflow.jsonfiles import read_json
 from mvaflow.pipeline.run import Run
@@ -13,13 +14,13 @@ _PAUSE_SECONDS = 1.0
 
 
 @contextmanager
-def showing_shards(run: Run) -> Iterator[None]:
+def showing_shards(run: Run, stream: TextIO | None = None) -> Iterator[None]:
     """Meanwhile a thread looks for the receipts of the pending shards."""
     waiting = {task: len(order.options["files"]) for task, order in run.shards.items() if task in run.pending}
     state, ended = run.state, Event()
 
     def watch() -> None:
-        with reading_progress(sum(waiting.values())) as advance:
+        with reading_progress(sum(waiting.values()), stream) as advance:
             is_last = False
             while waiting and not is_last:
                 is_last = ended.wait(_PAUSE_SECONDS)

@@ -1,5 +1,6 @@
 """Studies that are read in shards, against the same studies read in one job."""
 
+import io
 import json
 import shutil
 
@@ -7,12 +8,16 @@ import numpy as np
 import pytest
 import uproot
 
+from mvaflow import progress
 from mvaflow.atomic import files_in
 from mvaflow.config.samples import EVENT_KINDS
 from mvaflow.errors import InputError
 from mvaflow.events import tables
 from mvaflow.events.storage import load_events
 from mvaflow.pipeline import shards
+from mvaflow.pipeline.reporting import failures
+from mvaflow.pipeline.run import Run
+from mvaflow.studies.project import load_project
 from mvaflow.studies.shared.events.plan import events_step
 from tests.events.helpers import normal, write
 
@@ -157,6 +162,19 @@ def test_only_what_has_changed_is_read_again(tmp_path, run_config, plain_study, 
     assert len(list(tmp_path.glob("results/store/train/*"))) == n_trained
 
 
+@pytest.mark.parametrize(("most", "total"), [(4, "24 of 24 files, 720"), (100, "12 of 12 files, 360")])
+def test_a_line_counts_files_and_events(run_config, plain_study, files_per_shard, monkeypatch, most, total):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr("sys.stderr", terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_REFRESH_SECONDS", 0)
+    files_per_shard(most)
+    run_config({"classification": {"study": plain_study}})
+    assert f"Reading: {total} events" in terminal.getvalue()
+
+
 def test_a_changed_friend_is_read_again(tmp_path, run_config, plain_study, opened):
     for i in range(12):
         write(tmp_path / f"f_s{i}.npz", {"sf": np.ones(30)})
@@ -170,6 +188,15 @@ def test_a_changed_friend_is_read_again(tmp_path, run_config, plain_study, opene
     assert len(opened) <= 4
     events = load_events(*tmp_path.glob("results/store/events/*"))
     assert (events.normalisation.raw == 2).sum() == (normal(30, 7, 1.0)["c"] > -1).sum()
+
+
+def test_a_shard_that_was_stopped_is_why_its_study_failed(tmp_path, plain_study):
+    (tmp_path / "my.yaml").write_text(json.dumps({"classification": {"study": plain_study}}))
+    run = Run(load_project(tmp_path / "my.yaml").plan())
+    run.begin()
+    run.state.set_failure("shard/study/events/2", "It ran out of time.")
+    run.state.release()
+    assert failures(run.state) == {"study": "It ran out of time."}
 
 
 def test_a_bad_file_is_named_and_the_other_shards_are_kept(tmp_path, run_config, plain_study, opened):

@@ -89,6 +89,8 @@ class JobGraph:
                 raise InputError(f"The config has no step {task}.")
         self.wants_report |= task == REPORT
         needs = [need for need in self.run.orders[task].needs if not rules or need.partition("/")[0] in rules]
+        if not self._made_files:  # Then nothing can outdate a stored shard, and Snakemake need not know it.
+            needs = [need for need in needs if need in self.run.pending or not is_shard(need)]
         return [self.receipt(need) for need in needs]
 
     def user_files(self, task: str) -> list[str]:

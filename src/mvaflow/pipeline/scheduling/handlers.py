@@ -29,7 +29,8 @@ class Handlers:
     def start(self) -> None:
         self._watch_signals()
         if self.graph.has_begun:
-            self._showing.enter_context(showing_shards(self.graph.run))
+            # `mvaflow run` holds back what goes to sys.stderr, which is Snakemake's log.
+            self._showing.enter_context(showing_shards(self.graph.run, sys.__stderr__))
 
     def _watch_signals(self) -> None:
         """Snakemake reports Ctrl-C as a failure, but it is no reason to replace the last report."""
