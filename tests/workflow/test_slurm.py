@@ -9,11 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import mvaflow
+from tests.events.helpers import normal, write
 from tests.workflow.driving import CHECKOUT, LINE, MVAFLOW, POINTS, SNAKEMAKE, call, published
 
 # This cluster keeps no accounts, so the executor has to ask squeue.
@@ -26,7 +28,8 @@ STUDY = """
 classification:
   arc:
     signal: {generate: arc, n_events: 200}
-    background: {generate: arc, n_events: 200}
+    background: {files: ../files/*.csv, weight: w}
+    selection: x1 > -1
     features: [x1, x2, x3]
     classifiers: {bdt: {method: adaboost, n_estimators: 20}}
 """
@@ -150,12 +153,18 @@ def test_plain_snakemake_runs_on_it_with_nodes_that_do_not_read_the_config(slurm
     assert summary["parameters"]["b"]["value"] == pytest.approx(2)
 
 
-def test_a_cluster_run_retries_a_cancelled_job_and_gives_the_local_bytes(slurm, tmp_path):
+def test_a_sharded_cluster_run_retries_a_cancelled_job_and_gives_the_local_bytes(slurm, tmp_path):
     local, cluster = tmp_path / "local", tmp_path / "on the cluster"
     for folder in (local, cluster):
         folder.mkdir()
         (folder / "my.yaml").write_text(STUDY)
+    (tmp_path / "files").mkdir()
+    for i in range(110):
+        write(tmp_path / f"files/{i}.csv", normal(4, i, names=["x1", "x2", "x3"]) | {"w": [0.1, 0.7, 1.3, 2]})
     expected = published(mvaflow.run(local / "my.yaml"))
+    shards = sorted(path.relative_to(local) for path in local.glob("results/store/shard/*/*"))
+    n_shards = len({path.parent for path in shards})
+    assert n_shards > 1
 
     command = [*MVAFLOW, "run", "my.yaml", "--profile", "slurm", *POLLING]
     with (
@@ -171,9 +180,12 @@ def test_a_cluster_run_retries_a_cancelled_job_and_gives_the_local_bytes(slurm, 
         finally:
             run.kill()
     assert published(cluster / "results") == expected
+    assert all((cluster / path).read_bytes() == (local / path).read_bytes() for path in shards)
 
     jobs = call(["squeue", "-h", "-t", "all", "-S", "i", "-O", "State,MinMemory,TimeLimit"], tmp_path, slurm)
-    cancelled, retried, *others = [line.split() for line in jobs.stdout.splitlines()]
-    assert cancelled == ["CANCELLED", "1000M", "15:00"]
-    assert retried == ["COMPLETED", "2000M", "30:00"]
-    assert [state for state, _, _ in others] == ["COMPLETED"] * 3  # Training, assessment and evaluation.
+    # The shards, their merge, training, assessment and evaluation. The cancelled job gets twice as much.
+    assert Counter(tuple(line.split()) for line in jobs.stdout.splitlines()) == {
+        ("CANCELLED", "1000M", "15:00"): 1,
+        ("COMPLETED", "2000M", "30:00"): 1,
+        ("COMPLETED", "1000M", "15:00"): n_shards + 3,
+    }
