@@ -113,3 +113,10 @@ def test_each_category_searches_for_its_own_options(tmp_path):
     losses = [own["info"]["search"]["trials"][0]["loss"]["value"] for own in parts.values()]
     assert losses[0] != losses[1]
     assert [own["working_point"] for own in parts.values()] == ["half", "half"]
+
+
+def test_data_in_no_category_are_refused(tmp_path):
+    data = events(np.random.default_rng(5), 50, False)
+    data.loc[:2, "pt"] = np.nan
+    with pytest.raises(InputError, match="3 of the selected events of data are in none of the categories"):
+        run_study(tmp_path, options(**PLAIN, data={"files": "data.parquet"}), FEW | {"data.parquet": data})

@@ -1,11 +1,13 @@
 """Reads, selects and checks a study's data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
+from mvaflow.events.categories import require_one_category
 from mvaflow.events.evaluation_storage import load_spectators
 from mvaflow.events.groups import Groups, find_groups
 from mvaflow.events.loading import Loader, Origin
@@ -34,6 +36,7 @@ def prepare_data(job: Job) -> None:
     identifiers = {parse(t).column or t: np.asarray(loader.column("event_id", t)) for t in study.event_id}
     names = tuple(sample.name for sample in loader.samples)
     events = Events(tuple(formulas), x, np.zeros(len(x)), np.ones(len(x)), sample, names, None, identifiers)
+    require_one_category(replace(events, categories=simulation.events.categories))
     groups = find_groups(events, loader.origins, first_row, has_target=False)
     _refuse_overlapping_files(groups, loader.origins)
     description = DataDescription(
