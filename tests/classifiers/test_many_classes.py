@@ -11,8 +11,9 @@ from mvaflow.config.classifiers import CLASSIFIERS
 from mvaflow.errors import InputError
 from mvaflow.models.base import predict, predict_outputs
 from mvaflow.models.columns import named_columns
+from mvaflow.models.forest import Forest
 from mvaflow.models.storage import StoredModel, load_model, save_model
-from tests.learning.samples import blobs, excess_log_loss, fit
+from tests.learning.samples import blobs, excess_log_loss, fit, true_densities
 
 TRAINING, TEST = blobs([250, 500, 350], seed=1), blobs([1000] * 3, seed=2)
 METHODS = [method for method, options in CLASSIFIERS.items() if not options.knows_densities]
@@ -98,3 +99,28 @@ def test_a_class_without_weight_and_known_densities_are_refused():
         fit(replace(TRAINING, weight=np.where(TRAINING.y == 1, 0, TRAINING.weight)), "fisher")
     with pytest.raises(InputError, match="takes no classes"):
         fit(TRAINING, "likelihood_ratio", log_ratio="x1")
+
+
+def test_stored_classes_walk_each_forest_once(tmp_path, monkeypatch):
+    saved(trained("gradient_boosting"), tmp_path)
+    walked, original = [], Forest.predict
+    monkeypatch.setattr(Forest, "predict", lambda self, x: walked.append(self) or original(self, x))
+    predict_outputs(load_model(tmp_path).outputs, TEST.x)
+    assert len(walked) == 3
+
+
+def test_a_stored_row_cannot_stand_where_a_number_is_needed(tmp_path):
+    save_model(tmp_path, StoredModel(trained("fisher").model, TRAINING.features))
+    with pytest.raises(InputError, match=r"is damaged: .* only models that give one number"):
+        load_model(tmp_path)
+
+
+def test_wide_weights_are_evened_in_each_class():
+    """Each class is drawn from a wide Gaussian, and weighted to its own."""
+    y = np.arange(6000, dtype=np.int8) % 3
+    x = np.random.default_rng(5).normal(0, 2.5, (6000, 2))
+    data = replace(TRAINING, x=x, y=y)
+    weight = true_densities(data)[np.arange(6000), y] * np.exp((x**2).sum(axis=1) / 12.5)
+    fitted = fit(replace(data, weight=weight), "gradient_boosting", learning_rate=0.2, max_depth=3)
+    assert any("span decades" in note for note in fitted.info["notes"])
+    assert excess_log_loss(TEST, predict(fitted.model, TEST.x)) < 0.03

@@ -58,13 +58,13 @@ def blobs(sizes, seed=0):
     return replace(data, classes=tuple("abcdefghij"[: len(sizes)]))
 
 
-def true_probabilities(data):
+def true_densities(data):
     centres, widths = _blobs(len(data.classes))
-    density = np.exp(-((data.x[:, None] - centres) ** 2).sum(axis=2) / (2 * widths**2)) / widths**2
-    return density / density.sum(axis=1, keepdims=True)
+    return np.exp(-((data.x[:, None] - centres) ** 2).sum(axis=2) / (2 * widths**2)) / widths**2
 
 
 def excess_log_loss(data, probabilities):
     """Over the Bayes limit."""
-    truth = true_probabilities(data)
+    truth = true_densities(data)
+    truth /= truth.sum(axis=1, keepdims=True)
     return np.average((truth * np.log(truth / probabilities)).sum(axis=1), weights=data.weight)

@@ -7,7 +7,8 @@ from mvaflow.events.rows import Rows
 from mvaflow.formulas import parse
 from mvaflow.formulas.vocabulary import PARTIALS
 from mvaflow.models.basis import Formulas
-from mvaflow.models.composite import Blend, Pipeline
+from mvaflow.models.columns import Column
+from mvaflow.models.composite import Blend, Linked, Pipeline
 from mvaflow.models.export.cpp_header import to_cpp
 from mvaflow.models.export.onnx_graph import to_onnx
 from mvaflow.models.forest import Forest
@@ -24,6 +25,7 @@ from tests.models.scoring.studies import ODD, TRAINING, make_events, trained
 TRAINED = [
     *(("methods", name) for name in ("fisher", "quadratic", "tree", "adaboost", "bdt", "mlp", "auto")),
     *(("energy", name) for name in ("guess", "linear", "ridge", "tree", "bdt", "mlp", "auto")),
+    *(("classes", name) for name in ("fisher", "tree", "mlp", "bdt")),
     ("by_event", "bdt"),
     ("random_folds", "fisher"),
 ]
@@ -73,6 +75,9 @@ def parts():
     models["off_trend"] = Outside(3 * low, 3 * high, np.array([True, False]), trend, -0.7, 0.9)
     ends = Blend((), np.empty(0), -1.0), Blend((), np.empty(0), 1.0)
     models["low"] = Bound(formula_model("a"), ends, False, False, models["outside"])
+    models["second_of_two"] = Column(Linked(trend, "softmax"), 1)
+    row = Linear(rng.normal(size=(2, 3)), rng.normal(size=3))
+    models["first_of_three"] = Column(Linked(Blend((row, row), np.ones(2), np.arange(3.0)), "softmax"), 0)
     models["constant"] = Blend((), np.empty(0), 2.5)
     # A bare leaf, a tree that asks only whether `a` is missing, and one that cuts at a value of the sample.
     nodes = {
@@ -121,7 +126,7 @@ def cases(tmp_path_factory):
                 -0.125,
             ]
             x[20:80, 1] = np.tile(edges, 5)
-        found[f"{study}_{name}"] = predictor, x, events["event"] * signs if study == "by_event" else None
+        found[f"{study}_{name}"] = predictor, x, events["event"] * signs if predictor.inputs.fold_by else None
     return found
 
 

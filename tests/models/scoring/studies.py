@@ -13,6 +13,7 @@ import mvaflow
 ODD = 'm "jj" */ η??/\\'
 FEATURES = ["x", ODD, "log(met)", "Jet_pt[0]", "count(Jet_pt > 30)"]
 FAST = {"n_estimators": 15, "max_depth": 3}
+CLASSES = {"soft": "signal && met < 40", "hard": "signal && met >= 40", "other": "!signal"}
 MLP = {"method": "mlp", "hidden_layer_sizes": [6, 3], "max_iter": 10}
 
 
@@ -88,6 +89,21 @@ _STUDIES = {
         _QUOTED,
         "train.parquet",
     ),
+    "classes": {
+        "classes": {
+            name: {"files": "train.root", "selection": selection} for name, selection in CLASSES.items()
+        },
+        "features": ["x", "other", "met"],
+        "missing": -999,
+        "spectators": ["event"],
+        "split": {"folds": 2, "fold_by": "event"},
+        "classifiers": {
+            "fisher": {"method": "fisher"},
+            "tree": {"method": "tree", "ccp_alpha": 0.003},
+            "mlp": MLP,
+            **_BDT,
+        },
+    },
     "energy": {
         "events": {"files": "train.root"},
         "features": ["x", "met", "Jet_pt[0]"],

@@ -106,7 +106,7 @@ $cuts}  // namespace working_points
 
 _OUTPUT = Template("""\
 template <class T = std::initializer_list<detail::Number>$integer>
-double $output(const T& x$parameter) {
+$kind $output(const T& x$parameter) {
   const detail::Features row = detail::features(x);
 $body
 }""")
@@ -162,7 +162,7 @@ _EXPRESSIONS = {
 del _EXPRESSIONS["polygamma"]
 
 _TAKEN = re.compile(
-    r"|\d.*|detail|working_points|feature_names|n_features|std|T|Integer|NAN|INFINITY|NULL|EOF|errno|assert|linux|unix|"
+    r"|\d.*|detail|all_outputs|working_points|feature_names|n_features|std|T|Integer|NAN|INFINITY|NULL|EOF|errno|assert|linux|unix|"
     r"align(as|of)|(and|not|or|xor)(_eq)?|asm|auto|bit(and|or)|bool|break|case|catch|w?char(\d*_t)?|class|"
     r"co_(await|return|yield)|compl|concept|const(eval|expr|init)?|(const|dynamic|reinterpret|static)_cast|"
     r"continue|decltype|default|delete|do|double|else|enum|explicit|export|extern|false|float|for|friend|"
@@ -174,7 +174,7 @@ _TAKEN = re.compile(
 
 
 class _Function(Program):
-    """The statements that give one output of one fold. The arrays of constants are shared by all."""
+    """The statements that give one output of one fold, or all. The arrays of constants are shared by all."""
 
     def __init__(self, constants: dict[str, str]) -> None:
         self.constants = constants
@@ -259,8 +259,13 @@ class _Function(Program):
 
     def source(self, name: str, result: Row, parameters: str = "") -> str:
         body = _named(self.statements).replace("\n", "\n  ")
-        head = f"inline double {name}(const Features& x{parameters})"
-        return f"{head} {{\n  {body}\n  return {result.name}[0];\n}}"
+        head = f"inline {_type(result.width)} {name}(const Features& x{parameters})"
+        values = ", ".join(f"{result.name}[{i}]" for i in range(result.width))
+        return f"{head} {{\n  {body}\n  return {values if result.width == 1 else '{{' + values + '}}'};\n}}"
+
+
+def _type(width: int) -> str:
+    return "double" if width == 1 else f"std::array<double, {width}>"
 
 
 def _named(definitions: dict[str, str]) -> str:
@@ -293,7 +298,10 @@ def _cpp_names(outputs: Iterable[str], kind: str) -> dict[str, str]:
 
 
 def to_cpp(predictor: Predictor, name: str) -> str:
-    """The namespace mvaflow_<name>, with a function for each of the predictor's outputs."""
+    """The namespace mvaflow_<name>, with a function for each of the predictor's outputs.
+
+    Where none is the main one, as among classes, `all_outputs` gives them together for the cost of one.
+    """
     fold_by, n_folds = predictor.inputs.fold_by, len(predictor.folds)
     constants: dict[str, str] = {}
     functions: list[str] = []
@@ -319,26 +327,33 @@ def to_cpp(predictor: Predictor, name: str) -> str:
         )
         functions.append(function.source("fold_of", function.fold(x, predictor.known), parameter))
         fold = f"static_cast<int>(detail::fold_of(row{argument}))"
-    for output, models in predictor.models.items():
+
+    def public(name: str, width: int, body: str) -> str:
+        integer, parameter = (", class Integer", f", Integer {number}") if number else ("", "")
+        return _OUTPUT.substitute(
+            kind=_type(width), output=name, integer=integer, parameter=parameter, body=body
+        )
+
+    together = predictor.folds[0].main is None and len(names) > 1
+    groups = {"all_outputs": list(names)} if together else {names[output]: [output] for output in names}
+    for function_name, group in groups.items():
         calls = []
-        for model in models:
+        for models in zip(*(predictor.models[output] for output in group), strict=True):
             function = _Function(constants)
             with exporting(predictor, "C++"):
                 x = without_sentinels(function, features, predictor.inputs)
                 calls.append(f"detail::part{len(functions)}(row)")
-                functions.append(function.source(f"part{len(functions)}", translate(function, model, x)))
+                result = function.join([translate(function, model, x) for model in models])
+                functions.append(function.source(f"part{len(functions)}", result))
         if fold:
             cases = "".join(f"    case {i}: return {call};\n" for i, call in enumerate(calls[:-1]))
             body = f"  switch ({fold}) {{\n{cases}    default: return {calls[-1]};\n  }}"
         else:
             body = f"  return ({' + '.join(calls)}) / {n_folds};" if n_folds > 1 else f"  return {calls[0]};"
+        outputs.append(public(function_name, len(group), body))
+    for i, function_name in enumerate(names.values() if together else ()):
         outputs.append(
-            _OUTPUT.substitute(
-                output=names[output],
-                integer=", class Integer" if number else "",
-                parameter=f", Integer {number}" if number else "",
-                body=body,
-            )
+            public(function_name, 1, f"  return all_outputs(row{f', {number}' * bool(number)})[{i}];")
         )
     cuts = "".join(
         f"constexpr double {points[p]} = {cut!r};\n" for p, cut in predictor.working_points.items()
