@@ -118,9 +118,9 @@ def test_a_stored_row_cannot_stand_where_a_number_is_needed(tmp_path):
 def test_wide_weights_are_evened_in_each_class():
     """Each class is drawn from a wide Gaussian, and weighted to its own."""
     y = np.arange(6000, dtype=np.int8) % 3
-    x = np.random.default_rng(5).normal(0, 2.5, (6000, 2))
+    x = np.random.default_rng(5).normal(0, 1.5, (6000, 2))
     data = replace(TRAINING, x=x, y=y)
-    weight = true_densities(data)[np.arange(6000), y] * np.exp((x**2).sum(axis=1) / 12.5)
+    weight = true_densities(data)[np.arange(6000), y] * np.exp((x**2).sum(axis=1) / 4.5)
     fitted = fit(replace(data, weight=weight), "gradient_boosting", learning_rate=0.2, max_depth=3)
     assert any("span decades" in note for note in fitted.info["notes"])
     assert excess_log_loss(TEST, predict(fitted.model, TEST.x)) < 0.03
