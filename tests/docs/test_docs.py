@@ -72,5 +72,5 @@ def test_examples(page, tmp_path, monkeypatch):
             path = tmp_path / (named[1] if named else "example.yaml")
             path.write_text(code.replace("*.", "1."), encoding="utf-8")  # A glob has to match.
             load_project(path, files_pending=True)
-            if "files" not in code:
+            if "files" not in code and "workspace:" not in code:
                 mvaflow.run(path, threads=1, present=False)

@@ -6,6 +6,8 @@ NaN is left out. A bin whose templates add up to less than 0 expects no events.
 
 import math
 
+import numpy as np
+
 from mvaflow.arrays import FloatArray
 from mvaflow.compiled import kernel
 from mvaflow.fitting.histfactory.expectation import Scratch, add_second_derivatives, differentiate, expect
@@ -20,7 +22,7 @@ SHARP = 1e-7
 _LEAST_VARIANCE = 1e-3
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _poisson(n: float, nu: float, corner: float) -> tuple[float, float, float, float]:
     """ν − n + n ln(n/ν), its two derivatives by ν, and the information."""
     if n > 0:
@@ -40,7 +42,7 @@ def _poisson(n: float, nu: float, corner: float) -> tuple[float, float, float, f
     return -corner / 2, 0.0, 0.0, 0.0
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _constraint(
     kind: int, precision: float, measured: float, value: float
 ) -> tuple[float, float, float, float]:
@@ -66,9 +68,10 @@ def deviance(m: Layout, w: Scratch, theta: FloatArray, observed: FloatArray, cor
     return 2 * total
 
 
-@kernel(_nrt=False)
-def add_multiple(target: FloatArray, factor: float, source: FloatArray) -> None:
-    for k in range(len(target)):
+@kernel(_nrt=False, forceinline=True)
+def add_multiple(target: FloatArray, factor: float, source: FloatArray, first: int) -> None:
+    """From the column `first` on. An unsigned index cannot count from the end, so the loop is vectorised."""
+    for k in range(np.uint64(first), np.uint64(len(target))):
         target[k] += factor * source[k]
 
 
@@ -98,6 +101,6 @@ def find_hessian(m: Layout, w: Scratch, theta: FloatArray, observed: FloatArray,
         weight, row = w.curvature[b] if exact else w.information[b], w.jacobian[b]
         for k in range(width):
             if weight * row[k] != 0:
-                add_multiple(w.hessian[m.parameter_at[b, k]][k:], weight * row[k], row[k:])
+                add_multiple(w.hessian[m.parameter_at[b, k]], weight * row[k], row, k)
     if exact:
         add_second_derivatives(m, w, theta)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.fitting.descent import Descents
@@ -26,11 +27,13 @@ _EMPTY = 1e-5
 def best_fit(likelihood: Likelihood, starts: list[FloatArray]) -> Point:
     """The fit with μ free, to which a deficit gives a negative value."""
     point = lowest(likelihood, starts)
+    if (likelihood.counts > 0).all():
+        return point
     s, b = likelihood.signal_and_background(point.theta)
     if (s > 0).any() and not (likelihood.counts[s > 0] > 0).any():
         # Without events, every μ that empties the signal's bins fits as well. This is the highest.
         mu = max(point.mu, min(float(np.min(-b[s > 0] / s[s > 0])), 0.0))
-        return Point(np.append(mu, point.theta[1:]), point.chi2)
+        return Point(np.append(mu + 0.0, point.theta[1:]), point.chi2)
     return point
 
 
@@ -44,25 +47,32 @@ def covariance_root(
     """
     free = np.flatnonzero(~held)
     on_bound = (theta <= likelihood.lower[:, 0]) | (theta >= likelihood.upper[:, 0])
-    information = likelihood.hessian(theta)[np.ix_(free, free)]
+    information = likelihood.hessian(theta)[free][:, free]
     root, undetermined = _inverse_root(information)
     if undetermined.any() or on_bound[free].any() or _on_corner(likelihood, theta):
         columns = likelihood.linearise(theta[:, None])[free, :, 0]
         root, undetermined = _inverse_root(columns @ columns.T)
     every = np.zeros((len(theta), root.shape[1]))
     every[free] = root
-    return every, np.isin(np.arange(len(theta)), free[undetermined])
+    flat = np.zeros(len(theta), bool)
+    flat[free] = undetermined
+    return every, flat
 
 
 def _on_corner(likelihood: Likelihood, theta: FloatArray) -> bool:
-    movable = np.abs(likelihood.jacobian(theta)).max(axis=1) > _EMPTY
-    return bool((movable & (likelihood.counts == 0) & (np.abs(likelihood.expected(theta)) < _EMPTY)).any())
+    empty = (likelihood.counts == 0) & (np.abs(likelihood.expected(theta)) < _EMPTY)
+    return bool(empty.any() and np.abs(likelihood.jacobian(theta)[empty]).max() > _EMPTY)
 
 
 def _inverse_root(information: FloatArray) -> tuple[FloatArray, BoolArray]:
     diagonal = np.abs(np.diag(information))
     scale = np.where(diagonal > 1e-80, diagonal, 1) ** -0.5
-    values, vectors = np.linalg.eigh(information * scale * scale[:, None])
+    scaled = information * scale * scale[:, None]
+    # Cholesky's factor is ten times as fast as the eigenvectors, which only a flat direction needs.
+    upper, failed = dpotrf(scaled)
+    if not failed and np.square(inverse := dtrtri(upper)[0]).sum() < 1 / _FLAT:
+        return scale[:, None] * inverse, np.zeros(len(scale), bool)
+    values, vectors = np.linalg.eigh(scaled)
     known = values > _FLAT
     root = scale[:, None] * vectors[:, known] / np.sqrt(values[known])
     return root, np.square(vectors[:, ~known]).sum(axis=1) > 1e-8

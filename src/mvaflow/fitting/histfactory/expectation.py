@@ -55,12 +55,12 @@ def new_scratch(layout: Layout) -> Scratch:
     return Scratch._make([*map(np.zeros, shapes), np.zeros(p, bool)])
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _off_zero(factor: float) -> float:
     return factor if abs(factor) > _TINY else _TINY
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _exponential(alpha: float, c: FloatArray) -> tuple[float, float, float]:
     """f, f′ and f″ of a normsys."""
     if abs(alpha) >= 1:
@@ -75,7 +75,7 @@ def _exponential(alpha: float, c: FloatArray) -> tuple[float, float, float]:
     return f, first, second
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _rounded_size(alpha: float) -> tuple[float, float, float]:
     """g, g′ and g″ in a histosys's δ = α·odd + g(α)·even. Beyond ±1, g is |α|."""
     if abs(alpha) >= 1:
@@ -146,7 +146,7 @@ def differentiate(m: Layout, w: Scratch, theta: FloatArray) -> None:
                     w.jacobian[c + to_bin, m.column[j]] += w.cells[c] / _off_zero(theta[j])
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _add(hessian: FloatArray, column: FloatArray, i: int, j: int, value: float) -> None:
     hessian[i if column[i] < column[j] else j, max(column[i], column[j])] += value
 

@@ -110,7 +110,7 @@ class WorkspaceFit:
             theta = np.append(1.0, self._data.null.theta[1:])
             bounds = min(self.likelihood.lower[MU, 0], 1), max(self.likelihood.upper[MU, 0], 1)
             return Estimate(self.likelihood.asimov(theta).with_range(*bounds), Point(theta, 0.0))
-        point = best_fit(self.likelihood, [self._nominal, self._tested.best.theta])
+        point = best_fit(self.likelihood, [self._nominal, self._data.null.theta])
         self._require_possible(point, self.likelihood)
         return Estimate(self.likelihood, point)
 

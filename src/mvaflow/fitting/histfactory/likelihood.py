@@ -9,8 +9,8 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.fitting.descent import Descents
 from mvaflow.fitting.histfactory.deviance import IMPOSSIBLE, SHARP, deviance, find_gradient, find_hessian
-from mvaflow.fitting.histfactory.expectation import Scratch, new_scratch
-from mvaflow.fitting.histfactory.layout import NONE, Layout, lay_out
+from mvaflow.fitting.histfactory.expectation import Scratch, expect, new_scratch
+from mvaflow.fitting.histfactory.layout import Layout, lay_out
 from mvaflow.fitting.histfactory.newton import descend_each
 from mvaflow.fitting.histfactory.parameters import FREE, GAUSSIAN, POISSON, Parameters, collect_parameters
 from mvaflow.fitting.histfactory.workspace import Workspace
@@ -127,7 +127,8 @@ class Likelihood(Objective):
 
     def expected(self, theta: FloatArray) -> FloatArray:
         """ν of each bin."""
-        return self._at(theta)[0].expected
+        expect(self.layout, scratch := new_scratch(self.layout), np.array(theta, float))
+        return scratch.expected
 
     def sample_yields(self, theta: FloatArray) -> list[FloatArray]:
         """Each sample's part of ν, in the workspace's order."""
@@ -144,10 +145,10 @@ class Likelihood(Objective):
 
     def _spread(self, packed: FloatArray, parameter_at: FloatArray) -> FloatArray:
         """Rows with a column for every parameter."""
-        rows, columns = np.nonzero(parameter_at != NONE)
-        dense = np.zeros((len(packed), len(self.names)))
-        dense[rows, parameter_at[rows, columns]] = packed[rows, columns]
-        return dense
+        # The unused columns, whose parameter is −1, go to one at the end.
+        dense = np.zeros((len(packed), len(self.names) + 1))
+        np.put_along_axis(dense, parameter_at, packed, axis=1)
+        return dense[:, :-1]
 
     def jacobian(self, theta: FloatArray) -> FloatArray:
         """∂ν/∂θ, as bins × parameters."""
@@ -158,7 +159,8 @@ class Likelihood(Objective):
         scratch = self._at(theta)[0]
         find_hessian(self.layout, scratch, np.array(theta, float), self.observed[:, 0].copy(), True)
         half = self._spread(scratch.hessian, self.layout.parameter_at[self.layout.home])
-        return half + half.T - np.diag(np.diag(half))
+        half[np.diag_indices(len(half))] /= 2
+        return half + half.T
 
     def evaluate(self, theta: FloatArray, observed: FloatArray) -> tuple[FloatArray, FloatArray]:
         n = max(theta.shape[1], observed.shape[1])

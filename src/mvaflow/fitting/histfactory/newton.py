@@ -48,12 +48,13 @@ def _solve(m: Layout, w: Scratch, exact: bool) -> float:
                 break
             row[own] = math.inf
             continue
-        promised += w.step[j] ** 2 / pivot
+        inverse = 1 / pivot
+        promised += w.step[j] ** 2 * inverse
         for k in range(own + 1, width):
             if row[k] != 0:
                 i = m.parameter_at[m.home[j], k]
-                add_multiple(w.hessian[i][k:], -row[k] / pivot, row[k:])
-                w.step[i] -= row[k] / pivot * w.step[j]
+                add_multiple(w.hessian[i], -row[k] * inverse, row, k)
+                w.step[i] -= row[k] * inverse * w.step[j]
     for position in range(solved - 1, -1, -1):
         j = m.order[position]
         rest = w.step[j]
@@ -64,7 +65,7 @@ def _solve(m: Layout, w: Scratch, exact: bool) -> float:
     return promised
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _leaves(theta: float, direction: float, lower: float, upper: float) -> bool:
     return (theta <= lower and direction < 0) or (theta >= upper and direction > 0)
 
@@ -152,6 +153,7 @@ def _descend(
         find_gradient(m, w, theta, observed)
         tolerance, before = _TOLERANCE + 1e-14 * chi2, chi2
         promised = _find_step(m, w, theta, observed, held, bounds, exact)
+        positive = promised >= 0
         if promised < 0:
             promised = _find_step(m, w, theta, observed, held, bounds, not exact)
             if promised < _LOOSE_TOLERANCE:
@@ -168,6 +170,10 @@ def _descend(
             return chi2, True
         if promised >= tolerance:
             chi2 = _line_search(m, w, theta, observed, bounds, corner, chi2, promised)
+        # A Newton step that keeps its promise leaves about the square of it to gain.
+        kept = abs(before - chi2 - promised) < 0.01 * promised
+        if exact and positive and kept and promised < _LOOSE_TOLERANCE:
+            return chi2, True
         stalls = stalls + 1 if before - chi2 < 0.01 * tolerance else 0
         if stalls > 3:
             return chi2, promised < _LOOSE_TOLERANCE + 1e3 * tolerance

@@ -10,6 +10,11 @@ from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.errors import InputError
 from mvaflow.fitting.histfactory.likelihood import MU, Likelihood
 
+# A signal that is many thousand times too large makes a long, bent valley, which one descent does not finish.
+_MOST_ROUNDS = 30
+# A hypothesis whose χ² hardly falls any more, and is above this, is excluded whatever the last digits are.
+_HOPELESS = 1e6
+
 
 @dataclass(frozen=True)
 class Point:
@@ -29,21 +34,26 @@ def only_mu(likelihood: Likelihood, held: bool = True) -> BoolArray:
 
 def lowest(likelihood: Likelihood, starts: list[FloatArray], mu: float | None = None) -> Point:
     """The best of the minima that the starts lead to, at this μ or with μ free."""
-    start = np.array(starts).T
-    if mu is not None:
-        start[MU] = mu
-    fits = likelihood.descend(start, only_mu(likelihood, mu is not None))
-    # Among equal minima, one that has converged.
-    best = int(np.argmin(np.nan_to_num(fits.chi2, nan=np.inf) + 1e-4 * ~fits.converged))
+    moved = starts if mu is None else [np.append(mu, each[1:]) for each in starts]
+    start, previous = np.array(list({each.tobytes(): each for each in moved}.values())).T, math.inf
+    for _ in range(_MOST_ROUNDS):
+        fits = likelihood.descend(start, only_mu(likelihood, mu is not None))
+        # Among equal minima, one that has converged.
+        best = int((np.fmin(fits.chi2, np.inf) + 1e-4 * ~fits.converged).argmin())
+        chi2 = float(fits.chi2[best])
+        hopeless = mu is not None and chi2 > max(_HOPELESS, 0.9999 * previous)
+        if settled := fits.converged[best] or hopeless:
+            break
+        start, previous = fits.theta, chi2
     theta = fits.theta[:, best]
     if (impossible := likelihood.impossible(theta)).any():
         return Point(lowest(likelihood.without(impossible), starts, mu).theta, math.inf)
-    if not fits.converged[best]:
+    if not settled:
         where = "" if mu is None else f" at {likelihood.names[MU]} = {mu:g}"
         raise InputError(
             f"the fit{where} did not converge. Look for parameters that the data cannot determine."
         )
-    return Point(theta, float(fits.chi2[best]))
+    return Point(theta, chi2)
 
 
 class Profile:

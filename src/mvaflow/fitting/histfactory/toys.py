@@ -5,7 +5,7 @@ the counts and the auxiliary measurements anew.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -82,6 +82,12 @@ class _Experiments:
         return _Statistics(self.data.q_tilde(mu) if mu else self.data.q_zero, background, signal)
 
 
+def _quantiles(toys: FloatArray, shares: FloatArray) -> FloatArray:
+    """Each is the value of a toy: between the values that counts can give, there is none."""
+    toys = np.sort(toys[~np.isnan(toys)])
+    return toys[(shares * len(toys)).astype(int)]
+
+
 def _tail(toys: FloatArray, q: FloatArray) -> FloatArray:
     """The share of the toys that reach q."""
     toys = np.sort(toys[~np.isnan(toys)])
@@ -90,7 +96,7 @@ def _tail(toys: FloatArray, q: FloatArray) -> FloatArray:
 
 def _cls(q: _Statistics) -> FloatArray:
     """The five expected values, and then the observed one."""
-    at = np.append(np.nanquantile(q.background, ndtr(-BAND), method="inverted_cdf"), q.observed)
+    at = np.append(_quantiles(q.background, ndtr(-BAND)), q.observed)
     signal, background = _tail(q.signal, at), _tail(q.background, at)
     # Data beyond every toy of the background leave CLs unknown.
     return np.minimum(np.divide(signal, background, out=np.full(len(at), np.nan), where=background > 0), 1)
@@ -98,7 +104,7 @@ def _cls(q: _Statistics) -> FloatArray:
 
 def _significances(q: _Statistics) -> FloatArray:
     """Expected and observed."""
-    at = np.array([np.nanquantile(q.signal, 0.5, method="inverted_cdf"), q.observed])
+    at = np.append(_quantiles(q.signal, np.array([0.5])), q.observed)
     return np.maximum(-ndtri(_tail(q.background, at)), 0) + 0.0
 
 
@@ -147,6 +153,10 @@ def toy_tests(
         )
     figures = _figures(discovery, tests)
     errors = np.ma.masked_invalid(copies).std(axis=0, ddof=1).filled(np.nan)
+    # Where no toy passes, resampling shows no spread. The error is at least what one more toy would add.
+    at_one = tests[1.0]
+    one_more = replace(at_one, signal=np.append(at_one.signal, np.inf))
+    errors[-6:] = np.fmax(errors[-6:], _cls(one_more) - _cls(at_one))
     mu = np.array(sorted(tests))
     cls = np.array([_cls(tests[each]) for each in mu]).T
     return ToyTests(

@@ -171,6 +171,8 @@ def _remarks(fit: FitSummary) -> Iterator[str]:
         )
     if names := [name for name, each in parameters if each.at_bound]:
         yield f"The fit ended on a bound of {listed(names)}."
+    if math.isfinite(fit.mu.error) and not math.isfinite(fit.mu.low):
+        yield "The interval of μ has no lower end, as when its bins are empty. Quote the upper limit."
     pulls = {name: each.pull for name, each in parameters if each.pull}
     if names := [
         f"{name} ({pull.value:+.1f}σ)" for name, pull in pulls.items() if abs(pull.value) > _LARGE_PULL

@@ -1,0 +1,116 @@
+"""The fit's step and its report, for a given workspace and for a study's templates."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mvaflow
+from mvaflow.errors import InputError
+from mvaflow.fitting import fit_workspace
+from mvaflow.jsonfiles import plain, read_json
+from mvaflow.studies.project import load_project
+from mvaflow.studies.shared.present import study_results
+from mvaflow.studies.template_fits.plots import figures
+from mvaflow.studies.template_fits.report import section
+from tests.fitting.histfactory.workspaces import counting, modifier, random_workspace
+
+
+def run(folder, fit, **sections):
+    """The stored summary, the report's section, and the names of the plots."""
+    (path := folder / "config.yaml").write_text(json.dumps({"template_fits": {"fit": fit}, **sections}))
+    mvaflow.run(path, threads=1, present=False)
+    files = {file.name: file for file in (folder / "results/fit").iterdir()}
+    results = study_results("template_fits", "fit", load_project(path).config.template_fits["fit"], files)
+    return read_json(files["summary.json"]), section(results), [plot.name for plot in figures(results)]
+
+
+def given(folder, spec, **options):
+    (folder / "model.json").write_text(json.dumps(spec))
+    return run(folder, {"workspace": "model.json", **options})
+
+
+def of_a_study(folder, background, n_data, masses=(), **options):
+    rng = np.random.default_rng(0)
+    for name, n, mean in ("s", 400, 1), ("b", 400, 0), ("data", n_data, 0):
+        pd.DataFrame({"x": rng.normal(mean, 1, n)}).to_csv(folder / f"{name}.csv", index=False)
+    signal = {"files": "s.csv", "yield": 6}
+    study = {
+        "signal": signal,
+        "background": {"files": "b.csv", "yield": background},
+        "data": {"files": "data.csv"},
+        "features": ["x"],
+        "classifiers": {"f": {"method": "fisher"}},
+    }
+    if masses:
+        for m in masses:
+            pd.DataFrame({"x": rng.normal(1, 1, 400)}).to_csv(folder / f"s{m}.csv", index=False)
+        points = [{"name": f"m{m}", "files": f"s{m}.csv", "yield": m, "define": {"m": m}} for m in masses]
+        study |= {"signal": points, "parameter": "m"}
+    fit = {"study": "search", "variable": "x", "bins": [-9, 0, 9], **options}
+    return run(folder, fit, classification={"search": study})
+
+
+def test_a_given_workspace_gets_the_results_of_the_library_and_no_toys_unasked(tmp_path):
+    spec = random_workspace(2, events=2)
+    summary, report, plots = given(tmp_path, spec)
+    fit = fit_workspace(spec)
+    assert summary["observed"] == pytest.approx(plain(fit.observed))
+    assert summary["expected"]["upper_limit"] == pytest.approx(fit.expected.upper_limit)
+    assert summary["parameters"]["mu"]["value"] == pytest.approx(fit.mu.value)
+    assert "toys" not in summary
+    assert f"upper limit on μ is {fit.observed.upper_limit:#.3g} at" in report.answer
+    assert plots == ["prefit", "postfit", "profile", "cls", "impacts", "correlations"]
+
+
+def test_the_report_quotes_toys_that_ran(tmp_path):
+    spec = counting(1, 0.5, 0)
+    summary, report, _ = given(tmp_path, spec, toys=1000)
+    limit = summary["toys"]["observed"]["upper_limit"]
+    assert limit == pytest.approx(3.0, abs=0.4)
+    assert summary["observed"]["upper_limit"] == pytest.approx(fit_workspace(spec).observed.upper_limit)
+    assert f"is {limit:#.3g} at 95% CL" in report.answer
+
+
+@pytest.mark.parametrize(
+    ("spec", "remark"),
+    [
+        (counting(3, 0, 2), "infinite significance"),
+        (counting(3, 10, 12, modifier("free", "normfactor")), "cannot determine mu and free"),
+        (
+            counting([5, 0], [50, 50], [50, 100], modifier("rate", "normsys", {"hi": 1.1, "lo": 0.9})),
+            "pulls rate",
+        ),
+        (counting(3, 10, 5, settings=[{"name": "mu", "bounds": [[0, 10]]}]), "on a bound of mu"),
+    ],
+)
+def test_what_is_odd_about_a_fit_is_pointed_out(tmp_path, spec, remark):
+    assert any(remark in each for each in given(tmp_path, spec)[1].attention)
+
+
+def test_a_fit_that_fails_names_the_file(tmp_path):
+    with pytest.raises(InputError, match=r"model\.json: bin 2 of channel 'SR' has 4 events"):
+        given(tmp_path, counting([3, 0], [5, 0], [2, 4]))
+
+
+def test_a_blind_study_with_few_events_gets_toys_and_nothing_observed(tmp_path):
+    summary, report, plots = of_a_study(tmp_path, background=3, n_data=30)
+    assert summary["observed"] is summary["toys"]["observed"] is summary["goodness_of_fit"] is None
+    assert summary["parameters"]["mu"]["value"] == 1
+    assert read_json(tmp_path / "results/fit/fits.json")[""]["data"] is None
+    assert "No data were fitted" in report.answer
+    assert "from toys" in report.answer
+    assert "postfit" not in plots
+
+
+def test_each_value_of_a_parameter_is_fitted_and_a_deficit_gives_a_negative_mu(tmp_path):
+    summary, report, plots = of_a_study(tmp_path, background=100, n_data=60, masses=(5, 50), unblind=True)
+    low, high = summary["parameter"]["5"], summary["parameter"]["50"]
+    assert low["parameters"]["mu"]["value"] < 0
+    assert "toys" not in low
+    assert low["expected"]["upper_limit"][2] / high["expected"]["upper_limit"][2] == pytest.approx(
+        10, rel=0.2
+    )
+    assert "the data exclude m = 50 (expected: m = 50)" in report.answer
+    assert {"limits", "5-postfit", "50-cls"} <= set(plots)
