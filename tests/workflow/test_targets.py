@@ -6,7 +6,7 @@ import os
 import pytest
 
 import mvaflow
-from tests.workflow.driving import CHECKOUT, LINE, PAIR, POINTS, SNAKEMAKE, call, snakemake
+from tests.workflow.driving import CHECKOUT, LINE, PAIR, POINTS, SNAKEMAKE, call, jobs_done, snakemake
 
 AS_MODULE = """
 from mvaflow.workflow_files import snakefile
@@ -124,6 +124,20 @@ def test_a_study_reads_what_another_rule_makes(tmp_path):
         "'six' in the column y"
         in analysis.make("paper.json", "--until", "mva_curve_fit", succeeds=False).stderr
     )
+
+
+def test_a_module_has_nothing_to_do_once_its_shards_are_joined(tmp_path):
+    for i in range(101):
+        (tmp_path / f"{i}.csv").write_text(f"x\n{i}\n")
+    analysis = Analysis(tmp_path, AS_MODULE)
+    analysis.write("my.yaml", "unsupervised: {many: {events: {files: '[0-9]*.csv'}, features: [x]}}")
+    target = "results/.mvaflow/receipts/events/many"
+    assert jobs_done(analysis.make(target)) == {
+        "many: events",
+        "many: events, shard 1",
+        "many: events, shard 2",
+    }
+    assert "Nothing to be done" in analysis.make(target).stderr
 
 
 def test_a_target_is_found_through_a_link_and_a_wrong_one_is_explained(tmp_path):

@@ -61,6 +61,7 @@ class JobGraph:
                 run.begin(read_large_files=self.hooks.jobs_are_local, partial=partial)
             else:
                 run.survey(read_large_files=False, writes=False)
+            self.hooks.ignore_input_lists(self.receipt("") + os.sep)
             for task in run.pending:
                 self.hooks.force(self.receipt(task))
         return run

@@ -75,6 +75,16 @@ class Hooks:
         """
         self._get("dag.forcefiles").add(path)
 
+    def ignore_input_lists(self, folder: str) -> None:
+        """Have no job with its output in `folder` run just because it lists other inputs than last time.
+
+        A step lists only the shards that it still needs, and a module's workflow may have that trigger on.
+        """
+        has_changed = self._get("persistence._input_changed")
+        self._get("persistence")._input_changed = lambda job, file=None: (
+            not str(file).startswith(folder) and has_changed(job, file=file)
+        )
+
     def has_producer(self, path: str) -> bool:
         return any(rule.is_producer(path) for rule in self._get("rules"))
 
