@@ -16,7 +16,7 @@ from mvaflow.cli.apply import apply
 from mvaflow.errors import InputError
 from mvaflow.events.readers import read_columns
 from mvaflow.models.scoring.names import output_names
-from tests.models.scoring.studies import make_events, trained, write_parquet, write_root
+from tests.models.scoring.studies import CLASSES, make_events, trained, write_parquet, write_root
 
 EVENTS = make_events(3000, seed=3)
 
@@ -240,3 +240,15 @@ def test_outputs_get_names_of_their_own():
         "_y_z.csv",
     ]
     assert list(output_names(["x.npy", "X.h5"], None).values()) == ["1_x.parquet", "2_X.parquet"]
+
+
+def test_each_class_gets_a_column(tmp_path_factory, data, tmp_path):
+    study = trained(tmp_path_factory, "classes")
+    apply(study, [data], tmp_path / "out.parquet")
+    table = read(tmp_path / "out.parquet")
+    for name in ("bdt", "tree"):
+        columns = table[[f"{name}_{label}" for label in CLASSES]].to_numpy()
+        np.testing.assert_array_equal(columns, mvaflow.load(study, name).predict(EVENTS))
+        np.testing.assert_allclose(columns.sum(axis=1), 1)
+        assert (EVENTS["met"][columns[:, 1] > 0.7] > 35).all()
+        assert (columns[:, 1] > 0.7).sum() > 100
