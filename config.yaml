@@ -78,6 +78,13 @@ curve_fits:
       sigma: [0.3, 0.5, 0.7, 0.6, 0.4, 0.3, 0.7, 0.8, 0.5]
     toys: 10000
 
+template_fits:
+  strength:
+    title: The strength of the signal on the arc
+    study: arc                  # give it `data`, and this fit `unblind: true`, for the observed results
+    variable: mlp               # a classifier, or a formula of features and spectators
+    bins: auto                  # or edges
+
 constrained_fits:
   triangle:
     title: The angles of a triangle
