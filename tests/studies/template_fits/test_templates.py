@@ -12,8 +12,12 @@ import uproot
 import mvaflow
 from mvaflow.errors import InputError
 from mvaflow.jsonfiles import read_json
+from mvaflow.report.blocks import Table
+from mvaflow.report.results import StudyResults
 from mvaflow.studies.project import load_project
 from mvaflow.studies.shared.templates.bins import Rows, load_bins
+from mvaflow.studies.template_fits.template_plots import template_figures
+from mvaflow.studies.template_fits.template_report import template_attention, template_parts
 
 pytestmark = pytest.mark.filterwarnings("ignore:jsonschema.RefResolver is deprecated")  # Within pyhf.
 
@@ -359,3 +363,18 @@ def test_what_only_the_events_can_show_is_refused(tmp_path, fit, message):
 def test_a_fit_that_makes_no_sense_is_refused_before_it_runs(tmp_path, fit, study, message):
     with pytest.raises(InputError, match=message):
         load_project(config(tmp_path, {"fit": fit}, **study))
+
+
+def test_the_report_tells_of_empty_bins_of_events_left_out_and_of_noise(tmp_path):
+    fit = {"variable": "m", "bins": [0, 1, 2, 5, 6]}
+    variations = {"scale": VARIATIONS["scale"], "noise": {"files": "again.parquet", "samples": "tt"}}
+    path = config(tmp_path, {"fit": fit}, {"again": drawn(1500, 0, 11)}, variations=variations)
+    folder = mvaflow.run(path, threads=1, present=False) / "fit"
+    results = StudyResults("fit", None, None, {"templates.json": folder / "templates.json"})
+    notes = " ".join(template_attention(results))
+    assert "zero or negative in bin 4 of all" in notes and "% of the background in all is not fitted" in notes
+    tables = {b.name: b.rows for part in template_parts(results) for b in part.blocks if isinstance(b, Table)}
+    assert tables["template_repairs"][-1][:3] == ["all", 4, "All backgrounds"]
+    assert [row[-1] for row in tables["template_variations"] if row[0] == "noise"] == ["rate and shape"]
+    assert [plot.name for plot in template_figures(results)] == ["shifts-1"]
+    assert read_json(folder / "summary.json")["parameters"]["noise"]["error"] == pytest.approx(1)
