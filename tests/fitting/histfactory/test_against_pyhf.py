@@ -111,6 +111,9 @@ def test_the_sbottom_workspaces_give_their_cls(reference_data):
 
 
 def test_four_top_quarks_give_the_signal_strength_of_root(reference_data):
-    fit = fit_workspace(reference_data / "reference/workspaces/tttt.json")
+    spec = json.loads((reference_data / "reference/workspaces/tttt.json").read_text())
+    fit = fit_workspace(spec)
+    # The minimum that pyhf 0.7.6 finds, in a minute.
+    assert Oracle(spec, fit).twice_nll(fit.estimate.point.theta) <= 575.02460924
     # ROOT's fit, as NextStat quotes it with the workspace.
     assert (fit.mu.value, fit.mu.error) == pytest.approx((2.020, 0.565), abs=0.003)

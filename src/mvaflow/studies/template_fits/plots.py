@@ -58,6 +58,8 @@ def _one_fit(
         after = (
             "After the fit, with the fitted signal. The band is the fit's uncertainty, correlations included."
         )
+        if fit.mu.value < 0:
+            after += " The fitted signal is negative, so its area is taken off the top of the backgrounds."
         yield from _stacks(results, "postfit", after, details.postfit, details, channels)
     yield _profile(fit, details, strength)
     yield _cls(fit, details, strength)
