@@ -93,8 +93,25 @@ def pyhf_fit(spec, threads, backend):
 
 
 def pyhf_limit(spec, threads, backend):
+    """pyhf's own search fails with JAX's arrays. This one also shares the tests among the six limits."""
+    from scipy.optimize import brentq
+
     pyhf, data, model = pyhf_model(spec, backend)
-    return timed(lambda: float(pyhf.infer.intervals.upper_limits.upper_limit(data, model)[0]))
+    known = {}
+
+    def excess(mu, curve):
+        if mu not in known:
+            observed, band = pyhf.infer.hypotest(mu, data, model, return_expected_set=True)
+            known[mu] = np.log(np.maximum(np.array([observed, *band], float), 1e-300) / 0.05)
+        return known[mu][curve]
+
+    def limit(curve):
+        low = max((mu for mu in known if excess(mu, curve) > 0), default=0.1)
+        high = min((mu for mu in known if excess(mu, curve) < 0), default=5.0)
+        return brentq(excess, low, high, (curve,), rtol=1e-4)
+
+    limits = timed(lambda: list(map(limit, range(6))))
+    return Timed(limits.result[0], limits.seconds)
 
 
 def nextstat_model(spec, threads):
