@@ -47,10 +47,9 @@ def test_each_point_closes(tmp_path, split):
     study = run_study(tmp_path, options(split=split), files(rng))
     model, background = mvaflow.load(study.folder), events(rng, N_FRESH)
     for mass, total in YIELDS.items():
-        quoted = study.summary["classifiers"]["bdt"]["parameter"][str(mass)]
-        assert study.summary["parameter"]["points"][str(mass)]["yields"] == pytest.approx(
-            {"signal": total, "background": 5000}
-        )
+        point = study.summary["points"][str(mass)]
+        quoted = point["classifiers"]["bdt"]
+        assert point["yields"] == pytest.approx({"signal": total, "background": 5000})
         at_mass, signal = model.at(mass), events(rng, N_FRESH, mass)
         of_signal, of_background = at_mass.predict(signal), at_mass.predict(background)
         true_auc = roc_auc_score(np.repeat([1, 0], N_FRESH), np.append(of_signal, of_background))

@@ -1,6 +1,7 @@
 """A study with a `parameter`: its training set, its table of scores, and its model on new events."""
 
 import json
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,11 @@ from mvaflow.config.parameter import Parameter
 from mvaflow.errors import InputError
 from mvaflow.events.parameter import with_parameter
 from mvaflow.events.sample import TrainingSet
+from mvaflow.report.stored import tables_in
 from mvaflow.studies.classification.options import Classification
+from mvaflow.studies.classification.points.plots import figures
+from mvaflow.studies.classification.points.report import section
+from mvaflow.studies.shared.present import study_results
 from tests.closure.harness import run_study
 from tests.closure.test_parameter import events, files, options
 from tests.models.export.runners import run_cpp, run_onnx
@@ -44,12 +49,26 @@ def test_each_class_has_the_same_weight_at_each_point():
     assert np.count_nonzero(drawn.x[sample == 4, 1] == 5) == 6  # Even a small sample is shared out evenly.
 
 
-def test_the_headline_is_the_central_point_and_no_sum(study):
-    figures = study.summary["classifiers"]["bdt"]
-    assert list(figures["parameter"]) == ["300", "400", "500"]
-    assert study.summary["parameter"]["central"] == "400"
-    assert study.summary["yields"]["signal"] == pytest.approx(40)
-    assert figures["signal_yield"] == figures["parameter"]["400"]["signal_yield"]
+def test_no_figure_stands_outside_its_point(study):
+    assert study.summary.keys() == {"parameter", "central", "points"}
+    yields = {point: own["yields"]["signal"] for point, own in study.summary["points"].items()}
+    assert yields == pytest.approx({"300": 400, "400": 40, "500": 10})
+    for point, cuts in study.read("cuts.json").items():
+        assert cuts["bdt"]["cut"][0] == mvaflow.load(study.folder).at(float(point)).working_points["half"]
+
+
+def test_the_report_names_the_point_of_every_figure(study):
+    stored = {path.name: path for path in study.folder.iterdir()}
+    given = Classification.model_validate(options(split={"folds": 3}, classifiers=SMALL))
+    results = study_results("classification", "study", given, stored)
+    shown = section(results)
+    of_figures = [table for table in tables_in(shown) if "Classifier" in table.columns]
+    assert {"ranking", "significance", "variations"} <= {table.name for table in of_figures}
+    for table in of_figures:
+        assert {row[table.columns.index("mX")] for row in table.rows} in ({"400"}, {"300", "400", "500"})
+    assert list(shown.explorer.classifiers) == ["bdt for mX = 400"]
+    titles = {plot.name: plot.figure.get_suptitle() for plot in islice(figures(results), 4)}
+    assert titles == {"parameter": "", "parameter-roc": "", "roc": "mX = 400", "purity": "mX = 400"}
 
 
 def test_an_event_gets_its_held_out_score_at_every_value(study):

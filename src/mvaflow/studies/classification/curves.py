@@ -84,8 +84,6 @@ class ClassifierCurves:
     """None where there is only one feature."""
     trade_off: Omitted[TradeOff] = None
     """Only in a study with variations."""
-    parameter: Omitted[dict[str, RocPoints]] = None
-    """By point."""
     categories: Omitted[dict[str, "ClassifierCurves"]] = None
 
 
@@ -130,3 +128,6 @@ class Curves:
     classifiers: dict[str, ClassifierCurves]
     limit: RocPoints | None
     sculpting: list[Sculpting]
+    point: Omitted[str] = None
+    """With a parameter, the value to which all of the above belongs."""
+    roc_by_point: Omitted[dict[str, dict[str, RocPoints]]] = None

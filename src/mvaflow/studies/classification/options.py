@@ -56,6 +56,9 @@ class Classification(StudyOfEvents, WithClasses):
     boundary: list[str] | None = Field(None, min_length=2, max_length=2)
     """The two features in which decision boundaries are drawn. The default is the two that separate best."""
 
+    def package(self, kind: str) -> str:
+        return super().package(kind) + ".points" * bool(self.parameter)
+
     def model_names(self) -> list[str]:
         return list(self.classifiers)
 

@@ -115,8 +115,6 @@ class ClassifierSummary(AtCut):
     """Whatever the method tells about the first fold's training."""
     variations: Omitted[dict[str, Shifts]] = None
     systematic_uncertainty: Omitted[SystematicUncertainty] = None
-    parameter: Omitted[dict[str, "ClassifierSummary"]] = None
-    """The figures of each point. Those above are the central point's."""
     categories: Omitted[dict[str, "ClassifierSummary"]] = None
     """The figures within each category. Those above are of all together."""
 
@@ -160,14 +158,6 @@ class Portion:
 
 
 @dataclass(frozen=True)
-class ParameterSummary:
-    name: str
-    central: str
-    """The point to which all figures refer that are not listed by point."""
-    points: dict[str, Portion]
-
-
-@dataclass(frozen=True)
 class LowestTestError:
     iterations: int
     test_error: Bounded
@@ -202,7 +192,6 @@ class Summary(Portion):
     background_uncertainty: float
     n_folds: int
     scan: Omitted[ScanSummary] = None
-    parameter: Omitted[ParameterSummary] = None
 
     @property
     def ranked(self) -> dict[str, ClassifierSummary]:
@@ -219,5 +208,4 @@ class FoldCuts:
 
     cut: list[float]
     working_points: dict[str, list[float]]
-    parameter: Omitted[dict[str, "FoldCuts"]] = None
     categories: Omitted[dict[str, "FoldCuts"]] = None

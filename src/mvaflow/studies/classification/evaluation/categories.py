@@ -15,6 +15,7 @@ from mvaflow.studies.classification.evaluation.classifier import (
     Selections,
     chosen_cuts,
     evaluate_classifier,
+    published_scores,
 )
 from mvaflow.studies.classification.evaluation.cuts import ChosenCuts, at_working_point
 from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored
@@ -30,6 +31,13 @@ def as_published(study: EvaluationInputs, name: str) -> tuple[EvaluationInputs, 
     ]
     scaled = _changed(study, lambda score, code, fold: chosen[code].scales[fold](score))
     return scaled, ChosenCuts(chosen[0].default, {}, [UNCHANGED] * len(study.folds))
+
+
+def scores_as_published(study: EvaluationInputs, name: str) -> FloatArray:
+    """Those of the test events, in a study with or without categories."""
+    has_categories = study.stored.events.categories
+    scaled, chosen = as_published(study, name) if has_categories else (study, chosen_cuts(study, name))
+    return published_scores(scaled, name, chosen)
 
 
 def _changed(

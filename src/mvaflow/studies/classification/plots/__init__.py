@@ -4,13 +4,16 @@ from collections.abc import Iterator
 
 from mvaflow.report.plots.style import Plot
 from mvaflow.studies.classification.curves import Curves
-from mvaflow.studies.classification.plots import classifiers, features, performance, points, systematics
+from mvaflow.studies.classification.plots import classifiers, features, parts, performance, systematics
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.shared.data.plots import data_figures
 
 
 def figures(results: Results) -> Iterator[Plot]:
-    curves = results.read("curves.json", Curves)
-    for module in (points, performance, systematics, classifiers, features):
-        yield from module.figures(results, curves)
+    yield from simulation_figures(results, results.read("curves.json", Curves))
     yield from data_figures(results)
+
+
+def simulation_figures(results: Results, curves: Curves) -> Iterator[Plot]:
+    for module in (parts, performance, systematics, classifiers, features):
+        yield from module.figures(results, curves)

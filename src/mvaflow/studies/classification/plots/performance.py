@@ -46,6 +46,13 @@ def _overlay(
     axes.grid(alpha=0.25)
 
 
+def _of_categories(results: Results) -> str:
+    text = (
+        " A curve is for one cut in all categories. Where each has its own cut, the dot lies off the curve."
+    )
+    return text * bool(results.summary.categories)
+
+
 def _roc(results: Results, curves: Curves) -> Plot:
     figure, (roc, rejection) = panels(2, width=4.6, height=3.9)
     _overlay(
@@ -66,7 +73,7 @@ def _roc(results: Results, curves: Curves) -> Plot:
         "classifier's cut. Right: the same curves with tight cuts magnified; higher is better, and steps "
         "show where few background events are left."
     )
-    return Plot("roc", caption, figure)
+    return Plot("roc", caption + _of_categories(results), figure)
 
 
 def _purity(results: Results, curves: Curves) -> Plot:
@@ -89,7 +96,7 @@ def _purity(results: Results, curves: Curves) -> Plot:
         f"Purity against signal efficiency, for a signal prior of {prior:.3g}. A tighter cut moves to the "
         "left: it buys purity with efficiency. A dot marks each classifier's cut."
     )
-    return Plot("purity", caption, figure)
+    return Plot("purity", caption + _of_categories(results), figure)
 
 
 def draw_fractions(axes: Axes, bins: list[tuple[float, Bounded]], label: str, style: dict[str, Any]) -> None:

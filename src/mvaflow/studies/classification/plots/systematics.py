@@ -75,7 +75,9 @@ def _trade_off(results: Results, curves: Curves) -> Plot:
             efficiency = drawn.against_cut.signal_efficiency
             size = drawn.trade_off.statistical if kind == "statistical" else drawn.trade_off.systematic
             axes.plot(efficiency, size, label=name, **style)
-            axes.plot(*(a[drawn.against_cut.index] for a in (efficiency, size)), "o", color=style["color"])
+            if not np.isnan(results.summary.classifiers[name].cut):
+                at_cut = drawn.against_cut.index
+                axes.plot(efficiency[at_cut], size[at_cut], "o", color=style["color"])
             highest = np.fmax.reduce(size[(efficiency > 0.15) & (efficiency < 0.95)], initial=highest)
         axes.set(xlabel="Signal efficiency", ylabel=f"{kind.capitalize()} uncertainty on s")
         axes.set(xlim=(0, 1), ylim=(0, 1.1 * highest or 0.01))
@@ -89,4 +91,6 @@ def _trade_off(results: Results, curves: Curves) -> Plot:
         "cut are those for which the two, added in quadrature, are smallest. A dot marks each classifier's "
         "cut."
     )
+    if results.summary.categories:
+        caption += " The curves are for one cut in all categories, so there is no dot where each has its own."
     return Plot("systematics", caption, figure)

@@ -4,47 +4,49 @@ from collections.abc import Iterator
 
 from mvaflow.report.blocks import Explorer, ExplorerCurve, Figures, Part, Section
 from mvaflow.studies.classification.curves import ClassifierCurves, Curves
-from mvaflow.studies.classification.report import points, tables, verdict
+from mvaflow.studies.classification.report import tables, verdict
 from mvaflow.studies.classification.report.categories import categories_part
-from mvaflow.studies.classification.report.method_details import method_blocks
+from mvaflow.studies.classification.report.method_details import method_attention, method_blocks
 from mvaflow.studies.classification.report.systematics import systematics_attention, systematics_part
 from mvaflow.studies.classification.results import Results
-from mvaflow.studies.classification.summary import Summary
 from mvaflow.studies.shared.data.report import data_attention, data_parts
 from mvaflow.studies.shared.events.report import event_attention, event_parts
 from mvaflow.studies.shared.training.report import method_parts
 
 
 def section(results: Results) -> Section:
-    summary, curves = results.summary, results.read("curves.json", Curves)
-    infos = {name: entry.info for name, entry in summary.models.items()}
-    details = {
-        name: method_blocks(name, entry.method, entry.info, results.label)
-        for name, entry in summary.models.items()
-    }
+    summary = results.summary
     return Section(
-        answer=points.at_central_point(summary, verdict.answer(summary, results.options.working_points)),
-        headline=points.headline(summary),
-        attention=[
-            *verdict.attention(results),
-            *systematics_attention(summary),
-            *data_attention(results),
-            *event_attention(results),
-        ],
-        parts=[
-            *points.points_part(results),
-            *categories_part(results),
-            *_parts(results, curves),
-            *data_parts(results),
-            *method_parts(results, results.options.split.n_folds, infos, details),
-            *event_parts(results),
-        ],
-        explorer=_explorer(summary, curves),
+        answer=verdict.answer(summary, results.options.working_points),
+        headline=tables.headline(summary),
+        attention=[*verdict.attention(results), *systematics_attention(summary), *other_attention(results)],
+        parts=[*figure_parts(results), *other_parts(results)],
+        explorer=explorer(results),
     )
 
 
-def _parts(results: Results, curves: Curves) -> Iterator[Part]:
+def other_attention(results: Results) -> Iterator[str]:
+    """What does not follow from the figures of merit."""
+    for name, entry in results.summary.models.items():
+        yield from method_attention(name, entry.method, entry.info)
+    yield from data_attention(results)
+    yield from event_attention(results)
+
+
+def other_parts(results: Results) -> Iterator[Part]:
+    models = results.summary.models
+    infos = {name: entry.info for name, entry in models.items()}
+    details = {
+        name: method_blocks(name, each.method, each.info, results.label) for name, each in models.items()
+    }
+    yield from data_parts(results)
+    yield from method_parts(results, results.options.split.n_folds, infos, details)
+    yield from event_parts(results)
+
+
+def figure_parts(results: Results) -> Iterator[Part]:
     summary = results.summary
+    yield from categories_part(results)
     yield Part(
         "Ranking",
         [
@@ -71,7 +73,11 @@ def _parts(results: Results, curves: Curves) -> Iterator[Part]:
     yield Part("Features", [Figures(["features*", "correlations", "importance", "boundaries*"])])
 
 
-def _explorer(summary: Summary, curves: Curves) -> Explorer:
+def explorer(results: Results, suffix: str = "") -> Explorer:
+    """`suffix` follows each classifier's name."""
+    summary, curves = results.summary, results.read("curves.json", Curves)
+    suffix += ", one cut for all categories" * bool(summary.categories)
+
     def explored(drawn: ClassifierCurves) -> ExplorerCurve:
         table = drawn.against_cut
         return ExplorerCurve(
@@ -93,5 +99,5 @@ def _explorer(summary: Summary, curves: Curves) -> Explorer:
         signal_yield=yields.get("signal"),
         background_yield=yields.get("background"),
         background_uncertainty=summary.background_uncertainty,
-        classifiers={name: explored(drawn) for name, drawn in curves.classifiers.items()},
+        classifiers={name + suffix: explored(drawn) for name, drawn in curves.classifiers.items()},
     )

@@ -32,10 +32,11 @@ def categories_part(results: Results) -> Iterator[Part]:
     ]
     columns = ["Category", "Condition", "Signal test events", "Background test events"]
     columns += ["Signal yield", "Background yield"] * bool(summary.yields) + ["Signal prior"]
+    by_category = {name: whole.categories or {} for name, whole in summary.ranked.items()}
     blocks: list[str | Table | Figures] = [
         text,
         Table("category-events", "The categories before any cut.", columns, rows),
-        *tables.by_part_and_cut(results, "categories", "Category"),
+        *tables.by_part_and_cut("categories", "Category", by_category, options),
         Figures(["categories-roc*"]),
     ]
     yield Part("Categories", blocks)

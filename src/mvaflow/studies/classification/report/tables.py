@@ -1,15 +1,24 @@
 """The figures of merit of a classification study, in tables."""
 
 from collections.abc import Iterator, Mapping
-from typing import Literal
 
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Cell, Figures, Part, Table, decimal, probability
 from mvaflow.report.rounding import format_measurement, format_number
+from mvaflow.studies.classification.options import Classification
 from mvaflow.studies.classification.report.verdict import SIGNIFICANCE_NAMES, listed, selections
-from mvaflow.studies.classification.results import Results
-from mvaflow.studies.classification.summary import AtCut, EventCount, ScanSummary, Summary
+from mvaflow.studies.classification.summary import (
+    AtCut,
+    AtWorkingPoint,
+    ClassifierSummary,
+    EventCount,
+    ScanSummary,
+    Summary,
+)
+
+ByPart = Mapping[str, Mapping[str, ClassifierSummary]]
+"""For each classifier, its figures in each category or at each point of a parameter."""
 
 _AT_A_CUT = ("Signal efficiency", "Background efficiency", "Purity")
 _QUOTED = (
@@ -38,6 +47,8 @@ def _expected(figures: AtCut) -> dict[str, Cell]:
     cells[f"{name}, unlimited simulation"] = quoted.unlimited_simulation
     if combined := figures.combined_significance:
         cells["Categories combined"] = Measurement(combined.value, combined.error)
+    if isinstance(figures, AtWorkingPoint) and figures.punzi:
+        cells["Punzi's figure"] = figures.punzi
     return cells
 
 
@@ -138,7 +149,7 @@ def selection_tables(summary: Summary) -> Iterator[Table]:
 def working_point_table(summary: Summary, point: str, goal: WorkingPoint) -> Table:
     highest = SIGNIFICANCE_NAMES[goal.formula or "asimov"]
     if goal.punzi_sigmas:
-        highest = f"figure of Punzi's, ε/({goal.punzi_sigmas:g}/2 + √b)"
+        highest = f"value of Punzi's figure, ε/({goal.punzi_sigmas:g}/2 + √(b + σ²)), with σ the error of b"
     targets = (goal.signal_efficiency, goal.background_efficiency, goal.purity)
     aims = [f"a {label.lower()} of {aim:g}" for label, aim in zip(_AT_A_CUT, targets, strict=True) if aim]
     caption = f"{point}: the cut for {aims[0] if aims else 'the highest ' + highest}."
@@ -149,37 +160,27 @@ def working_point_table(summary: Summary, point: str, goal: WorkingPoint) -> Tab
         caption += f" {_QUOTED}"
         more, cells = _rows_with_significance(dict(measured))
         columns, rows = columns + more, [row + added for row, added in zip(rows, cells, strict=True)]
-    if goal.punzi_sigmas:
-        columns.append("Punzi's figure")
-        rows = [[*row, figures.punzi] for row, (_, figures) in zip(rows, measured, strict=True)]
     return Table(f"working-point-{point}", caption, columns, rows)
 
 
-def by_part_and_cut(results: Results, key: Literal["parameter", "categories"], heading: str) -> list[Table]:
+def by_part_and_cut(name: str, heading: str, parts: ByPart, options: Classification) -> list[Table]:
     return [
-        by_part(results.summary, key + f"-at-{point}" * bool(point), heading, key, point)
-        for point in (None, *results.options.working_points)
+        by_part(name + f"-at-{point}" * bool(point), heading, parts, point)
+        for point in (None, *options.working_points)
     ]
 
 
-def by_part(
-    summary: Summary,
-    name: str,
-    heading: str,
-    key: Literal["parameter", "categories"],
-    point: str | None,
-    with_yields: bool = True,
-) -> Table:
-    """Each classifier in each point of the parameter or each category, at its cut or at a working point."""
+def by_part(name: str, heading: str, parts: ByPart, point: str | None, with_yields: bool = True) -> Table:
+    """At each classifier's cut, or at a working point."""
     rows: list[list[Cell]] = []
     measured: dict[str, AtCut] = {}
-    for classifier, whole in summary.ranked.items():
-        for part, figures in getattr(whole, key).items():
+    for classifier, own in parts.items():
+        for part, figures in own.items():
             at_cut = measured[f"{classifier} {part}"] = figures.working_points[point] if point else figures
             rows.append([classifier, part, figures.auc, at_cut.cut, *_at_a_cut(at_cut)])
     columns = ["Classifier", heading, "AUC", "Cut", *_AT_A_CUT]
     caption = f"At the working point {point}." if point else "At each classifier's cut."
-    if summary.yields and with_yields:
+    if with_yields and at_cut.quoted_significance:
         caption += f" {_QUOTED}"
         more, cells = _rows_with_significance(measured)
         columns, rows = columns + more, [row + added for row, added in zip(rows, cells, strict=True)]

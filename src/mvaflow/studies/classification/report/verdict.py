@@ -8,7 +8,6 @@ from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.records import CombinedSignificance, QuotedSignificance, ShapeChange
 from mvaflow.report.rounding import format_measurement
-from mvaflow.studies.classification.report.method_details import method_attention
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, Summary, TrainingAgainstTest
 
@@ -80,31 +79,24 @@ def selections(classifiers: Mapping[str, ClassifierSummary]) -> dict[str, AtCut]
     return found
 
 
-def _in_all_parts(
+def _in_each_category(
     summary: Summary, classifiers: Mapping[str, ClassifierSummary]
 ) -> dict[str, ClassifierSummary]:
-    """Each classifier at each point of the parameter and in each category, by its name in the report."""
-    found = dict(classifiers)
-    if parameter := summary.parameter:
-        found = {
-            f"{name} for {parameter.name} = {point}": figures
-            for name, whole in classifiers.items()
-            for point, figures in (whole.parameter or {}).items()
-        }
-    if summary.categories:
-        found = {
-            f"{name} in {category}": figures
-            for name, whole in found.items()
-            for category, figures in (whole.categories or {}).items()
-        }
-    return found
+    """Each classifier in each category, by its name in the report."""
+    if not summary.categories:
+        return dict(classifiers)
+    return {
+        f"{name} in {category}": figures
+        for name, whole in classifiers.items()
+        for category, figures in (whole.categories or {}).items()
+    }
 
 
 def attention(results: Results) -> Iterator[str]:
     summary = results.summary
-    classifiers = _in_all_parts(summary, summary.classifiers)
+    classifiers = _in_each_category(summary, summary.classifiers)
     yield from _sculpted(selections(classifiers))
-    yield from _emptied(selections(_in_all_parts(summary, summary.ranked)))
+    yield from _emptied(selections(_in_each_category(summary, summary.ranked)))
     overtrained = [
         f"{name} (AUC {test.train_auc:.3f} in training, {test.test_auc:.3f} in the test)"
         for name, figures in classifiers.items()
@@ -125,8 +117,6 @@ def attention(results: Results) -> Iterator[str]:
             "densities behind the limit cannot be those of these events."
         )
     yield from _thin_selections(selections(classifiers))
-    for name, figures in summary.models.items():
-        yield from method_attention(name, figures.method, figures.info)
     for point in results.options.working_points:
         if short := [name for name, f in classifiers.items() if f.working_points[point].limited]:
             yield (
