@@ -61,6 +61,24 @@ def test_a_feature_that_follows_the_fitted_variable_is_found(tmp_path, run_confi
     assert dependent < 1e-6 < 0.01 < independent
 
 
+@pytest.mark.parametrize(
+    ("cut", "raised"),
+    [("abs(mass) < 0.3", "signal"), ("mass > -0.8", "signal"), ("abs(mass) > 0.05", "background")],
+)
+def test_a_cut_on_the_fitted_variable_is_refused(tmp_path, run_config, cut, raised):
+    weighted_events(np.random.default_rng(1)).to_csv(tmp_path / "data.csv", index=False)
+    with pytest.raises(InputError, match=f"raises the yield of {raised} .* was fitted"):
+        run_config(study(["a"], selection=["b > -1", cut]))
+
+
+def test_a_cut_that_removes_only_background_keeps_the_signals_yield(tmp_path, run_config):
+    events = weighted_events(np.random.default_rng(4))
+    events.assign(good=(events.index < 4000) * 1).to_csv(tmp_path / "data.csv", index=False)
+    run_config(study(["a"], selection="good == 1", classifiers={"fisher": {"method": "fisher"}}))
+    for sample in read(tmp_path, "events.json")["samples"]:
+        assert sample["yield"]["value"] == pytest.approx(2000, abs=3 * sample["yield"]["error"])
+
+
 @pytest.mark.parametrize("weight", ["sw_s", "2 * sw_s + 1", "1"])
 def test_the_same_events_need_weights_that_tell_the_classes_apart(tmp_path, run_config, weight):
     weighted_events(np.random.default_rng(2), 100, 200).to_csv(tmp_path / "data.csv", index=False)

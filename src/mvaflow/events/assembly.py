@@ -21,7 +21,7 @@ from mvaflow.events.overlaps import first_rows, locate_row, refuse_groups_on_bot
 from mvaflow.events.sample import Events, Fold, Normalisation
 from mvaflow.events.splits import folds_from_numbers, random_fold_numbers, random_split
 from mvaflow.events.storage import MATRIX
-from mvaflow.events.sweights import independence
+from mvaflow.events.sweights import independence, refuse_cuts_on_fitted_variable
 from mvaflow.events.tables import StudyTables
 from mvaflow.events.weights import sample_scales
 from mvaflow.events.yields import describe_samples, require_positive_sums
@@ -58,7 +58,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     refuse_groups_on_both_sides(groups, side, loader.origins, events.has_test_files)
     require_positive_sums(events, folds)
     define = {name: d if isinstance(d, str) else d.dump() for name, d in study.common_definitions().items()}
-    description = {
+    description: dict[str, Any] = {
         "inputs": {
             "features": {name: formula.text for name, formula in loader.features.formulas.items()},
             **({"define": define} if define else {}),
@@ -82,6 +82,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
         lambda row: locate_row(loader.origins, row).removeprefix(f"{tables.folder}/"),
     )
     if any(ties.bond == "entry" for ties in groups.ties):
+        refuse_cuts_on_fitted_variable(events, first_row, description["samples"])
         description["independence"] = independence(events, first_row)
     description["suspect_features"] = _suspect_features(loader)
     events = replace(events, generator=_known_generator(study, events))

@@ -56,7 +56,8 @@ def _classes(events: Events, y: IntArray) -> dict[str, BoolArray]:
 
 def _require_positive(events: Events, y: IntArray, weight: FloatArray, where: str) -> None:
     for name, members in _classes(events, y).items():
-        values = weight[members]
+        if not len(values := weight[members]):
+            raise InputError(f"There are no {name} events{where}. {_REMEDY}")
         total, size = values.sum(), abs(values).sum()
         if not total > 1e-12 * size:
             amount = "zero" if abs(total) <= 1e-12 * size else f"{total:.4g}"
