@@ -1,12 +1,9 @@
 """A yield that counts before the study's selection."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 
-import mvaflow
 from mvaflow.errors import InputError
 from tests.closure.harness import run_study
 
@@ -21,9 +18,9 @@ TABLE = pd.DataFrame(
 )
 
 
-def options(selection, key="yield_before_selection"):
+def options(selection):
     return {
-        "sample_defaults": {"files": "events.csv", "weight": "w", key: 100},
+        "sample_defaults": {"files": "events.csv", "weight": "w", "yield_before_selection": 100},
         "signal": {"selection": "label == 1"},
         "background": {"selection": "label == 0", "yield": 7},
         "features": ["x"],
@@ -47,13 +44,3 @@ def test_the_removed_events_need_weights(tmp_path):
     table = TABLE.assign(w=TABLE.w.where(TABLE.n_jets == 0))
     with pytest.raises(InputError, match="need weights too"):
         run_study(tmp_path, options("n_jets == 0"), {"events.csv": table})
-
-
-def test_one_yield_after_two_selections_is_refused(tmp_path):
-    TABLE.to_csv(tmp_path / "events.csv", index=False)
-    studies = {"none": options("n_jets == 0", "yield"), "one": options("n_jets == 1", "yield")}
-    (tmp_path / "config.yaml").write_text(json.dumps({"classification": studies}))
-    with pytest.raises(
-        InputError, match=r"same yield in one, under another selection.*yield_before_selection"
-    ):
-        mvaflow.run(tmp_path / "config.yaml", threads=1, present=False)

@@ -1,14 +1,16 @@
 """A study that separates signal from background."""
 
+from collections.abc import Mapping
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from mvaflow.config.base import Name, Options
+from mvaflow.config.base import Name, Options, Study
 from mvaflow.config.classifiers import Classifier
 from mvaflow.config.cuts_densities_distances import NO_DENSITIES, LikelihoodRatio
 from mvaflow.config.learning import ClassifierOptions, WithBasis
 from mvaflow.config.samples import may_be_pattern
+from mvaflow.config.shared_yields import refuse_shared_yields
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.errors import InputError, suggest
 from mvaflow.formulas.features import of_features
@@ -58,6 +60,10 @@ class Classification(StudyOfEvents, WithClasses):
 
     def package(self, kind: str) -> str:
         return super().package(kind) + ".points" * bool(self.parameter)
+
+    def check_uses(self, studies: Mapping[str, Study]) -> None:
+        super().check_uses(studies)
+        refuse_shared_yields(self, {name: s for name, s in studies.items() if isinstance(s, Classification)})
 
     def model_names(self) -> list[str]:
         return list(self.classifiers)
