@@ -115,6 +115,8 @@ def _boundaries(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> 
             if scores.min() < cut < scores.max():
                 axes.contour(x, y, scores, [cut], colors="black", linewidths=1.2, linestyles="-")
             frame_boundary(axes, boundary, results.label)
+            if results.summary.categories:  # Each has its own two features.
+                axes.set_ylabel(wrap(results.label(boundary.features[1]), 24, 3))
             title(axes, name)
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)
@@ -131,4 +133,4 @@ def frame_boundary(axes: Axes, boundary: Boundary, label: Callable[[str], str]) 
     if not 1e-3 < y[-1] - y[0] < 1e5:  # A shared power of ten would run into the title.
         axes.yaxis.set_major_formatter("{x:.6g}")
     label_below(axes, across)
-    axes.set_ylabel(wrap(up, 24, 3))  # Each category has its own two features.
+    label_left(axes, wrap(up, 24, 3))
