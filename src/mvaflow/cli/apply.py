@@ -97,6 +97,7 @@ def apply(
     from mvaflow.config.friends import with_friends
     from mvaflow.events.readers import Reading
     from mvaflow.models.loading import at_values, load_all
+    from mvaflow.models.predictor import unseen_values
     from mvaflow.models.scoring.files import Scorer
     from mvaflow.models.scoring.names import output_names
     from mvaflow.models.scoring.writers import WRITERS
@@ -137,3 +138,5 @@ def apply(
         write(temporary, (chunk for file in files for chunk in scorer.chunks(file, reading, friends)))
     selected = f", of which {scorer.n_scored:,} pass the selection" if selection else ""
     print(f"{output}: {', '.join(scorer.columns)} for {scorer.n_events:,} events{selected}")
+    for feature, count in scorer.n_unseen.items():
+        print(unseen_values(feature, count))

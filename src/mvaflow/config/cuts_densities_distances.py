@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from mvaflow.config.base import Options
-from mvaflow.config.learning import ClassifierOptions
+from mvaflow.config.learning import ClassifierOptions, Encoding
 from mvaflow.config.sources import FormulaText
 
 NO_DENSITIES = (
@@ -46,6 +46,7 @@ class Cuts(ClassifierOptions):
 
     routes_missing: ClassVar[bool] = True
     signed_weights: ClassVar[bool] = True
+    encoding: ClassVar[Encoding] = "effects"
     effort: ClassVar[float] = 3.0
 
     method: Literal["cuts"] = "cuts"
@@ -56,6 +57,7 @@ class NaiveBayes(ClassifierOptions):
 
     routes_missing: ClassVar[bool] = True
     signed_weights: ClassVar[bool] = True
+    encoding: ClassVar[Encoding] = "effects"
     effort: ClassVar[float] = 2.0
 
     method: Literal["naive_bayes"] = "naive_bayes"
@@ -71,6 +73,7 @@ class Histogram(ClassifierOptions):
 
     routes_missing: ClassVar[bool] = True
     signed_weights: ClassVar[bool] = True
+    encoding: ClassVar[Encoding] = "effects"
     effort: ClassVar[float] = 3.0
 
     method: Literal["histogram"] = "histogram"
@@ -83,6 +86,7 @@ class Kde(MetricOptions, ClassifierOptions):
     """The ratio of two kernel density estimates."""
 
     threads: ClassVar[int] = 4
+    encoding: ClassVar[Encoding] = "narrow"
     effort: ClassVar[float] = 20.0
     scales_features: ClassVar[bool] = True
 
@@ -96,6 +100,7 @@ class Knn(NeighbourOptions, ClassifierOptions):
     """The signal's share among the k nearest training events."""
 
     threads: ClassVar[int] = 4
+    encoding: ClassVar[Encoding] = "narrow"
     effort: ClassVar[float] = 40.0
     scales_features: ClassVar[bool] = True
 
@@ -106,6 +111,7 @@ class Svm(MachineOptions, ClassifierOptions):
     """A support vector machine with a Gaussian kernel and a calibrated output."""
 
     threads: ClassVar[int] = 4
+    encoding: ClassVar[Encoding] = "narrow"
     effort: ClassVar[float] = 40.0
     scales_features: ClassVar[bool] = True
 

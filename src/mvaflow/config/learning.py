@@ -25,6 +25,10 @@ REWEIGHTING = "mvaflow.learning.reweighting"
 """The module that makes positive weights, for the methods that do not take signed ones."""
 _NOT_SEARCHED = ("method", "search", "cut")
 
+Encoding = Literal["wide", "narrow", "effects"]
+"""A feature of few levels becomes an indicator for each, or with "effects" the rank of its effect. A
+feature of many becomes its effects and, if "wide", indicators for the frequent levels too."""
+
 
 def _british(value: Any) -> Any:
     return value.lower().replace("ize", "ise") if isinstance(value, str) else value
@@ -84,6 +88,8 @@ class MethodOptions(Options):
     """It learns all of a study's `classes` at once. Otherwise it learns each against the rest."""
     knows_densities: ClassVar[bool] = False
     """It is given the densities of a signal and a background, and so has no use for `classes`."""
+    encoding: ClassVar[Encoding] = "wide"
+    """How it gets categorical features."""
     threads: ClassVar[int] = 1
     """The most threads that it can use."""
     effort: ClassVar[float] = 1.0
@@ -137,6 +143,13 @@ class MethodOptions(Options):
             parent = options[name] if isinstance(options[name], dict) else {}
             options[name] = parent | {inner: value} if dot else value
         return self.model_validate(options)
+
+    def encodes(self) -> Encoding | None:
+        """None if its formulas read the features, and so take integer levels as they are."""
+        basis = getattr(self, "basis", None)
+        if self.raw_features or isinstance(basis, list):
+            return None
+        return "narrow" if basis else self.encoding
 
     def evens_weights(self) -> bool:
         """Whether it is flexible enough to learn from weights whose trend with the features is taken out."""

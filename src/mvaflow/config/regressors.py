@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 from mvaflow.config.cuts_densities_distances import MachineOptions, NeighbourOptions
 from mvaflow.config.learning import (
     BoostingOptions,
+    Encoding,
     EstimatorOptions,
     ImportPath,
     MethodOptions,
@@ -181,6 +182,7 @@ class KnnRegression(NeighbourOptions, Learner):
 
     losses: ClassVar[tuple[LossName, ...]] = ("relative", "squared")
     threads: ClassVar[int] = 4
+    encoding: ClassVar[Encoding] = "narrow"
     effort: ClassVar[float] = 40.0
     scales_features: ClassVar[bool] = True
 
@@ -225,6 +227,7 @@ class Svr(MachineOptions, _Scaled):
 
     losses: ClassVar[tuple[LossName, ...]] = ("relative", "absolute")
     threads: ClassVar[int] = 4
+    encoding: ClassVar[Encoding] = "narrow"
     effort: ClassVar[float] = 60.0
     scales_features: ClassVar[bool] = True
 

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, field_validator, model_validator
 
 from mvaflow.config.base import Name, Options, as_list
+from mvaflow.config.categorical import with_categorical
 from mvaflow.config.categories import CATEGORY, MOST_CATEGORIES, category_definitions
 from mvaflow.config.definitions import Definition, ModelOutput, merged
 from mvaflow.config.friends import refuse_shared
@@ -99,6 +100,8 @@ class EventOptions(Options):
     """Named formulas, or outputs of other studies, in order. Any formula of the study can use them."""
     features: Annotated[Features, Field(min_length=1, max_length=10_000)]
     """Columns, formulas, or patterns such as DER_*. Patterns leave out weights, labels and identifiers."""
+    categorical: Formulas = Field(default_factory=list)
+    """The features whose values are names with no order: columns of text or integers, or integer formulas."""
     selection: Formulas = Field(default_factory=list)
     """Conditions for all samples, after each sample's own."""
     spectators: Features = Field(default_factory=list)
@@ -244,6 +247,12 @@ class EventOptions(Options):
     @property
     def has_test_files(self) -> bool:
         return any(sample.test_files for *_, sample in self.samples())
+
+    @model_validator(mode="after")
+    def _check_categorical(self) -> Self:
+        require_unique("categorical feature", self.categorical)
+        self.features[:] = with_categorical(self.features, self.categorical)
+        return self
 
     @model_validator(mode="after")
     def _check_samples(self) -> Self:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.categorical import feature_name
 from mvaflow.config.generators import GENERATORS
 from mvaflow.config.samples import EventOptions, LabelledEvents, ReweightedEvents, TargetEvents
 from mvaflow.errors import InputError, suggest
+from mvaflow.events.categorical import count_levels, study_levels, trained_names
 from mvaflow.events.categories import require_one_category
 from mvaflow.events.file_events import require_features
 from mvaflow.events.generators.registry import LOG_DENSITIES
@@ -44,6 +46,8 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     """The feature matrix is written into `output`, and mapped from there."""
     study, loader = tables.study, Loader(tables, output / MATRIX)
     events, label_names = _assemble(loader)
+    spelt = {n: np.asarray(loader.column("levels", n)).tolist() for n in map(feature_name, study.categorical)}
+    events = replace(events, categorical={n: study_levels(events, n, names) for n, names in spelt.items()})
     first_row = first_rows(loader.origins, events.weight)
     require_one_category(events)
     events = _without_unfit_matches(events, loader)
@@ -64,6 +68,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
             **({"define": define} if define else {}),
             **({"by_sample": by_sample} if (by_sample := _defined_by_sample(study)) else {}),
             **({"categories": named} if (named := getattr(study, "categories", None)) else {}),
+            **({"categorical": {n: trained_names(events, folds, n) for n in spelt}} if spelt else {}),
             "missing": study.missing,
             "may_be_absent": _may_be_absent(loader),
             "by_position": loader.by_position,
@@ -71,6 +76,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
             "n_folds": study.split.n_folds,
         },
         "left_out": dict(sorted(loader.features.left_out.items())),
+        "levels": {name: count_levels(events, folds, name, names) for name, names in spelt.items()},
         "label_names": label_names,
         "tied_rows": groups.describe(),
         "n_train": [len(fold.train) for fold in folds],

@@ -76,6 +76,19 @@ class SampleDescription:
 
 
 @dataclass(frozen=True)
+class LevelCounts:
+    """The values of a categorical feature."""
+
+    n_levels: int
+    commonest: dict[str, int]
+    """With their numbers of events."""
+    n_unseen: int
+    """The test events whose value no training event of their fold has."""
+    merged: list[list[str]]
+    """Some of the values that differ only in letter case, and so count as one."""
+
+
+@dataclass(frozen=True)
 class InputsDescription:
     features: dict[str, str]
     """Each feature's formula."""
@@ -108,6 +121,8 @@ class EventsDescription:
     """With sWeights: for each feature, the p-value of its independence of the fitted variable."""
     classes: list[str] = field(default_factory=list)
     """The names under the study's `classes`."""
+    levels: dict[str, LevelCounts] = field(default_factory=dict)
+    """By categorical feature."""
 
     @property
     def fixed_yields(self) -> list[bool]:

@@ -9,17 +9,20 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.samples import EventOptions, Sample
 from mvaflow.errors import InputError
+from mvaflow.events.categorical import require_few
 from mvaflow.events.columns import Column
 from mvaflow.events.names import is_event_number, is_run_number
 from mvaflow.events.patterns import Expansion, expand_features
 from mvaflow.events.pieces import storable
 from mvaflow.events.readers import InputTable
+from mvaflow.events.readers.table import Chunk, TextError
 from mvaflow.events.rows import Rows, columns_needed, fold_numbers
 from mvaflow.events.selection import CutFlow, RunningSum, Tally
 from mvaflow.events.sentinels import SentinelCheck, SentinelFindings
 from mvaflow.events.tables import Source, StudyTables, weight_formula
 from mvaflow.events.weight_sums import BranchSum, branch_sum, require_matching_weight
 from mvaflow.formulas import Formula, parse, quote
+from mvaflow.formulas.levels import is_level
 
 Key = tuple[str, ...]
 """What a collected column is: ("weight",), ("event_id", text), ..."""
@@ -126,7 +129,7 @@ def _select(
         [*any_type.values(), *(parse(quote(name)) for name in named)],
     )
     sentinels, uncounted = SentinelCheck(study.missing), RunningSum()
-    for chunk in table.chunks(names, text):
+    for chunk in _chunks(table, names, text, features):
         entries = np.arange(chunk.start, chunk.start + chunk.n_rows)
         sentinels.see(chunk, masked)
         read = Rows(chunk.columns, entries, table.locate, study.missing)
@@ -140,11 +143,24 @@ def _select(
         x = np.empty((0, len(features)), np.float32)
         if len(rows):
             x = rows.matrix(features)
+            for name, formula in zip(expansion.formulas, features, strict=True):
+                if is_level(formula):
+                    columns["levels", name] = rows.levels(formula)[1]
+                    require_few(name, columns["levels", name].tolist())
             columns |= {key: _values(study, rows, key[0], formula) for key, formula in formulas.items()}
         yield SelectedRows(rows.entries, x, columns, {name: rows.columns[name] for name in named})
     totals.used = [name for name in names if name in table.absent]
     totals.cut_flow, totals.uncounted = cut_flow.tally(), float(uncounted)
     totals.sentinels, totals.n_commented_rows = sentinels.findings(table, masked), table.n_commented_rows
+
+
+def _chunks(table: InputTable, names: list[str], text: set[str], features: list[Formula]) -> Iterator[Chunk]:
+    try:
+        yield from table.chunks(names, text)
+    except TextError as error:
+        if error.column not in (table.aliases.get(f.column, f.column) for f in features if f.column):
+            raise
+        raise InputError(f"{error} If its values are names, list it under 'categorical' too.") from None
 
 
 def _formulas(study: EventOptions, options: Sample, table: InputTable) -> dict[Key, Formula]:

@@ -13,6 +13,7 @@ from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, concatenate
 from mvaflow.events.description import Bond, TiedRows
 from mvaflow.events.loading import Origin
+from mvaflow.events.matrix import in_order_of
 from mvaflow.events.names import is_event_number, is_run_number
 from mvaflow.events.sample import Events
 from mvaflow.events.shared_values import glance, shared_anywhere, shared_by_neighbours
@@ -187,7 +188,11 @@ def _are_settings(values: FloatArray, earlier: IntArray, numbers: Column | None,
 
 
 def _join_shared_values(groups: Groups, events: Events, ends: IntArray, numbers: Column | None) -> None:
-    x, n = events.x, len(events.y)
+    # Many collisions share a categorical feature's value, and a file may be sorted by it.
+    names = [name for name in events.features if name not in events.categorical]
+    if not names:
+        return
+    x, n = in_order_of(names, events.features, events.x), len(events.y)
     edges = np.searchsorted(events.sample, np.arange(len(events.sample_names) + 1))
     spans = [slice(start, stop) for start, stop in pairwise(edges) if start < stop]
     is_leader = groups.leader == np.arange(n)
@@ -195,7 +200,7 @@ def _join_shared_values(groups: Groups, events: Events, ends: IntArray, numbers:
     heads = [span.start + np.flatnonzero(is_leader[span])[:most] for span in spans]
     for columns, earlier in shared_anywhere(x, heads):
         if not _are_settings(x[:, columns], earlier, numbers, ends):
-            groups.join("shared_values", [events.features[j] for j in columns], earlier)
+            groups.join("shared_values", [names[j] for j in columns], earlier)
     for span in spans:
         if found := shared_by_neighbours(x[span], groups.leader[span]):
             earlier = np.arange(n)
@@ -203,4 +208,4 @@ def _join_shared_values(groups: Groups, events: Events, ends: IntArray, numbers:
             starts = ends[ends < n]
             earlier[starts] = starts  # A file's first row is no neighbour of another file's last.
             if not _are_settings(x[:, found[0]], earlier, numbers, ends):
-                groups.join("shared_values", [events.features[j] for j in found[0]], earlier, by_chance=0.2)
+                groups.join("shared_values", [names[j] for j in found[0]], earlier, by_chance=0.2)

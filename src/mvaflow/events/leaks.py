@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,13 @@ def _separation_of_pair(one: FloatArray, other: FloatArray, by_design: bool) -> 
     return kind if kind == "label" or by_design or log_orders > math.log(1000 * n) else None
 
 
+def _separation_of_levels(one: FloatArray, other: FloatArray) -> str | None:
+    """Levels have no ranges. They are a label if they recur, and yet the classes never share one."""
+    a, b = (np.unique(np.nan_to_num(values, nan=np.inf)) for values in (one, other))
+    recur = len(a) + len(b) <= max(2, (len(one) + len(other)) // 4)
+    return "label" if recur and not len(np.intersect1d(a, b, assume_unique=True)) else None
+
+
 class Separation(NamedTuple):
     kind: str
     """As `_separation` gives it."""
@@ -55,10 +63,12 @@ def separation(events: Events, j: int, by_design: bool = False) -> Separation | 
     """
     ends = np.flatnonzero(np.diff(events.y)) + 1
     values = dict(zip(events.labels, np.split(events.x[:, j], ends), strict=True))
+    is_categorical = events.features[j] in events.categorical
+    divides = _separation_of_levels if is_categorical else partial(_separation_of_pair, by_design=by_design)
     linked, kinds = list(values)[:1], dict[str, set[str | None]]()
     for name in linked:  # The list grows by the classes that overlap with one in it.
         for other in [other for other in values if other not in linked]:
-            kinds.setdefault(other, set()).add(_separation_of_pair(values[name], values[other], by_design))
+            kinds.setdefault(other, set()).add(divides(values[name], values[other]))
             linked += [other] * (None in kinds[other])
     if not (apart := [name for name in values if name not in linked]):
         return None

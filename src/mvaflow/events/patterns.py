@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from mvaflow.config.categorical import feature_name
 from mvaflow.config.samples import EventOptions
 from mvaflow.config.sources import may_be_pattern
 from mvaflow.errors import InputError, suggest
@@ -11,6 +12,7 @@ from mvaflow.events.names import reason_by_name
 from mvaflow.events.readers import InputTable
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.formulas.definitions import Definitions
+from mvaflow.formulas.levels import as_level
 
 
 @dataclass
@@ -82,7 +84,12 @@ def expand_spectators(study: EventOptions, table: InputTable, definitions: Defin
 
 def expand_features(study: EventOptions, table: InputTable, definitions: Definitions) -> Expansion:
     spectators = dict.fromkeys(expand_spectators(study, table, definitions).formulas, "a spectator")
-    return expand(study.features, table, definitions, spectators | study.reserved_columns(), guess=True)
+    found = expand(study.features, table, definitions, spectators | study.reserved_columns(), guess=True)
+    for name in map(feature_name, study.categorical):
+        if name not in found.formulas:
+            raise InputError(f"categorical: {name} is taken for a pattern. List the columns by name.")
+        found.formulas[name] = as_level(found.formulas[name])
+    return found
 
 
 def present_spectators(study: EventOptions, table: InputTable, definitions: Definitions) -> list[str]:

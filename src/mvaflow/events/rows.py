@@ -9,9 +9,11 @@ import numpy as np
 from mvaflow.arrays import LARGEST, BoolArray, FloatArray, IntArray
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, is_jagged, is_text, narrowest_float
+from mvaflow.events.level_names import coded
 from mvaflow.formulas import Formula
 from mvaflow.formulas.event_values import from_column
 from mvaflow.formulas.graph import Node, common_parts
+from mvaflow.formulas.levels import is_level, value_of
 from mvaflow.formulas.per_event import PerEvent, evaluate_events, vectors_of_events
 from mvaflow.formulas.sentinels import Sentinels, sentinels_of
 from mvaflow.parallel import blocks
@@ -83,6 +85,8 @@ class Rows:
 
     def floats(self, formula: Formula) -> FloatArray:
         """One number for each row, NaN where it is missing."""
+        if is_level(formula):
+            return self.levels(formula)[0]
         column = self.columns[formula.column] if formula.column else None
         if (
             isinstance(column, np.ndarray)
@@ -92,6 +96,14 @@ class Rows:
         ):
             return column
         return self.evaluate(formula).floats()
+
+    def levels(self, formula: Formula) -> tuple[FloatArray, Column]:
+        """Of a categorical feature: each row's code, and the names that occur."""
+        if formula.root not in self._known:
+            value = value_of(formula)
+            sentinels = sentinels_of(value.column, self.missing) if value.column else []
+            self._known[formula.root] = coded(self.evaluate(value), sentinels, self.where)
+        return self._known[formula.root]
 
     def finite(self, formula: Formula, role: str) -> FloatArray:
         """One number for each row, none of them missing or infinite."""

@@ -9,6 +9,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY
 from mvaflow.config.parameter import Parameter
+from mvaflow.events.levels import Levels
 
 NO_FOLD = -1
 """The fold that tests the training rows of a single split."""
@@ -107,10 +108,16 @@ class Events:
     """It has no column in `x`: a training set, and so a model, has it as one more feature."""
     categories: tuple[str, ...] = ()
     """The names that the feature `CATEGORY` indexes."""
+    categorical: Mapping[str, Levels] = field(default_factory=dict)
+    """The features whose columns hold codes, each with its values, the most frequent first."""
 
     @property
     def model_features(self) -> tuple[str, ...]:
         return (*self.features, self.parameter.name) if self.parameter else self.features
+
+    def binnable(self, name: str, values: FloatArray) -> FloatArray:
+        """A quantity's values, or for a categorical feature the bins that `Levels.shown` names."""
+        return self.categorical[name].bins(values) if name in self.categorical else values
 
     @property
     def targets(self) -> list[FloatArray]:
@@ -148,6 +155,8 @@ class TrainingSet:
     """The names that `y` indexes. Empty for signal against background, and for regression."""
     categories: tuple[str, ...] = ()
     """As in `Events`. A method sees one category at a time, and so none."""
+    categorical: Mapping[str, Levels] = field(default_factory=dict)
+    """As in `Events`, only to give the codes their names. A method gets these features encoded."""
 
     def category_rows(self) -> list[IntArray]:
         """The rows of each category, or else all rows as one."""

@@ -7,6 +7,7 @@ from mvaflow.config.variations import Shift
 from mvaflow.formulas import Formula
 from mvaflow.formulas.definitions import Definitions, unmarked
 from mvaflow.formulas.graph import Node, fold, node
+from mvaflow.formulas.levels import as_level, is_level, value_of
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ def shifted(
         weight = definitions.parse(f"({weight.text}) * ({shift.weight_factor})")
     before = [weight, *nominal.cuts, *nominal.features.values(), *nominal.spectators.values()]
     weight, *after = (
-        formula if root is formula.root else Formula(f"{formula.text} (shifted)", root, formula.shared)
+        formula
+        if root is value_of(formula).root
+        else as_level(Formula(f"{formula.text} (shifted)", root, formula.shared), is_level(formula))
         for formula, (_, root) in zip(
             before, fold([marked.parse(f.text).root for f in before], visit), strict=True
         )

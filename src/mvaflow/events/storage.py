@@ -12,6 +12,7 @@ import numpy as np
 from mvaflow.arrays import IntArray
 from mvaflow.config.parameter import Parameter
 from mvaflow.events.columns import from_stored, to_stored
+from mvaflow.events.levels import Levels
 from mvaflow.events.sample import Events, Fold, Normalisation
 from mvaflow.events.splits import folds_from_numbers
 from mvaflow.jsonfiles import read_json, write_json
@@ -44,6 +45,7 @@ def save_events(folder: Path, events: Events, folds: Sequence[Fold], description
         "sample_names": events.sample_names,
         "classes": events.classes,
         "categories": events.categories,
+        "categorical": {name: levels.names for name, levels in events.categorical.items()},
         "parameter": events.parameter,
         "event_id": list(events.spectators),
     }
@@ -67,6 +69,7 @@ def load_events(folder: Path) -> Events:
         sample_names=tuple(layout["sample_names"]),
         classes=tuple(layout["classes"]),
         categories=tuple(layout["categories"]),
+        categorical={name: Levels(tuple(names)) for name, names in layout["categorical"].items()},
         parameter=layout["parameter"] and Parameter(**layout["parameter"]),
         group=arrays.get("group"),
         spectators={name: from_stored(arrays[f"event_id_{i}"]) for i, name in enumerate(layout["event_id"])},

@@ -50,4 +50,5 @@ def independence(events: Events, first_row: IntArray) -> dict[str, float]:
     _, component = np.unique(events.y[rows], return_inverse=True)
     sweights = np.zeros((len(shared), component.max() + 1))
     sweights[np.searchsorted(shared, first_row[rows]), component] = events.weight[rows]
-    return dict(zip(events.features, independence_p_values(events.x[shared], sweights).tolist(), strict=True))
+    x = np.column_stack(list(map(events.binnable, events.features, events.x[shared].T)))
+    return dict(zip(events.features, independence_p_values(x, sweights).tolist(), strict=True))

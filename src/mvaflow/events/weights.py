@@ -95,6 +95,7 @@ def training_set(events: Events, fold: Fold) -> TrainingSet:
         generator=events.generator,
         classes=events.classes,
         categories=events.categories,
+        categorical=events.categorical,
     )
     data = balanced_in_categories(data) if data.categories else data
     return with_parameter(data, events.sample[rows], events.parameter) if events.parameter else data

@@ -42,10 +42,11 @@ class Formula:
 
     @cached_property
     def text_names(self) -> tuple[str, ...]:
-        """The names that it compares with quoted text."""
+        """The names that it compares with quoted text, or that are categorical features."""
         pairs = [n.args for n in in_order([self.root]) if n.op in ("==", "!=")]
         compared = [side for pair in pairs if "text" in (pair[0].op, pair[1].op) for side in pair]
-        return tuple(n.value for n in in_order(compared) if n.op == "name")
+        levels = [n.args[0] for n in in_order([self.root]) if n.op == "level" and n.args[0].op == "name"]
+        return tuple(n.value for n in in_order(compared + levels) if n.op == "name")
 
     @cached_property
     def required_names(self) -> frozenset[str]:

@@ -67,7 +67,7 @@ def _joined_held_out(data: TrainingSet, categories: Sequence[_Category], parts: 
     return HeldOut(models, number)
 
 
-def _moved(model: Model, offset: float) -> Model:
+def moved(model: Model, offset: float) -> Model:
     return Blend((model,), np.ones(1), offset) if offset else model
 
 
@@ -90,7 +90,7 @@ def train_categories(
     held = [part.held_out for part in parts if part.held_out]
     held_out = _joined_held_out(data, categories, held) if len(held) == len(parts) else None
     return Fitted(
-        _joined(data, categories, list(map(_moved, (part.model for part in parts), offsets))),
+        _joined(data, categories, list(map(moved, (part.model for part in parts), offsets))),
         cut=first.cut,
         probability=first.probability and not any(offsets),
         info={
@@ -120,5 +120,5 @@ def hold_out_categories(
         with category.events(data) as own:
             part = train(own, info["by_category"][category.name])
         offset = info.get("score_offsets", {}).get(category.name, 0.0)
-        parts.append(replace(part, models=[_moved(model, offset) for model in part.models]))
+        parts.append(replace(part, models=[moved(model, offset) for model in part.models]))
     return _joined_held_out(data, categories, parts)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray
+from mvaflow.config.categorical import ENCODING
 from mvaflow.config.learning import REWEIGHTING, MethodOptions
 from mvaflow.errors import InputError
 from mvaflow.events.sample import Fold, TrainingSet
@@ -55,6 +57,10 @@ def train(data: TrainingSet, options: MethodOptions, seed: int, threads: int, ta
             "negative weights outweigh the others in a part of the training sample that is split off to tune "
             "or calibrate the method. The sample has too few effective events for that."
         )
+    if data.categorical.keys() & set(data.features) and (encoding := options.encodes()):
+        fit = partial(train, options=options, seed=seed, threads=threads, task=task)
+        data = replace(data, weight=_unit_mean(data.weight))
+        return import_module(ENCODING).fit_encoded(data, encoding, task.has_classes, seed, threads, fit)
     whole = replace(data, weight=_unit_mean(data.weight))
     signed, notes = task.screen(whole, options, seed, threads) if task.screen else (whole, [])
     data = signed

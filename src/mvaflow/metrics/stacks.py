@@ -19,6 +19,8 @@ class Stack:
     """Signals that are shown for comparison, and are no part of the sum."""
     data: FloatArray | None = None
     """The counts, NaN in a bin that is blind."""
+    levels: list[str] = field(default_factory=list)
+    """The bins' names, for a categorical feature."""
 
     @property
     def total(self) -> FloatArray:

@@ -10,9 +10,11 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY
+from mvaflow.events.levels import UNSEEN, Levels
 from mvaflow.events.rows import Rows, fold_numbers
 from mvaflow.formulas import Formula, parse
 from mvaflow.formulas.definitions import Definitions, needed
+from mvaflow.formulas.levels import value_of
 from mvaflow.formulas.sentinels import Sentinels, sentinels_of
 
 
@@ -38,6 +40,27 @@ class Inputs:
     """If the last feature is a parameter, its values in the signal samples."""
     categories: Mapping[str, str] = field(default_factory=dict)
     """Their conditions, in the order that the feature `CATEGORY` counts them."""
+    categorical: Mapping[int, Levels] = field(default_factory=dict)
+    """By the feature's position, the values that the model was trained on."""
+
+    @property
+    def counted(self) -> dict[int, Levels]:
+        """Those for which a plain array and an export take a value's position among the names."""
+        return {j: levels for j, levels in self.categorical.items() if not levels.are_numbers}
+
+    def from_positions(self, x: FloatArray) -> FloatArray:
+        """A plain array, with the codes that a model takes."""
+        x = x.astype(np.float64) if self.counted else x
+        for j, levels in self.counted.items():
+            x[:, j] = levels.from_positions(x[:, j])
+        return x
+
+    def as_exported(self, x: FloatArray) -> FloatArray:
+        """With one code for all unseen values, where an export cannot tell them apart."""
+        x = x.copy() if self.counted else x
+        for j, levels in self.counted.items():
+            x[levels.are_unseen(x[:, j]), j] = UNSEEN
+        return x
 
     @property
     def needed(self) -> list[Formula]:
@@ -62,7 +85,7 @@ class Inputs:
         Only a value as a file has it can be a sentinel, and it may have been rounded to float32 on its way.
         """
         by_feature = []
-        for formula in self.formulas:
+        for formula in map(value_of, self.formulas):
             is_raw = formula.root.op in ("name", "index")
             values = sentinels_of(formula.names[0], self.missing) if is_raw else []
             with np.errstate(over="ignore"):

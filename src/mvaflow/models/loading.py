@@ -10,8 +10,10 @@ from typing import Any
 from mvaflow.config.definitions import ModelOutput
 from mvaflow.config.parameter import point_label
 from mvaflow.errors import InputError
+from mvaflow.events.levels import Levels
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.formulas.definitions import Definitions
+from mvaflow.formulas.levels import as_level
 from mvaflow.formulas.sentinels import by_pattern
 from mvaflow.models.inputs import Inputs
 from mvaflow.models.outputs import output_formula
@@ -71,9 +73,13 @@ def _from_folds(name: str, folds: Sequence[StoredModel], leaf: Path) -> Predicto
         texts, fold_by = first.inputs.get("features", {}), first.inputs.get("fold_by")
         define = first.inputs.get("define", {})
         definitions = Definitions({name: _meaning(each, first, leaf) for name, each in define.items()})
+        categorical = first.inputs.get("categorical", {})
         inputs = Inputs(
             tuple(
-                definitions.parse(texts.get(feature) or quote(feature), strict=False)
+                as_level(
+                    definitions.parse(texts.get(feature) or quote(feature), strict=False),
+                    feature in categorical,
+                )
                 for feature in first.features
             ),
             by_pattern(first.inputs.get("missing", ())),
@@ -85,6 +91,7 @@ def _from_folds(name: str, folds: Sequence[StoredModel], leaf: Path) -> Predicto
             definitions,
             tuple(map(str, first.inputs.get("by_sample", ()))),
             categories={str(name): str(text) for name, text in first.inputs.get("categories", {}).items()},
+            categorical={first.features.index(n): Levels(tuple(map(str, v))) for n, v in categorical.items()},
             points=tuple(map(float, first.inputs.get("points", ()))),
         )
     except (TypeError, ValueError, AttributeError, KeyError) as error:

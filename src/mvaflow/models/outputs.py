@@ -11,7 +11,6 @@ from mvaflow.events.rows import Rows
 from mvaflow.formulas import Formula
 from mvaflow.formulas.graph import Node, node
 from mvaflow.formulas.sentinels import by_pattern
-from mvaflow.models.recognition import choose_folds
 
 if TYPE_CHECKING:
     from mvaflow.models.predictor import Predictor
@@ -62,7 +61,7 @@ class _Output:
             if count := matches.count():
                 rows.on_training_events(predictor.name, count)
         elif folds is None and predictor.known:
-            folds = choose_folds(x, rows.entries, predictor.known, threads)
+            folds = predictor.folds_of(x, rows.entries, threads)
         shifted = [replace(formula, root=root) for formula, root in zip(formulas, features, strict=True)]
         missing = by_pattern(inputs.missing, rows.missing)
         if shifted != formulas or missing != inputs.missing:

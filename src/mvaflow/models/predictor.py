@@ -14,6 +14,7 @@ from mvaflow.config.parameter import cut_name, point_label
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.rows import Rows, fold_numbers
 from mvaflow.formulas import parse, quote
+from mvaflow.formulas.levels import as_level, is_level
 from mvaflow.models.base import Model, predict_outputs
 from mvaflow.models.inputs import Inputs
 from mvaflow.models.parameter import at_value, covered
@@ -55,6 +56,19 @@ class Predictor:
     def points(self) -> tuple[float, ...]:
         """The parameter's values in the signal samples."""
         return self.inputs.points
+
+    @property
+    def codes(self) -> dict[str, dict[str, int]]:
+        """By categorical feature and trained value: the number that a plain array or an export takes."""
+        return {
+            self.features[j]: {n: int(n) if levels.are_numbers else i for i, n in enumerate(levels.names)}
+            for j, levels in self.inputs.categorical.items()
+        }
+
+    def count_unseen(self, x: FloatArray) -> dict[str, int]:
+        """By categorical feature: the events whose value no training event had, where there are any."""
+        found = {j: int(levels.are_unseen(x[:, j]).sum()) for j, levels in self.inputs.categorical.items()}
+        return {self.features[j]: count for j, count in found.items() if count}
 
     def at(self, value: float) -> "Predictor":
         """The model of the other features at one value of its parameter, which may lie between the points.
@@ -142,7 +156,7 @@ class Predictor:
         """The fold that scores each event, for a model without `fold_by`."""
         if len(self.folds) == 1:
             return np.zeros(len(x), np.int8)
-        return choose_folds(x, entries, self.known, threads)
+        return choose_folds(self.inputs.as_exported(x), entries, self.known, threads)
 
     def score(
         self,
@@ -205,6 +219,8 @@ class Predictor:
             matches.add(x, threads)
             if count := matches.count():
                 _warn(self.name, count)
+        for feature, count in self.count_unseen(x).items():
+            logging.getLogger("mvaflow").warning(unseen_values(feature, count))
         if self.inputs.fold_by is None:
             return x, None
         formula = self.inputs.fold_by if fold_by is None else parse("fold_by")
@@ -231,7 +247,7 @@ class Predictor:
             if absent and feature not in names:
                 raise InputError(f"{self.name} needs the column {absent[0]!r}. {suggest(absent[0], names)}")
             # A table of scores, say, has a formula's values under the formula's own name.
-            formulas.append(parse(quote(feature)) if absent else formula)
+            formulas.append(as_level(parse(quote(feature)), is_level(formula)) if absent else formula)
         rows = _rows(data, [name for formula in formulas for name in formula.names])
         for used in (part.value.predictor for formula in formulas for part in formula.models):
             if (entries := used._entries(entry, len(rows))) is not None:
@@ -248,7 +264,7 @@ class Predictor:
             raise InputError(f"{expected}: {error}.") from None
         if x.ndim != 2 or x.shape[1] != len(self.features):
             raise InputError(f"{expected}, for {', '.join(self.features)}; not {x.shape}.")
-        x = self.inputs.masked(x)
+        x = self.inputs.masked(self.inputs.from_positions(x))
         if (infinite := np.isinf(x)).any():
             row, column = np.argwhere(infinite)[0]
             raise InputError(f"row {row}: the feature {self.features[column]} is infinite.")
@@ -260,6 +276,10 @@ def too_good(model: str, n_training: int) -> str:
         f"{n_training:,} of the events trained {model}, so its outputs for them are too good. Train with "
         "'split: {folds: 5}', and each event gets a model that never saw it."
     )
+
+
+def unseen_values(feature: str, count: int) -> str:
+    return f"{count:,} of the events have a value of {feature} that training never saw. It has no effect."
 
 
 def _warn(model: str, n_training: int) -> None:

@@ -99,6 +99,26 @@ def test_the_bytes_do_not_depend_on_the_shards(tmp_path, run_config, files_per_s
     assert found[0] == found[1] == found[2]
 
 
+def test_a_new_level_in_a_new_file_rereads_no_other(tmp_path, run_config, files_per_shard, opened):
+    def add(name, seed, *levels):
+        channel = np.random.default_rng(seed).choice(levels, 60)
+        write(tmp_path / name, normal(60, seed, 0.0, names=["a"]) | {"channel": channel})
+
+    for i in range(2):
+        add(f"s{i}.csv", i, "ee", "MuMu", "x" * 70 * i)
+        add(f"b{i}.parquet", 10 + i, "mumu", " ee")
+    sides = {"signal": {"files": "s*.csv"}, "background": {"files": "b*.parquet"}}
+    config = {"classification": {"study": FISHER | sides | {"features": "*", "categorical": "channel"}}}
+    files_per_shard(1)
+    run_config(config | {"results": "sharded"})
+    add("s2.csv", 2, "aa", "ee")
+    opened.clear()
+    sharded = stored(run_config(config | {"results": "sharded"}), "events", "train")
+    assert opened == ["s2.csv"]
+    files_per_shard(100)
+    assert stored(run_config(config), "events", "train").items() <= sharded.items()
+
+
 ONE = {"files": "one.npz", "weight": "w * sf", "selection": "fill(p, 0) > 0", "yield": 1}
 OTHER = {"files": "other.npz", "define": {"v": "2 * u"}, "weight": "v", "selection": "q > 0", "yield": 1}
 POINTS = [ONE | {"define": {"mass": mass}} for mass in (300, 500)]

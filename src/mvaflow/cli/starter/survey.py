@@ -7,6 +7,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.cli.starter.classes import Source
 from mvaflow.cli.starter.objects import propose
+from mvaflow.cli.starter.text_columns import judge_text
 from mvaflow.cli.starter.words import suspicion
 from mvaflow.errors import InputError
 from mvaflow.events.leaks import reason_by_values, separation
@@ -39,6 +40,8 @@ class Survey:
     event_id: list[str]
     """Given only where a collision has several rows."""
     define: dict[str, str]
+    categorical: list[str]
+    """Those of the features that are text."""
 
 
 def _first_events(source: Source, names: list[str], formulas: list[Formula]) -> FloatArray:
@@ -169,6 +172,15 @@ def survey(signal: Source, background: Source) -> Survey:
         elif reason := "the weight" if name == weight else _reason(events, j):
             left_out[name] = reason
     written = {name: name for name in texts} | {name: quote(name) for name in plain}
+    others = [name for name, reason in left_out.items() if reason == _NOT_PLAIN]
+    categorical = []
+    for name, why_not in judge_text(signal, background, others).items():
+        if why_not:
+            left_out[name] = why_not
+        else:
+            del left_out[name]
+            written[name] = quote(name)
+            categorical.append(quote(name))
     if not (features := [text for name, text in written.items() if name not in left_out]):
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:12])
         raise InputError(f"No column can be a feature ({reasons}).")
@@ -177,4 +189,12 @@ def survey(signal: Source, background: Source) -> Survey:
         for name in formulas[text].names:
             left_out.pop(name, None)
     define = {name: text for name, text in objects.define.items() if name in used}
-    return Survey(features, left_out, weight and written[weight], missing, list(map(quote, event_id)), define)
+    return Survey(
+        features,
+        left_out,
+        weight and written[weight],
+        missing,
+        list(map(quote, event_id)),
+        define,
+        categorical,
+    )

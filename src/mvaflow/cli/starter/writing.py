@@ -128,6 +128,12 @@ def _study(sources: Mapping[str, Source], found: Survey, folder: Path) -> str:
             subsequent_indent="    #   ",
             break_long_words=False,
         )
+    if found.categorical:
+        lines += [
+            "",
+            "    # These features are names, with no order.",
+            _list("categorical", found.categorical, 4),
+        ]
     if found.missing:
         lines += ["", "    # These values stand for a missing one.", f"    missing: {_missing(found)}"]
     if found.event_id:
@@ -160,6 +166,7 @@ def _decisions(sources: Mapping[str, Source], found: Survey) -> list[str]:
     lines.append(f"Features: {len(found.features)}")
     facts: dict[str, Sequence[object]] = {
         "Objects": list(found.define),
+        "Categorical": found.categorical,
         "Weight": [found.weight] if found.weight else [],
         "Missing": [_missing(found).strip("[]")] if found.missing else [],
         "Event ID": found.event_id,

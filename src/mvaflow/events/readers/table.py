@@ -24,6 +24,14 @@ class Chunk:
     columns: dict[str, Column]
 
 
+class TextError(InputError):
+    """A column of text where numbers are needed."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
 @contextmanager
 def reading(source: File | str, kind: str) -> Iterator[None]:
     """Libraries report a damaged file by any kind of exception; users get one message."""
@@ -172,8 +180,8 @@ class InputTable:
                         )
                     if name in numeric and is_text(column):
                         example = f", such as {str(column[0])!r}" if n_rows else ""
-                        raise InputError(
-                            f"{self.source}: {name} is used as a number but holds text{example}."
+                        raise TextError(
+                            f"{self.source}: {name} is used as a number but holds text{example}.", name
                         )
                     if not is_jagged(column) and column.dtype.kind not in "biufUT":
                         raise self.unusable(name, str(column.dtype))

@@ -29,7 +29,7 @@ from mvaflow.events.readers.cells import (
     to_number,
 )
 from mvaflow.events.readers.layout import find_layout
-from mvaflow.events.readers.table import InputTable
+from mvaflow.events.readers.table import InputTable, TextError
 from mvaflow.parallel import thread_stream
 
 BLOCK_BYTES = 2**24
@@ -234,9 +234,11 @@ class TextTable(InputTable):
             values: list[Any] = [to_number(cell, self._layout.decimal) for cell in cells]
             if None in values:
                 number, row = rows[values.index(None)]
-                raise InputError(
-                    f"{self._at(block_index, number)}: {row[j]!r} in the column {self._layout.names[j]} "
-                    f"is not a number.{another_table(row) or advice(row[j])}"
+                name = self._layout.names[j]
+                raise TextError(
+                    f"{self._at(block_index, number)}: {row[j]!r} in the column {name} "
+                    f"is not a number.{another_table(row) or advice(row[j])}",
+                    "" if self.is_plain(name) else name,
                 )
             columns[j] = _as_array(values)
         return len(rows), columns

@@ -11,7 +11,7 @@ from mvaflow.arrays import FloatArray
 from mvaflow.events.row_hashes import hash_factors
 from mvaflow.formulas.vocabulary import PARTIALS
 from mvaflow.models.export.program import Program, Row, UnsupportedError
-from mvaflow.models.export.translation import exporting, translate, without_sentinels
+from mvaflow.models.export.translation import exporting, from_arguments, translate
 from mvaflow.models.forest import Forest
 from mvaflow.models.predictor import Predictor
 from mvaflow.models.recognition import (
@@ -53,7 +53,7 @@ constexpr std::size_t n_features = $n_features;
 constexpr const char* feature_names[] = {
 $names
 };
-$working_points
+$working_points$codes
 namespace detail {
 
 constexpr double inf = std::numeric_limits<double>::infinity();
@@ -102,6 +102,31 @@ _WORKING_POINTS = Template("""
 // An event passes if its score is above the cut.
 namespace working_points {
 $cuts}  // namespace working_points
+""")
+
+_CODES = Template("""
+// What to pass for a categorical feature: code(feature, value).
+struct Level { const char* feature; const char* value; double code; };
+constexpr Level levels[] = {
+$levels
+};
+
+// It ignores surrounding spaces and the case of A to Z. An empty value is missing, and 0.5 is unseen.
+inline double code(const char* feature, const char* value) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
+  const auto same = [&](char a, char b) { return lower(a) == lower(b); };
+  value += std::strspn(value, " \\t\\r\\n");
+  std::size_t n = std::strlen(value);
+  while (n && std::strchr(" \\t\\r\\n", value[n - 1])) --n;
+  bool is_feature = false;
+  for (const Level& level : levels) {
+    if (std::strcmp(level.feature, feature)) continue;
+    is_feature = true;
+    if (std::strlen(level.value) == n && std::equal(value, value + n, level.value, same)) return level.code;
+  }
+  if (!is_feature) throw std::invalid_argument("there is no such categorical feature");
+  return n ? 0.5 : std::numeric_limits<double>::quiet_NaN();
+}
 """)
 
 _OUTPUT = Template("""\
@@ -162,7 +187,8 @@ _EXPRESSIONS = {
 del _EXPRESSIONS["polygamma"]
 
 _TAKEN = re.compile(
-    r"|\d.*|detail|all_outputs|working_points|feature_names|n_features|std|T|Integer|NAN|INFINITY|NULL|EOF|errno|assert|linux|unix|"
+    r"|\d.*|detail|all_outputs|working_points|feature_names|n_features|code|levels|Level|"
+    r"std|T|Integer|NAN|INFINITY|NULL|EOF|errno|assert|linux|unix|"
     r"align(as|of)|(and|not|or|xor)(_eq)?|asm|auto|bit(and|or)|bool|break|case|catch|w?char(\d*_t)?|class|"
     r"co_(await|return|yield)|compl|concept|const(eval|expr|init)?|(const|dynamic|reinterpret|static)_cast|"
     r"continue|decltype|default|delete|do|double|else|enum|explicit|export|extern|false|float|for|friend|"
@@ -297,6 +323,15 @@ def _cpp_names(outputs: Iterable[str], kind: str) -> dict[str, str]:
     return {output: name for name, output in named.items()}
 
 
+def _codes(predictor: Predictor) -> str:
+    levels = [
+        f"  {{{_literal(feature)}, {_literal(value)}, {code}}},"
+        for feature, codes in predictor.codes.items()
+        for value, code in codes.items()
+    ]
+    return _CODES.substitute(levels="\n".join(levels)) if levels else ""
+
+
 def to_cpp(predictor: Predictor, name: str) -> str:
     """The namespace mvaflow_<name>, with a function for each of the predictor's outputs.
 
@@ -321,7 +356,7 @@ def to_cpp(predictor: Predictor, name: str) -> str:
         )
     if len(predictor.known) > 1:
         function = _Function(constants)
-        x = without_sentinels(function, features, predictor.inputs)
+        x = from_arguments(function, features, predictor.inputs)
         parameter, argument = (
             (", std::uint64_t entry", ", static_cast<std::uint64_t>(entry)") if number else ("", "")
         )
@@ -341,7 +376,7 @@ def to_cpp(predictor: Predictor, name: str) -> str:
         for models in zip(*(predictor.models[output] for output in group), strict=True):
             function = _Function(constants)
             with exporting(predictor, "C++"):
-                x = without_sentinels(function, features, predictor.inputs)
+                x = from_arguments(function, features, predictor.inputs)
                 calls.append(f"detail::part{len(functions)}(row)")
                 result = function.join([translate(function, model, x) for model in models])
                 functions.append(function.source(f"part{len(functions)}", result))
@@ -360,6 +395,7 @@ def to_cpp(predictor: Predictor, name: str) -> str:
     )
     return _HEADER.substitute(
         working_points=_WORKING_POINTS.substitute(cuts=cuts) if cuts else "",
+        codes=_codes(predictor),
         version=__version__,
         namespace=_identifier(f"mvaflow_{name}"),
         main=next(iter(names.values())),

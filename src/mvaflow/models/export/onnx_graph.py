@@ -12,7 +12,7 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.boosting.forest import LEAF
 from mvaflow.events.row_hashes import hash_factors
 from mvaflow.models.export.program import Program, Row, UnsupportedError
-from mvaflow.models.export.translation import exporting, translate, without_sentinels
+from mvaflow.models.export.translation import exporting, from_arguments, translate
 from mvaflow.models.forest import Forest
 from mvaflow.models.predictor import Predictor
 from mvaflow.models.recognition import (
@@ -224,7 +224,7 @@ def to_onnx(predictor: Predictor) -> bytes:
     with exporting(predictor, "ONNX"):
         for name in predictor.models.keys() & {argument.name for argument in arguments}:
             raise UnsupportedError(f"its output {name!r} has the name of an input")
-        x = without_sentinels(graph, x, inputs)
+        x = from_arguments(graph, x, inputs)
         axis = graph.integer(1)
         fold = graph.fold(x, predictor.known) if len(predictor.known) > 1 else None
         if inputs.fold_by:
@@ -251,5 +251,6 @@ def to_onnx(predictor: Predictor) -> bytes:
     metadata = {"features": json.dumps(predictor.features), "method": predictor.folds[0].method}
     metadata["working_points"] = json.dumps(predictor.working_points)
     metadata |= {"define": json.dumps(inputs.described)} if inputs.described else {}
+    metadata |= {"codes": json.dumps(predictor.codes)} if predictor.codes else {}
     helper.set_model_props(model, metadata | ({"fold_by": inputs.fold_by.text} if inputs.fold_by else {}))
     return model.SerializeToString()

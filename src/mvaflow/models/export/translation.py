@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from mvaflow.errors import InputError
+from mvaflow.events.levels import UNSEEN
 from mvaflow.models.base import Model, Transform
 from mvaflow.models.basis import Formulas
 from mvaflow.models.categories import Categorised, Select
@@ -14,6 +15,7 @@ from mvaflow.models.composite import Blend, Capped, Linked, Pipeline
 from mvaflow.models.export.program import Program, Row, UnsupportedError
 from mvaflow.models.forest import Forest
 from mvaflow.models.inputs import Inputs
+from mvaflow.models.levels import MISSING, Encode, LevelTable, UnlessUnseen
 from mvaflow.models.linear import Linear
 from mvaflow.models.network import Network
 from mvaflow.models.parameter import Append, Parameterised
@@ -46,7 +48,15 @@ def exporting(predictor: Predictor, format_name: str) -> Iterator[None]:
         ) from None
 
 
-def without_sentinels(program: Program, x: Row, inputs: Inputs) -> Row:
+def from_arguments(program: Program, x: Row, inputs: Inputs) -> Row:
+    """What the models take: codes in place of the levels' positions, and NaN in place of sentinels."""
+    if inputs.counted:
+        columns = [program.columns(x, [j]) for j in range(x.width)]
+        for j, levels in inputs.counted.items():
+            at = program.formula("i >= 0 && i < n && i == rint(i) ? i : n", i=columns[j], n=len(levels.names))
+            code = program.look_up(np.append(levels.codes, UNSEEN), at)
+            columns[j] = program.formula("isnan(i) ? i : code", i=columns[j], code=code)
+        x = program.join(columns)
     for sentinels in inputs.sentinels:
         x = program.formula("x == s ? nan : x", x=x, s=sentinels, nan=np.nan)
     return x
@@ -101,6 +111,14 @@ def _translate(program: Program, model: Model, x: Row) -> Row:
             for i, member in enumerate(model.members):
                 own = translate(program, member, x)
                 value = formula("code == i ? own : value", code=code, i=i, own=own, value=value)
+            return value
+        case UnlessUnseen():
+            value, other = (translate(program, part, x) for part in (model.model, model.fallback))
+            for table in model.tables:
+                row = _level_row(program, table, x)
+                value = formula(
+                    "row == none ? other : z", row=row, none=table.unseen_row, other=other, z=value
+                )
             return value
         case Parameterised():
             ends = {"low": model.low, "high": model.high, "nan": np.nan}
@@ -175,6 +193,15 @@ def _transform(program: Program, transform: Transform, x: Row) -> Row:
             return program.join([filled, program.formula("isnan(x)", x=flagged)])
         case Select():
             return program.columns(x, transform.columns.tolist())
+        case Encode():
+            parts = [program.columns(x, transform.kept.tolist())] if len(transform.kept) else []
+            for table in transform.tables:
+                row = _level_row(program, table, x)
+                if table.n_indicators:
+                    own = program.look_up(table.indicator.astype(np.float64), row)
+                    parts.append(program.formula("own == i", own=own, i=np.arange(float(table.n_indicators))))
+                parts += [program.look_up(np.ascontiguousarray(effect), row) for effect in table.effects.T]
+            return program.join(parts)
         case Append():
             return program.join(
                 [x, _for_each_event(program, x, program.constant(np.array([transform.value])))]
@@ -198,6 +225,17 @@ def _transform(program: Program, transform: Transform, x: Row) -> Row:
                 columns.append(_for_each_event(program, x, program.evaluate(parsed, used)))
             return program.formula("abs(x) == inf ? nan : x", x=program.join(columns), inf=np.inf, nan=np.nan)
     raise _unsupported(transform)
+
+
+def _level_row(program: Program, table: LevelTable, x: Row) -> Row:
+    """`table.rows(x)`."""
+    code = program.formula("fill(x, missing)", x=program.columns(x, [table.column]), missing=MISSING)
+    rank = _interpolate(program, Interpolate((table.codes,), (np.arange(float(len(table.codes))),)), code)
+    row = program.formula("rint(rank)", rank=rank)
+    found = program.look_up(table.codes, row)
+    return program.formula(
+        "found == code ? row : none", found=found, code=code, row=row, none=table.unseen_row
+    )
 
 
 def _interpolate(program: Program, transform: Interpolate, x: Row) -> Row:

@@ -52,6 +52,8 @@ class Scorer:
         self.n_events = self.n_scored = 0
         self.n_missing: Counter[str] = Counter()
         """By feature: the scored events that lack it."""
+        self.n_unseen: Counter[str] = Counter()
+        """By categorical feature: the scored events whose value some model was not trained on."""
         self.n_training: Counter[str] = Counter()
         """By model: the scored events that trained it."""
         self._allow_training_events = allow_training_events
@@ -138,6 +140,7 @@ class Scorer:
     def _score(self, rows: Rows, matches: dict[str, TrainingMatches]) -> dict[str, np.ndarray]:
         scores: dict[str, np.ndarray] = {}
         n_missing: dict[str, int] = {}
+        n_unseen = Counter[str]()
         waiting = set(matches.values())
         # The models of one study share their features.
         for inputs, predictors in groupby(self.predictors, lambda predictor: predictor.inputs):
@@ -155,7 +158,9 @@ class Scorer:
                 outputs = predictor.score(x, folds, self.threads, entries=rows.entries)
                 scores |= {column: outputs[output] for output, column in predictor.columns.items()}
                 n_missing |= dict(zip(predictor.features, counts, strict=False))
+                n_unseen |= Counter(predictor.count_unseen(x))
         self.n_missing.update(n_missing)
+        self.n_unseen.update(n_unseen)
         return scores
 
     def _copy(self, rows: Rows, name: str, formula: Formula, source: File) -> np.ndarray:

@@ -60,6 +60,15 @@ def label_below(axes: Axes, name: str) -> None:
     axes.set_xlabel(wrap(name, 26, 3), labelpad=15 if formatter.get_offset() else 4)
 
 
+def name_bins(axes: Axes, names: Sequence[str]) -> None:
+    """Names in place of the numbers 0, 1, ... below a categorical feature's bins."""
+    if names:
+        labels = [wrap(name, 14, 1) for name in names]
+        is_crowded = len(labels) * max(map(len, labels)) > 32
+        axes.set_xticks(range(len(labels)), labels, rotation=90 * is_crowded, fontsize=8)
+        axes.set_xticks([], minor=True)
+
+
 def title(axes: Axes, name: str, note: str = "") -> None:
     # With y given, matplotlib does not measure every tick label to place the title.
     axes.set_title(wrap(name, 24, 2) + f"\n{note}" * bool(note), y=1.0)

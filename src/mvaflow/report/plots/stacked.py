@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mvaflow.arrays import FloatArray
 from mvaflow.metrics.stacks import Stack, poisson_interval
+from mvaflow.report.plots.drawing import name_bins
 from mvaflow.report.plots.style import NEUTRAL, legend, new_figure, wrap
 
 # Paul Tol's light colours, on which black points and dark lines stand out.
@@ -35,6 +36,7 @@ def stacked_figure(
         bottom = figure.add_subplot(grid[2 * row + 1, column], sharex=top)
         _draw_yields(top, stack, shown, data_label)
         _draw_ratio(bottom, stack)
+        name_bins(bottom, stack.levels)
         bottom.set_xlabel(wrap(xlabels[index], 64 if len(stacks) == 1 else 34))
         if titles and titles[index]:
             top.set_title(wrap(titles[index], 36, 2), y=1.0)

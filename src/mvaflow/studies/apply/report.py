@@ -53,6 +53,8 @@ def _warnings(file: ScoredFile) -> Iterator[str]:
         yield f"{cause} {file.file}."
     for model, count in file.n_training.items():
         yield f"{count:,} events of {file.file} trained {model}, so its outputs for them are too good."
+    for feature, count in file.n_unseen.items():
+        yield f"{count:,} events of {file.file} have a value of {feature} that training never saw."
     for feature, count in file.n_missing.items():
         if count == file.n_scored:
             yield f"The feature {feature} is missing in every scored event of {file.file}."

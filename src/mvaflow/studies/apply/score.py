@@ -36,7 +36,9 @@ def _score(job: Job, predictors: list[Predictor], file: str, output: Path) -> Co
     friends = list(map(Friend.model_validate, options["friends"]))
     WRITERS[output.suffix[1:]](output, scorer.chunks(file, reading, friends, job.folder))
     n_missing = {feature: count for feature, count in scorer.n_missing.items() if count}
-    return Counts(scorer.n_events, scorer.n_scored, n_missing, dict(scorer.n_training))
+    return Counts(
+        scorer.n_events, scorer.n_scored, n_missing, dict(scorer.n_training), n_unseen=dict(scorer.n_unseen)
+    )
 
 
 def apply_to_files(job: Job) -> None:

@@ -1,6 +1,6 @@
 """What summary.json holds. It has no score, so that real data stay blind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Counts:
     """By feature: the scored events that lack it, where there are any."""
     n_training: dict[str, int]
     """By model: the scored events that trained it, where `allow_training_events` let any through."""
+    n_unseen: dict[str, int] = field(default_factory=dict, kw_only=True)
+    """By categorical feature: the scored events whose value training never saw, where there are any."""
 
 
 @dataclass(frozen=True)

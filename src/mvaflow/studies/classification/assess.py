@@ -37,7 +37,8 @@ def _assessment(job: Job, stored: StudyEvents, predict: Predict) -> Assessment:
     leading, _ = by_separation(training)
     leading = leading[[events.features[j] != CATEGORY for j in leading]]
     # Each category has a boundary of its own.
-    drawn = [] if events.categories else boundary_columns(events.features, job.options["boundary"], leading)
+    numeric = leading[[events.features[j] not in events.categorical for j in leading]]
+    drawn = [] if events.categories else boundary_columns(events.features, job.options["boundary"], numeric)
     return Assessment(
         boundary(predict, training, drawn),
         importances(predict, test, leading, job.seed, job.threads),

@@ -1,6 +1,6 @@
 """What a classification study stores in curves.json: the numbers behind the plots and the cut explorer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.jsonfiles import Omitted
@@ -102,6 +102,8 @@ class FeatureDistribution:
     edges: FloatArray
     shapes: dict[str, ClassShape]
     """By class."""
+    levels: list[str] = field(default_factory=list)
+    """The bins' names, for a categorical feature."""
 
 
 @dataclass(frozen=True)

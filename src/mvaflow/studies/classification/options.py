@@ -90,6 +90,8 @@ class Classification(StudyOfEvents, WithClasses):
 
     @model_validator(mode="after")
     def _check_feature_names(self) -> Self:
+        for name in set(self.boundary or ()) & set(self.categorical):
+            raise ValueError(f"boundary: {name} is categorical, and so cannot be an axis")
         if any(map(may_be_pattern, self.features)):
             return self  # The files decide the names, so the steps check them.
         for name in self.boundary or []:

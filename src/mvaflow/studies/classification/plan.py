@@ -16,7 +16,9 @@ def plan(study: Classification, seed: int, used: UsedSteps) -> list[Step]:
     events = events_step(study, seed, used)
     inputs = evaluation_inputs(study, events, used)
     for name, options in study.classifiers.items():
-        trained = train_steps(name, options, events, study.split.n_folds, seed)
+        trained = train_steps(
+            name, options, events, study.split.n_folds, seed, has_categorical=bool(study.categorical)
+        )
         # The method `cuts` learns its default cut, so that differs between folds as a working point does.
         has_cuts = bool(study.working_points) or (options.method == "cuts" and len(trained) > 1)
         if has_cuts:  # The model is then published with them.

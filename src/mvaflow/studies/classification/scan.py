@@ -14,6 +14,7 @@ from mvaflow.events.sample import Fold, TrainingSet
 from mvaflow.events.storage import load_events, load_folds
 from mvaflow.events.weights import training_set
 from mvaflow.jsonfiles import write_json
+from mvaflow.learning.categorical import Encoder
 from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.reweighting import positive_weights
 from mvaflow.metrics.efficiency import fraction
@@ -28,6 +29,11 @@ def scan(job: Job) -> None:
     events, fold = load_events(job.inputs["events"]), load_folds(job.inputs["events"])[0]
     training = signed = training_set(events, fold)
     test = WeightedRows(events, fold.test)
+    test_x = test.features()
+    if events.categorical:
+        encoder = Encoder.of(signed, "wide", True, job.seed, job.threads)
+        training = signed = encoder.training_set()
+        test_x = encoder.transform().apply(test_x)
     if (signed.weight < 0).any():  # As for the adaboost classifier. Errors are counted with the signs.
         training = replace(signed, weight=positive_weights(signed, True, job.seed, job.threads))
     inner = cross_validation_folds(training, job.seed, has_classes=True)
@@ -35,7 +41,7 @@ def scan(job: Job) -> None:
 
     def run(part: Fold | None) -> list[StagedErrors]:
         if part is None:
-            fitted, watched = training, [(test.features(), test.is_signal, test.balanced.weight)]
+            fitted, watched = training, [(test_x, test.is_signal, test.balanced.weight)]
             watched += [_arrays(signed)] * (signed is not training)
         else:
             fitted, watched = training.take(part.train), [_arrays(signed.take(part.test))]
@@ -45,7 +51,7 @@ def scan(job: Job) -> None:
     on_training, on_test = whole[0 if signed is training else 2], whole[1]
     cross_validated = sum(held_out.wrong for _, held_out in validation) / signed.weight.sum()
     best, lowest = (int(np.argmin(errors)) + 1 for errors in (cross_validated, on_test.rate))
-    variance = np.maximum(on_test.variance, 0) * _collision_factor(job, training, test, best)
+    variance = np.maximum(on_test.variance, 0) * _collision_factor(job, training, test, test_x, best)
     columns = {
         "iterations": np.arange(1, len(variance) + 1),
         "train_error": on_training.rate,
@@ -82,12 +88,14 @@ def _listed(last: int) -> FloatArray:
     return np.append(series[series < last], last)
 
 
-def _collision_factor(job: Job, training: TrainingSet, test: WeightedRows, best: int) -> float:
+def _collision_factor(
+    job: Job, training: TrainingSet, test: WeightedRows, test_x: FloatArray, best: int
+) -> float:
     """How much correlated rows raise the test error's variance, measured at the best iteration."""
     if test.sampling.group is None:
         return 1.0
     options = {**job.options, "n_estimators": best}
     forest = fit_adaboost(*_arrays(training), threads=job.threads, **options).forest
-    influence = fraction((forest.predict(test.features()) > 0) != test.is_signal, test.balanced).influence
+    influence = fraction((forest.predict(test_x) > 0) != test.is_signal, test.balanced).influence
     independent = float(np.square(influence).sum())
     return test.balanced.variance(influence) / independent if independent else 1.0

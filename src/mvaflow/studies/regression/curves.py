@@ -1,6 +1,7 @@
 """The numbers behind one target's plots."""
 
 from mvaflow.arrays import FloatArray
+from mvaflow.events.categorical import require_numbers
 from mvaflow.metrics.distributions import histogram
 from mvaflow.metrics.residuals import plane, plane_edges, residual_edges
 from mvaflow.studies.regression.options import check_binned
@@ -34,8 +35,11 @@ def _binned(study: TrainedRegressors) -> dict[str, FloatArray]:
     columns, options = study.columns(), study.job.options
     targets = [target.text for target in targets_in(options)]
     check_binned(options["profiles"], options["bin_edges"], [*targets, *columns])
-    names = options["profiles"]
+    names, events = options["profiles"], study.test.events
+    require_numbers(events, [*(names or ()), *options["bin_edges"]], "A profile")
     if names is None:
-        first = [name for name in columns if name not in options["event_id"]][:_MOST_PROFILES]
+        first = [name for name in columns if name not in (*options["event_id"], *events.categorical)][
+            :_MOST_PROFILES
+        ]
         names = [*first, *options["bin_edges"]]
     return {name: columns[name] for name in names if name not in targets}

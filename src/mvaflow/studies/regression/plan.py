@@ -22,6 +22,7 @@ def plan(study: Regression, seed: int, used: UsedSteps) -> list[Step]:
             events,
             study.split.n_folds,
             seed,
+            has_categorical=bool(study.categorical),
             section="regressors",
             rule="train_regressor",
             function="mvaflow.studies.regression.train:train_regressor",

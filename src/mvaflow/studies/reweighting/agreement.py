@@ -12,12 +12,14 @@ from mvaflow.config.learning import BoostingOptions
 from mvaflow.errors import InputError
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.boosted import fit_boosted
+from mvaflow.learning.categorical import Encoder
 from mvaflow.learning.folds import hold_out
 from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.measurement import Bounded
 from mvaflow.metrics.roc import measure_auc
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.models.base import predict
+from mvaflow.models.base import Transform, predict
+from mvaflow.models.composite import Pipeline
 from mvaflow.studies.reweighting.summary import Agreement
 
 _EVENTS_PER_BIN, _MOST_BINS = 50, 20
@@ -75,8 +77,12 @@ def classifier_auc(data: TrainingSet, sampling: Sampling, seed: int, threads: in
     fold = hold_out(data, 0.5, seed, has_classes=True)
     balanced = replace(data, weight=shares(is_target, sampling.weight) * len(is_target) / 2)
     try:
-        trees = fit_boosted(balanced.take(fold.train), BoostingOptions(), "log_loss", seed, threads).forest
-        score = predict(trees, data.x, fold.test, threads)
+        training, encode = balanced.take(fold.train), tuple[Transform, ...]()
+        if data.categorical:
+            encoder = Encoder.of(training, "wide", True, seed, threads)
+            training, encode = encoder.training_set(), (encoder.transform(),)
+        trees = fit_boosted(training, BoostingOptions(), "log_loss", seed, threads).forest
+        score = predict(Pipeline(encode, trees), data.x, fold.test, threads)
         return measure_auc(data.y[fold.test], score, sampling.take(fold.test)).auc
     except InputError:  # Negative weights outweigh the others in some part.
         return unknown

@@ -3,11 +3,12 @@
 The artifact holds summary.json, curves.json (for the plots) and scores.parquet.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.events.levels import Levels
 from mvaflow.events.sample import TrainingSet
 from mvaflow.formulas import parse
 from mvaflow.jsonfiles import write_json
@@ -42,8 +43,9 @@ def measure_closure(job: Job) -> None:
     before = stored.rows(np.arange(len(factor))).sampling
     after = before.reweighted(before.weight * factor)
     data = TrainingSet(events.features, events.x, events.y, before.weight, events.group)
+    data = replace(data, categorical=events.categorical)
 
-    features = dict(zip(events.features, events.x.T, strict=True))
+    features = {name: events.binnable(name, x) for name, x in zip(events.features, events.x.T, strict=True)}
     identifiers = {parse(text).column or text for text in job.options["event_id"]}
     spectators = {
         name: values.astype(np.float64)
@@ -79,7 +81,9 @@ def measure_closure(job: Job) -> None:
     logarithm = np.log(np.maximum(own, _LOWEST_DRAWN))
     edges = bin_edges(logarithm, tail=0)
     curves = Curves(
-        features={name: compared.shapes(values) for name, values in features.items()},
+        features={
+            name: compared.shapes(values, events.categorical.get(name)) for name, values in features.items()
+        },
         spectators={name: compared.shapes(values) for name, values in spectators.items()},
         factor_edges=np.exp(edges),
         factor=histogram(logarithm, before.take(~is_target), edges),
@@ -102,7 +106,8 @@ class _Compared:
             *(agreement(values, bins, self.is_target, s) for s in (self.before, self.after))
         )
 
-    def shapes(self, values: FloatArray) -> Shapes:
-        edges, is_target = class_edges(values, self.is_target), self.is_target
+    def shapes(self, values: FloatArray, levels: Levels | None = None) -> Shapes:
+        edges, is_target = levels.edges if levels else class_edges(values, self.is_target), self.is_target
         parts = (self.before, is_target), (self.before, ~is_target), (self.after, ~is_target)
-        return Shapes(edges, *(histogram(values[rows], s.take(rows), edges) for s, rows in parts))
+        target, before, after = (histogram(values[rows], s.take(rows), edges) for s, rows in parts)
+        return Shapes(edges, target, before, after, levels.shown if levels else [])

@@ -4,6 +4,7 @@ The artifact of `normalise_factor` holds model/, factor.json, and each event's f
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.optimize import brentq
@@ -11,6 +12,7 @@ from scipy.optimize import brentq
 from mvaflow.arrays import FloatArray
 from mvaflow.events.storage import load_events, load_folds
 from mvaflow.jsonfiles import write_json
+from mvaflow.learning.categorical import fit_encoded
 from mvaflow.learning.density_ratio import fit_density_ratio
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.models.composite import Blend, Capped
@@ -35,7 +37,8 @@ class FactorOutcome:
 
 
 def train_ratio(job: Job) -> None:
-    fitted = fit_density_ratio(fold_training_set(job), job.seed, job.threads)
+    data, fit = fold_training_set(job), partial(fit_density_ratio, seed=job.seed, threads=job.threads)
+    fitted = fit_encoded(data, "narrow", True, job.seed, job.threads, fit) if data.categorical else fit(data)
     save_fold(job, {FACTOR: fitted.model}, task="reweighting", method="density_ratio")
     write_json(job.output / "info.json", fitted.info)
 

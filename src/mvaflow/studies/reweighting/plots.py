@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from mvaflow.metrics.records import Histogram
-from mvaflow.report.plots.drawing import REFERENCE, label_below, points
+from mvaflow.report.plots.drawing import REFERENCE, label_below, name_bins, points
 from mvaflow.report.plots.style import BACKGROUND, NEUTRAL, SIGNAL, Plot, legend, new_axes, new_figure
 from mvaflow.studies.reweighting.report import Results
 from mvaflow.studies.reweighting.summary import Curves, Shapes
@@ -33,6 +33,7 @@ def _closure(results: Results, kind: str, shapes: Mapping[str, Shapes]) -> Itera
             _distributions(top, shapes[name])
             _ratios(bottom, shapes[name])
             bottom.locator_params(nbins=4)
+            name_bins(bottom, shapes[name].levels)
             label_below(bottom, results.label(name))
         grid[0, 0].set_ylabel("Share of the weight")
         grid[1, 0].set_ylabel("Over the target")

@@ -90,6 +90,8 @@ class Shapes:
     target: Histogram
     before: Histogram
     after: Histogram
+    levels: list[str]
+    """The bins' names, for a categorical feature."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.events.sample import TrainingSet
+from mvaflow.learning.categorical import Encoder
 from mvaflow.learning.holes import Hole, empty_boxes, hard_ends
 from mvaflow.metrics.resolution import mean
 from mvaflow.metrics.sampling import Sampling
@@ -18,6 +19,8 @@ _LEAST_SHARE = 0.001
 def uncovered_regions(data: TrainingSet, factor: FloatArray, seed: int, threads: int) -> list[Uncovered]:
     """Beyond the ends of the original's range, and then in boxes within it."""
     is_target = data.y == 1
+    if data.categorical:
+        data = Encoder.of(data, "wide", True, seed, threads).without_effects()
     target = Sampling(data.weight, data.group).take(is_target)
     regions, left = [], np.ones(len(is_target), bool)
 

@@ -42,6 +42,11 @@ class Unsupervised(StudyOfEvents, UnlabelledEvents):
 
     @model_validator(mode="after")
     def _check_unsupervised(self) -> Self:
+        if self.categorical:
+            raise ValueError(
+                "categorical: components, clusters and anomalies need distances, which names do not have. "
+                "Use such a column as the label, as a spectator or in a selection"
+            )
         if self.split.folds is None:
             raise ValueError("split needs folds here, since every event gets a result")
         names = dict.fromkeys(text for side, name, _ in self.samples() for text in (name, side))

@@ -33,7 +33,8 @@ class Assessment:
 def by_separation(training: WeightedRows) -> tuple[IntArray, FloatArray]:
     """The leading features' columns, best first, and every feature's separation."""
     few = training.thinned(max(500_000 // len(training.events.features), 1000))
-    values = np.array([separation(column, few.y, few.sampling.weight) for column in few.features().T])
+    columns = map(few.events.binnable, few.events.features, few.features().T)
+    values = np.array([separation(column, few.y, few.sampling.weight) for column in columns])
     return np.argsort(-values, kind="stable")[:MOST_FEATURES], values
 
 
@@ -46,11 +47,14 @@ def describe_features(training: WeightedRows, everything: WeightedRows) -> Featu
     classes = {name: (among, Sampling(few.sampling.weight[among])) for name, among in few.classes.items()}
     distributions = []
     for column, values in zip(columns, np.ascontiguousarray(x.T), strict=True):
-        edges = class_edges(values, few.y)
+        feature = few.events.features[column]
+        levels, values = few.events.categorical.get(feature), few.events.binnable(feature, values)
+        edges = levels.edges if levels else class_edges(values, few.y)
         shapes = {name: _shape(values[among], sampling, edges) for name, (among, sampling) in classes.items()}
         distributions.append(
-            FeatureDistribution(few.events.features[column], separations[column], edges, shapes)
+            FeatureDistribution(feature, separations[column], edges, shapes, levels.shown if levels else [])
         )
+    x[:, [bool(each.levels) for each in distributions]] = 0  # Names have no correlation.
     matrices = {name: correlations(x[among], s.weight).round(4) for name, (among, s) in classes.items()}
     return Features(distributions, matrices)
 
@@ -87,6 +91,8 @@ def boundary(predict: Predict, training: WeightedRows, columns: Sequence[int]) -
     few = training.thinned(2000)
     x = few.features()
     centre = [np.median(known) if len(known := column[~np.isnan(column)]) else np.nan for column in x.T]
+    for name, levels in few.events.categorical.items():
+        centre[few.events.features.index(name)] = levels.codes[0] if levels.names else np.nan
     axes = [even_grid(x[:, column], few.y, _GRID) for column in columns]
     grid = np.tile(np.array(centre, dtype=np.float64), (_GRID**2, 1))
     grid[:, columns] = np.stack([axis.ravel() for axis in np.meshgrid(*axes)], axis=1)

@@ -12,6 +12,7 @@ from mvaflow.report.plots.drawing import (
     class_title,
     label_below,
     label_left,
+    name_bins,
     pages,
     shape,
     styles,
@@ -41,8 +42,10 @@ def feature_figures(results: _AnyResults, features: Features, falls: _Falls, los
     """For any number of classes. `loss` says what the importances in `falls` are."""
     distributions = features.distributions
     yield from _distributions(results, distributions)
+    if len(numeric := [i for i, feature in enumerate(distributions) if not feature.levels]) > 1:
+        matrices = {kind: matrix[np.ix_(numeric, numeric)] for kind, matrix in features.correlations.items()}
+        yield _correlations(results, [distributions[i] for i in numeric], matrices)
     if len(distributions) > 1:
-        yield _correlations(results, distributions, features.correlations)
         yield _importance(results, falls, loss)
 
 
@@ -70,6 +73,7 @@ def _distributions(results: _AnyResults, distributions: list[FeatureDistribution
                     shape(axes, drawn.share, feature.edges, style["color"], class_title(kind))
                 else:  # More shadings would hide each other.
                     axes.stairs(drawn.share, feature.edges, label=kind, linewidth=1.2, **style)
+            name_bins(axes, feature.levels)
             label_below(axes, results.label(feature.name))
             label_left(axes, "Fraction of events")
             if any(missing := [drawn.missing for drawn in feature.shapes.values()]):

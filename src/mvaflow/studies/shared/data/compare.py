@@ -4,13 +4,14 @@ The artifact holds data.json, and visible.json: for each fit and value, the bins
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY
 from mvaflow.config.parameter import point_label
+from mvaflow.events.levels import Levels
 from mvaflow.events.sample import VariedEvents
 from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.distributions import bin_edges, bin_numbers, bins_for
@@ -36,11 +37,13 @@ class _Quantity:
     point: int = 0
     score: Selection | None = None
     category: int = 0
+    levels: Levels | None = None
 
     def values(self, events: Sequence[Rows]) -> FloatArray:
         """NaN where it is missing, and outside its category."""
         if self.score is None:
-            return np.asarray(events[0].columns[self.name], float)
+            values = np.asarray(events[0].columns[self.name], float)
+            return self.levels.bins(values) if self.levels else values
         category, values = self.score.locate(events[self.point])
         return np.where(category == self.category, values, np.nan)
 
@@ -106,7 +109,8 @@ class _Study:
         for point, scores in enumerate(self.scores):
             for score in scores:
                 yield from (_Quantity(score.variable, point, score, i) for i in range(len(score.channels)))
-        yield from (_Quantity(name) for name in self.simulation.events.features if name != CATEGORY)
+        events = self.simulation.events
+        yield from (_Quantity(n, levels=events.categorical.get(n)) for n in events.features if n != CATEGORY)
 
     def regions(self, events: Sequence[Rows]) -> dict[str, BoolArray]:
         """A region that depends on the parameter is that of its central value."""
@@ -133,7 +137,8 @@ class _Distribution:
         rows = study.nominal[0]
         values = self._values([each.rows for each in study.nominal])
         size = (rows.sampling.weight * (inside & ~rows.is_signal & ~np.isnan(values))).sum()
-        edges = bin_edges(values[inside], bins_for(max(size, 0)))
+        levels = quantity and quantity.levels
+        edges = levels.edges if levels else bin_edges(values[inside], bins_for(max(size, 0)))
         bins = np.where(inside & ~np.isnan(values), bin_numbers(np.nan_to_num(values), edges), -1)
         weight = abs(rows.sampling.weight) * (~rows.is_signal & (bins >= 0))
         whole, hidden = (np.bincount(bins.clip(0), w, len(edges) - 1) for w in (weight, weight * blind))
@@ -225,6 +230,7 @@ def _region(
                 None if value is None else point_label(value), score.channels[quantity.category][1]
             ).key
         stack = tally.stack(study.backgrounds(), signals, counts)
+        stack = replace(stack, levels=quantity.levels.shown) if quantity.levels else stack
         compared.append(Compared(quantity.name, bool(score), part, stack, tally.p_value(signals, counts)))
     total, samples = overall.tally.total, np.arange(len(names))
     return Region(

@@ -63,7 +63,8 @@ class WithData(Study, LabelledEvents):
             for i, sample in enumerate(samples, 1)
         ]
         shared = ("define", "features", "selection", "spectators", "missing", "event_id", "split")
-        return UnlabelledEvents.model_construct(events=named, **{key: getattr(self, key) for key in shared})
+        given = {key: getattr(self, key) for key in (*shared, "categorical")}
+        return UnlabelledEvents.model_construct(events=named, **given)
 
     @model_validator(mode="after")
     def _check_data(self) -> Self:

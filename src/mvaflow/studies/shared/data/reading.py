@@ -36,6 +36,7 @@ def prepare_data(job: Job) -> None:
     identifiers = {parse(t).column or t: np.asarray(loader.column("event_id", t)) for t in study.event_id}
     names = tuple(sample.name for sample in loader.samples)
     events = Events(tuple(formulas), x, np.zeros(len(x)), np.ones(len(x)), sample, names, None, identifiers)
+    events = replace(events, categorical=simulation.events.categorical)
     require_one_category(replace(events, categories=simulation.events.categories))
     groups = find_groups(events, loader.origins, first_row, has_target=False)
     _refuse_overlapping_files(groups, loader.origins)

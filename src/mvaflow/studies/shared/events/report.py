@@ -10,7 +10,7 @@ from mvaflow.report.results import StudyResults
 from mvaflow.wording import listed
 
 _FEW_EFFECTIVE_EVENTS = 100
-_MANY_COPIES = 0.01
+_MANY_COPIES = _MANY_UNSEEN = 0.01
 _NORMALISATIONS = {
     "yield": "given yield",
     "yield_before_selection": "given yield before the selection",
@@ -34,6 +34,8 @@ def event_parts(results: StudyResults[Study, object]) -> list[Part]:
         rows = [(results.label(name), n, n / n_events) for name, n in stored.n_missing.items()]
         caption = "Features with missing values. No event is dropped for them."
         blocks.append(Table("missing-values", caption, ["Feature", "Events", "Fraction"], rows))
+    if stored.levels:
+        blocks.append(_levels_table(results, stored))
     if stored.independence:
         caption = (
             "The same events are in several classes, with different weights. As sWeights, these are right "
@@ -62,6 +64,12 @@ def event_attention(results: StudyResults[Study, object]) -> list[str]:
             "The weighted classes then have wrong distributions of them, and the figures are biased. "
             "Remove them from the features."
         )
+    for name, levels in stored.levels.items():
+        if levels.merged:
+            alike = "; ".join(listed(map(repr, spellings)) for spellings in levels.merged)
+            lines.append(f"Values of {name} that differ only in letter case count as one: {alike}.")
+        if levels.n_unseen > _MANY_UNSEEN * sum(stored.n_test):
+            lines.append(f"{levels.n_unseen:,} test events have a value of {name} that training never saw.")
     for tied in stored.tied_rows:
         if tied.bond == "copies" and tied.n_rows > _MANY_COPIES * sum(s.n_events for s in stored.samples):
             lines.append(
@@ -138,6 +146,22 @@ def _samples_table(stored: EventsDescription) -> Table:
     if not yields and (stored.two_classes or stored.classes):
         caption += " The sizes of the classes are not taken for yields."
     return _table("samples", caption, columns)
+
+
+def _levels_table(results: StudyResults[Study, object], stored: EventsDescription) -> Table:
+    rows = [
+        (
+            results.label(name),
+            levels.n_levels,
+            ", ".join(f"{value} ({n:,})" for value, n in levels.commonest.items()),
+            levels.n_unseen,
+        )
+        for name, levels in stored.levels.items()
+    ]
+    caption = "The categorical features. A value that training never saw has no effect on its event."
+    return Table(
+        "categorical", caption, ["Feature", "Values", "Commonest", "Test events with an unseen one"], rows
+    )
 
 
 def _cut_flow_table(stored: EventsDescription) -> Table:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY
+from mvaflow.events.categorical import require_numbers
 from mvaflow.events.columns import Column, join_files
 from mvaflow.events.sample import Fold, VariedEvents
 from mvaflow.metrics.sampling import Sampling
@@ -58,6 +59,7 @@ class Simulation:
         self.columns = [
             name for name in self.options.names([*self.classifiers, *known]) if name not in constants
         ]
+        require_numbers(self.events, self.columns, "A template fit")
         self.columns += [CATEGORY] * bool(self.events.categories)
         if every_feature:
             self.columns = list(dict.fromkeys([*self.classifiers, *self.events.features, *more_columns]))

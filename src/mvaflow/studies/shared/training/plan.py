@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mvaflow.config.categorical import ENCODING
 from mvaflow.config.learning import REWEIGHTING, MethodOptions
 from mvaflow.pipeline.step import Step
 from mvaflow.seeds import derive_seed
@@ -17,6 +18,7 @@ def train_steps(
     n_folds: int,
     seed: int,
     *,
+    has_categorical: bool = False,
     section: str = "classifiers",
     rule: str = "train",
     function: str = "mvaflow.studies.shared.training.steps:train_classifier",
@@ -26,6 +28,8 @@ def train_steps(
     modules = [f"mvaflow.{section}.{options.method}", *options.modules()]
     if not options.signed_weights:
         modules.append(REWEIGHTING)
+    if has_categorical:
+        modules.append(ENCODING)
     return [
         Step(
             rule=rule,

@@ -8,6 +8,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY
 from mvaflow.errors import InputError
+from mvaflow.events.categorical import require_numbers
 from mvaflow.events.columns import Column, is_text
 from mvaflow.events.sample import Events
 from mvaflow.studies.classification.classes.options import MOST_BINS, Unfold, unknown_column
@@ -67,6 +68,7 @@ def data_bins(unfold: Unfold | None, data: Data, events: Events) -> Bins | None:
     if not (unfold or events.categories):
         return None
     column, common = (unfold.column, unfold.common_matrix) if unfold else (CATEGORY, False)
+    require_numbers(events, [column], "unfold")
     values, n_classes = column_of(data, column), len(events.classes)
     if not unfold:
         bins = Bins(column, list(events.categories), common, values=list(range(len(events.categories))))
