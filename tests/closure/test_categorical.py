@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import uproot
 from sklearn.metrics import roc_auc_score
@@ -123,6 +124,14 @@ def test_apply_agrees_with_predict_and_counts_the_unseen(study, tmp_path, caplog
     assert "5 of the events have a value of channel" in result.output
     assert "7 of the events have a value of cell" in result.output
     np.testing.assert_array_equal(pd.read_parquet(tmp_path / "out.parquet")["bdt"], expected)
+
+
+def test_predict_takes_the_types_of_pandas_and_arrow(study):
+    new = odd_events()
+    kinds = new.astype({"channel": "category", "cell": "category"})
+    nullable = new.astype({"channel": "string", "cell": "Int64"})
+    for same in (kinds, pa.Table.from_pandas(kinds), nullable, new.astype({"cell": str})):
+        np.testing.assert_array_equal(study.predict("bdt", same), study.predict("bdt", new))
 
 
 def test_plain_arrays_and_exports_take_the_codes(study, tmp_path):

@@ -46,6 +46,13 @@ def test_reals_that_name_nothing_are_refused(values, cause):
         codes(values)
 
 
+def test_many_levels_are_grouped_whatever_their_frequencies():
+    names = tuple(map(str, range(0, 72, 2)))
+    for levels in (Levels(names), Levels(names[::-1])):
+        assert levels.shown[:2] == ["0 to 4", "6 to 10"]
+        assert levels.bins(np.array([4.0, 6, 7, 70, 999])).tolist() == [0, 1, 1, 11, 11]
+
+
 def test_positions_and_bins():
     levels = Levels(("mumu", "ee"))
     given = codes(["ee", "tau", "", "mumu"])

@@ -53,6 +53,8 @@ PROMISED = {
     "kernels.KernelSum": "metric centres coefficients gamma offset",
     "likelihood_ratio.FormulaRatio": "features formulas",
     "likelihood_ratio.GeneratorRatio": "features generator",
+    "levels.Encode": "kept tables",
+    "levels.UnlessUnseen": "tables model fallback",
     "linear.Linear": "coefficients intercept",
     "metric.Metric": "centre scale knee",
     "neighbours.Neighbours": "metric points boxes counts sums k taper",

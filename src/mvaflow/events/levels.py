@@ -19,7 +19,7 @@ UNSEEN = 0.5
 EXACT = 2**53
 """Smaller integers are their own codes. Any other value gets a hash between this and twice this."""
 _EXACT_IN_FLOAT32 = 2**24
-_MOST_SHOWN = 16
+_MOST_SHOWN, _N_GROUPS = 24, 12
 
 
 def code_of(name: str) -> float:
@@ -59,10 +59,21 @@ class Levels:
         at = np.where(np.isin(positions, np.arange(n)), positions, n).astype(np.intp)
         return np.where(np.isnan(positions), np.nan, np.append(self.codes, UNSEEN)[at])
 
+    @cached_property
+    def _groups(self) -> list[IntArray]:
+        """Too many for a bin each are grouped by their codes, or else there are no groups.
+
+        To show the commonest would pick upward fluctuations, which no other sample could then match.
+        """
+        return np.array_split(np.argsort(self.codes), _N_GROUPS) if len(self.names) > _MOST_SHOWN else []
+
     @property
     def shown(self) -> list[str]:
-        """The names of a histogram's bins. The last holds all further values, known or not."""
-        return [*self.names[:_MOST_SHOWN], "(others)"]
+        """The names of a histogram's bins."""
+        names = self.names
+        if self.are_numbers and self._groups:
+            return [f"{names[group[0]]} to {names[group[-1]]}" for group in self._groups]
+        return [f"{names[group.min()]} +{len(group) - 1}" for group in self._groups] or [*names, "(others)"]
 
     @property
     def edges(self) -> FloatArray:
@@ -70,5 +81,8 @@ class Levels:
 
     def bins(self, codes: FloatArray) -> FloatArray:
         """Each one's place in `shown`, or NaN."""
-        at, last = self.positions(codes), len(self.shown) - 1
-        return np.where(np.isnan(codes), np.nan, np.where(at < 0, last, np.minimum(at, last)))
+        if self._groups:
+            at = np.searchsorted([self.codes[group[0]] for group in self._groups[1:]], codes, "right")
+        else:
+            at = self.positions(codes) % (len(self.names) + 1)
+        return np.where(np.isnan(codes), np.nan, at)

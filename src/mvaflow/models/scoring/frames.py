@@ -26,7 +26,7 @@ def as_column(name: str, values: Any) -> Column:
         if library == "awkward":
             return from_awkward(values)
         if library == "pyarrow":
-            values = values.to_pandas()
+            values, library = values.to_pandas(), "pandas"
         column = values if isinstance(values, np.ndarray | list | tuple) else np.atleast_1d(values)
         if isinstance(column, np.ndarray) and column.dtype != object:
             return column
