@@ -151,7 +151,10 @@ class Estimate:
         widths, nominal = known.prior_errors.tolist(), known.nominal
         return {
             name: FittedParameter(
-                *map(float, (theta[j], errors[j], *ends[j])),
+                value=float(theta[j]),
+                error=float(errors[j]),
+                low=float(ends[j, 0]),
+                high=float(ends[j, 1]),
                 at_bound=sides[j],
                 fixed=bool(known.fixed[j]),
                 kind=known.kinds[j],
