@@ -48,7 +48,7 @@ def test_each_point_closes(tmp_path, split):
     model, background = mvaflow.load(study.folder), events(rng, N_FRESH)
     for mass, total in YIELDS.items():
         point = study.summary["points"][str(mass)]
-        quoted = point["classifiers"]["bdt"]
+        quoted = study.summary["classifiers"]["bdt"]["parameter"][str(mass)]
         assert point["yields"] == pytest.approx({"signal": total, "background": 5000})
         at_mass, signal = model.at(mass), events(rng, N_FRESH, mass)
         of_signal, of_background = at_mass.predict(signal), at_mass.predict(background)

@@ -66,7 +66,7 @@ def test_with_a_parameter_and_folds_the_model_gives_the_scores_of_the_study(tmp_
     model, inputs = mvaflow.load(study.folder), pd.concat(tables.values())
     scores = pd.read_parquet(study.folder / "scores.parquet").sort_values("row")
     np.testing.assert_allclose(model.at(500).predict(inputs), scores.bdt_500, atol=1e-12)
-    quoted = study.summary["points"]["500"]["classifiers"]["bdt"]["categories"]["more"]
+    quoted = study.summary["classifiers"]["bdt"]["parameter"]["500"]["categories"]["more"]
     assert quoted["cut"] == model.at(500).working_points["half in more"]
     passed = (
         (scores["sample"] == "X500").to_numpy() & (inputs.n > 1) & (scores.bdt_500.to_numpy() > quoted["cut"])

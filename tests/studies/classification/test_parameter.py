@@ -50,7 +50,8 @@ def test_each_class_has_the_same_weight_at_each_point():
 
 
 def test_no_figure_stands_outside_its_point(study):
-    assert study.summary.keys() == {"parameter", "central", "points"}
+    assert study.summary.keys() == {"parameter", "central", "points", "classifiers"}
+    assert all(figures.keys() == {"parameter"} for figures in study.summary["classifiers"].values())
     yields = {point: own["yields"]["signal"] for point, own in study.summary["points"].items()}
     assert yields == pytest.approx({"300": 400, "400": 40, "500": 10})
     for point, cuts in study.read("cuts.json").items():

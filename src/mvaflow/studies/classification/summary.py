@@ -181,9 +181,9 @@ class ScanSummary:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary(Portion):
-    classifiers: dict[str, ClassifierSummary]
-    """In the config's order."""
+class Overview(Portion):
+    """What is no single classifier's."""
+
     ranking: list[Rank]
     """The highest AUC first."""
     limit: Limit | None
@@ -192,6 +192,12 @@ class Summary(Portion):
     background_uncertainty: float
     n_folds: int
     scan: Omitted[ScanSummary] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary(Overview):
+    classifiers: dict[str, ClassifierSummary]
+    """In the config's order."""
 
     @property
     def ranked(self) -> dict[str, ClassifierSummary]:

@@ -31,7 +31,7 @@ def evaluate(job: Job) -> None:
             summaries[point], central = summary, curves
         else:
             summaries[point] = replace(summary, classifiers=_without_info(summary.classifiers))
-    write_json(job.output / "summary.json", Summary(parameter.name, parameter.central, summaries))
+    write_json(job.output / "summary.json", Summary.of(parameter.name, parameter.central, summaries))
     write_json(job.output / "cuts.json", cuts)
     write_json(job.output / "curves.json", replace(central, point=parameter.central, roc_by_point=rocs))
     write_scores(study, scores)

@@ -26,7 +26,7 @@ def figures(results: Results) -> Iterator[Plot]:
 
 
 def _against_parameter(results: Results) -> Plot:
-    points, central = results.summary.points, at_central_point(results).summary
+    points, central = results.summary.by_point, at_central_point(results).summary
     shown: dict[str, Callable[[ClassifierSummary], Measurement | None]] = {
         "AUC": lambda figures: figures.auc,
         "Signal efficiency": lambda figures: figures.signal_efficiency,

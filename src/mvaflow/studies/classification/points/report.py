@@ -22,7 +22,7 @@ def section(results: Results) -> Section:
     answer = verdict.answer(central.summary, results.options.working_points)
     headline = tables.by_part("classifiers", summary.parameter, _by_point(summary), None, with_yields=False)
     return Section(
-        answer=f"At {where}, one of {len(summary.points)} points, {answer}",
+        answer=f"At {where}, one of {len(summary.by_point)} points, {answer}",
         headline=replace(
             headline, caption="The classifiers on the test events of each point, each at its cut."
         ),
@@ -37,17 +37,14 @@ def section(results: Results) -> Section:
 
 
 def _by_point(summary: Summary) -> dict[str, dict[str, one_point.ClassifierSummary]]:
-    return {
-        name: {point: own.classifiers[name] for point, own in summary.points.items()}
-        for name in summary.points[summary.central].ranked
-    }
+    return {name: summary.classifiers[name].parameter for name in summary.by_point[summary.central].ranked}
 
 
 def _attention(results: Results) -> Iterator[str]:
     """That of a study in which each classifier at each point is a classifier of its own."""
     central = at_central_point(results)
     each = [
-        _named(own, f" for {results.summary.where(point)}") for point, own in results.summary.points.items()
+        _named(own, f" for {results.summary.where(point)}") for point, own in results.summary.by_point.items()
     ]
     together = replace(
         central.summary,

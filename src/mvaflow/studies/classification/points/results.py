@@ -10,4 +10,4 @@ Results = StudyResults[Classification, Summary]
 
 def at_central_point(results: Results) -> one_point.Results:
     summary = results.summary
-    return StudyResults(results.name, results.options, summary.points[summary.central], results.files)
+    return StudyResults(results.name, results.options, summary.by_point[summary.central], results.files)
