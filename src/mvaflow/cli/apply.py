@@ -72,6 +72,16 @@ def apply(
         list[str] | None,
         typer.Option(metavar="FORMULA", help="Events that fail keep their rows and get NaN; repeatable."),
     ] = None,
+    best: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FORMULA",
+            help="Only a collision's candidate with most of this, or of a model, is scored.",
+        ),
+    ] = None,
+    event_id: Annotated[
+        str | None, typer.Option(metavar="NAMES", help="For --best in a flat file: such as run,event.")
+    ] = None,
     keep: Annotated[
         list[str] | None,
         typer.Option(metavar="NAMES", help="Columns to copy (run,event), or a formula; repeatable."),
@@ -94,6 +104,7 @@ def apply(
 
     from mvaflow.cli.destination import destination
     from mvaflow.cli.files import named_files, named_friends
+    from mvaflow.config.candidates import Best
     from mvaflow.config.friends import with_friends
     from mvaflow.events.readers import Reading
     from mvaflow.models.loading import at_values, load_all
@@ -127,6 +138,8 @@ def apply(
         cores or available_cores(),
         allow_training_events,
         _definitions(define or []),
+        Best.model_construct(highest=best) if best else None,
+        [name.strip() for name in event_id.split(",")] if event_id else (),
     )
     names = None if columns is None else [name.strip() for name in columns.split(",")]
     reading, inputs = Reading(tree, names, skip_lines), with_friends(files, friends)
@@ -136,7 +149,7 @@ def apply(
         threadpool_limits(1),
     ):
         write(temporary, (chunk for file in files for chunk in scorer.chunks(file, reading, friends)))
-    selected = f", of which {scorer.n_scored:,} pass the selection" if selection else ""
+    selected = f", of which {scorer.n_scored:,} pass the selection" if selection or best else ""
     print(f"{output}: {', '.join(scorer.columns)} for {scorer.n_events:,} events{selected}")
     for feature, count in scorer.n_unseen.items():
         print(unseen_values(feature, count))

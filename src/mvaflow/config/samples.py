@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, field_validator, model_validator
 
 from mvaflow.config.base import Name, Options, as_list
+from mvaflow.config.candidates import CandidateOptions
 from mvaflow.config.categorical import with_categorical
 from mvaflow.config.categories import CATEGORY, MOST_CATEGORIES, category_definitions
 from mvaflow.config.definitions import Definition, ModelOutput, merged
@@ -91,7 +92,7 @@ def _is_reweighting_factor(part: Node) -> bool:
     return part.op == "model" and getattr(part.value, "task", None) == "reweighting"
 
 
-class EventOptions(Options):
+class EventOptions(CandidateOptions):
     """What every study of events has."""
 
     sample_defaults: SampleDefaults | None = Field(default=None, exclude=True)
@@ -109,8 +110,6 @@ class EventOptions(Options):
     missing: Missing = Field(default_factory=list)
     """Values that stand for a missing one: -999 for all columns, or by column or pattern, as in {btag: -1}.
     NaN always does."""
-    event_id: Formulas = Field(default_factory=list)
-    """The columns that identify a collision, such as [run, event]. Its rows stay together in every split."""
     split: Split = Field(default_factory=Split)
     """Which events train and which test."""
     luminosity: Positive | None = None
@@ -185,6 +184,7 @@ class EventOptions(Options):
     def with_needed_definitions(self, more: Iterable[str] = ()) -> Self:
         """Without the definitions that neither the training nor the formulas in `more` use."""
         texts = [*self.features, *self.selection, *self.event_id, self.split.fold_by, *more]
+        texts += self.candidate_formulas
         texts += [*self.targets, getattr(self, "label", None), getattr(self, "parameter", None)]
         used = set()
         for *_, sample in self.samples():
@@ -217,6 +217,7 @@ class EventOptions(Options):
     def filled_columns(self) -> set[str]:
         """The columns that a file may lack, since all formulas use them only within `fill`."""
         texts = [t for t in [*self.features, *self.spectators, *self.selection] if not is_surely_pattern(t)]
+        texts += self.candidate_formulas
         formulas = [each.parse(text) for each in self.all_definitions() for text in texts]
         for *_, sample in self.samples():
             own = filter(None, [*sample.selection, sample.weight, sample.generator_weight])
@@ -362,7 +363,7 @@ class LabelledEvents(EventOptions):
             raise ValueError("parameter needs signal and background, and does not go with classes")
         if self.signal_points():
             texts = [*self.features, *self.selection, *self.spectators, *self.event_id, self.split.fold_by]
-            used = names_in(texts)
+            used = names_in([*texts, *self.candidate_formulas])
             for *_, sample in self.samples():
                 if self.parameter in needed(merged(self.define, sample.define), used):
                     raise ValueError(

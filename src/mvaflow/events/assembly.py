@@ -19,7 +19,12 @@ from mvaflow.events.groups import find_groups
 from mvaflow.events.leaks import reason_by_values, refuse_leaking_features
 from mvaflow.events.loading import LoadedSample, Loader
 from mvaflow.events.names import reason_by_name
-from mvaflow.events.overlaps import first_rows, locate_row, refuse_groups_on_both_sides
+from mvaflow.events.overlaps import (
+    first_rows,
+    locate_row,
+    refuse_groups_on_both_sides,
+    refuse_scattered_candidates,
+)
 from mvaflow.events.sample import Events, Fold, Normalisation
 from mvaflow.events.splits import folds_from_numbers, random_fold_numbers, random_split
 from mvaflow.events.storage import MATRIX
@@ -50,6 +55,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     events = replace(events, categorical={n: study_levels(events, n, names) for n, names in spelt.items()})
     first_row = first_rows(loader.origins, events.weight)
     require_one_category(events)
+    refuse_scattered_candidates(events, loader.origins)
     events = _without_unfit_matches(events, loader)
     has_target = isinstance(study, TargetEvents)
     allowed = [parse(text).column or text for text in getattr(study, "allow_separating", [])]
@@ -69,6 +75,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
             **({"by_sample": by_sample} if (by_sample := _defined_by_sample(study)) else {}),
             **({"categories": named} if (named := getattr(study, "categories", None)) else {}),
             **({"categorical": {n: trained_names(events, folds, n) for n in spelt}} if spelt else {}),
+            **({"for_each": study.for_each} if study.for_each else {}),
             "missing": study.missing,
             "may_be_absent": _may_be_absent(loader),
             "by_position": loader.by_position,
@@ -123,7 +130,7 @@ def _may_be_absent(loader: Loader) -> list[str]:
         loader.study.columns_of(*(formula.text for formula in loader.features.formulas.values()))
     )
     lacked = {name for sample in loader.samples for name in sample.absent}
-    in_cuts = {name for sample in loader.samples for cut in sample.cut_flow.cuts for name in cut.names}
+    in_cuts = {name for sample in loader.samples for cut in sample.cut_flow.formulas for name in cut.names}
     return sorted((lacked & in_features) | ((in_cuts - in_features) & loader.study.filled_columns()))
 
 
@@ -167,15 +174,16 @@ def _normalisation(loader: Loader, raw: FloatArray) -> Normalisation | None:
     if not any(sample.options.is_normalised for sample in loader.samples):
         return None
     counted, totals, rests, start = np.zeros(len(raw)), [], [], 0
+    once = raw if (share := loader.column("share")) is None else raw * share
     for sample in loader.samples:
         options, rows = sample.options, slice(start, start := start + sample.n_events)
         if options.yield_before_selection:
-            counted[rows], total = raw[rows], options.yield_before_selection
-            rest = _deselected_weight(sample, raw[rows])
+            counted[rows], total = once[rows], options.yield_before_selection
+            rest = _deselected_weight(sample, once[rows])
         elif not sample.n_events and not sample.uncounted > 0:
             total, rest = 0.0, 1.0
         elif options.yield_:
-            counted[rows], total, rest = raw[rows], options.yield_, 0.0
+            counted[rows], total, rest = once[rows], options.yield_, 0.0
         elif options.cross_section:
             total = options.cross_section * (options.luminosity or loader.study.luminosity or 0)
             rest = sample.uncounted
@@ -209,7 +217,9 @@ def _deselected_weight(sample: LoadedSample, selected: FloatArray) -> float:
 def _without_unfit_matches(events: Events, loader: Loader) -> Events:
     """Leave out the columns that a pattern matched and whose values show them to be no features."""
     features, study = loader.features, loader.study
-    in_selection = {name for sample in loader.samples for cut in sample.cut_flow.cuts for name in cut.names}
+    in_selection = {
+        name for sample in loader.samples for cut in sample.cut_flow.formulas for name in cut.names
+    }
     for j, name in enumerate(events.features):
         if name not in features.matched or name in getattr(study, "allow_separating", []):
             continue

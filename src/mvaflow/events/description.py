@@ -5,7 +5,7 @@ from typing import Literal
 
 from mvaflow.metrics.measurement import Measurement
 
-Bond = Literal["entry", "event_id", "event_number", "shared_values", "copies"]
+Bond = Literal["entry", "collision", "event_id", "event_number", "shared_values", "copies"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class TiedRows:
         names = ", ".join(self.columns[:6]) + ", …" * (len(self.columns) > 6)
         return {
             "entry": "the same entry of the same file",
+            "collision": "the same event",
             "event_id": f"the same event_id ({names})",
             "event_number": f"the same event number ({names})",
             "shared_values": f"the same event-level values ({names})",
@@ -36,6 +37,9 @@ class CutFlowLine:
     cut: str
     n_events: int
     yield_: float
+    """Each collision counts once."""
+    n_rows: int | None = None
+    """With `for_each` or `best`, the elements or candidates."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class SampleDescription:
     side: str
     """Its class, such as "signal" or "background"; "events" in a study without classes."""
     n_events: int
+    """Its rows. With `for_each` they are elements, and the cut flow has their collisions."""
     yield_: Measurement
     """The sum of the selected events' weights."""
     normalisation: Literal["yield", "yield_before_selection", "cross_section"] | None
@@ -67,6 +72,14 @@ class SampleDescription:
     """For each column that `fill` stands in for, the number of files that lack it."""
     n_commented_rows: int = 0
     """The lines of its text files that have the form of a row, and were passed over as comments."""
+
+    @property
+    def is_fixed(self) -> bool:
+        """A given yield counts collisions, so it does not fix the weight of their several rows."""
+        return self.normalisation == "yield" and self.cut_flow[-1].n_rows in (
+            None,
+            self.cut_flow[-1].n_events,
+        )
 
     @property
     def last_weight(self) -> float:
@@ -94,6 +107,7 @@ class InputsDescription:
     """Each feature's formula."""
     fold_by: str | None
     """The formula that gives an event's fold."""
+    for_each: str | None = None
 
 
 @dataclass(frozen=True)
@@ -127,4 +141,4 @@ class EventsDescription:
     @property
     def fixed_yields(self) -> list[bool]:
         """By sample: whether its yield was given, and so is free of the sample's fluctuations."""
-        return [sample.normalisation == "yield" for sample in self.samples]
+        return [sample.is_fixed for sample in self.samples]

@@ -9,6 +9,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.samples import EventOptions, Sample
 from mvaflow.errors import InputError
+from mvaflow.events.candidates import Candidates, shares
 from mvaflow.events.categorical import require_few
 from mvaflow.events.columns import Column
 from mvaflow.events.names import is_event_number, is_run_number
@@ -55,6 +56,7 @@ class SelectedRows:
     """Those of one chunk."""
 
     entries: IntArray
+    """As `Rows.ids` has them."""
     x: FloatArray
     columns: dict[Key, Column]
     numbers: dict[str, Column]
@@ -98,7 +100,7 @@ def read_events(tables: StudyTables, source: Source) -> Iterator[FileLayout | Se
                 by_position=[name for name in table.columns if re.fullmatch(r"x\d+", name)],
                 renamed=table.renamed,
                 renamed_among=table.columns if table.renamed else [],
-                n_selected=0 if cuts_of(tables.study, options) else table.n_rows or 0,
+                n_selected=0 if cut_flow_of(tables.study, options).formulas else table.n_rows or 0,
             )
             require_matching_weight(source.name, options, table, definitions)
             yield from _select(tables.study, options, table, features, totals)
@@ -106,15 +108,17 @@ def read_events(tables: StudyTables, source: Source) -> Iterator[FileLayout | Se
     yield totals
 
 
-def cuts_of(study: EventOptions, options: Sample) -> list[Formula]:
-    return list(map(study.definitions(options).parse, options.selection + study.selection))
+def cut_flow_of(study: EventOptions, options: Sample) -> CutFlow:
+    read = study.definitions(options).parse
+    cuts = list(map(read, options.selection + study.selection))
+    return CutFlow(cuts, Candidates.of(study, read, study.selection))
 
 
 def _select(
     study: EventOptions, options: Sample, table: InputTable, expansion: Expansion, totals: FileTotals
 ) -> Iterator[SelectedRows]:
     """Fills in the `totals` too."""
-    definitions, cut_flow = study.definitions(options), CutFlow(cuts_of(study, options))
+    definitions, cut_flow = study.definitions(options), cut_flow_of(study, options)
     features = list(map(definitions.expand, expansion.formulas.values()))
     formulas, named = _formulas(study, options, table), [] if study.event_id else event_numbers(table)
     weight, counted = formulas["weight",], None
@@ -122,24 +126,26 @@ def _select(
         counted = definitions.parse(options.generator_weight) if options.generator_weight else weight
     any_type = {key: f for key, f in formulas.items() if key[0] in ("event_id", "label")}
     targets = [f for key, f in formulas.items() if key[0] == "target"]
-    measured = [*features, *cut_flow.cuts, weight, *filter(None, [counted]), *targets]
+    measured = [*features, *cut_flow.formulas, weight, *filter(None, [counted]), *targets]
     masked, _ = columns_needed(measured)
-    names, text = columns_needed(
-        [*measured, *(f for key, f in formulas.items() if key not in any_type)],
-        [*any_type.values(), *(parse(quote(name)) for name in named)],
-    )
-    sentinels, uncounted = SentinelCheck(study.missing), RunningSum()
-    for chunk in _chunks(table, names, text, features):
-        entries = np.arange(chunk.start, chunk.start + chunk.n_rows)
+    numbers = [*measured, *(f for key, f in formulas.items() if key not in any_type)]
+    anything = [*any_type.values(), *(parse(quote(name)) for name in named)]
+    sentinels, uncounted, candidates = SentinelCheck(study.missing), RunningSum(), cut_flow.candidates
+    for chunk in _with_hint(candidates.chunks(table, numbers, anything), table, features):
         sentinels.see(chunk, masked)
-        read = Rows(chunk.columns, entries, table.locate, study.missing)
+        read = candidates.entries(chunk, table, study.missing)
         rows = cut_flow.apply(read, weight if weight.text != "1" else None)
         totals.n_read += chunk.n_rows
         columns: dict[Key, Column] = {}
+        if study.for_each:
+            columns["share",] = shares(rows.entries)
         if counted:
-            values, selected = read.finite(counted, "generator weight"), rows.entries - chunk.start
-            columns["counted",] = values[selected]
-            uncounted.add(np.delete(values, selected))
+            values = read.finite(counted, "generator weight")
+            selected = (rows.entries if rows.collision is None else rows.collision) - chunk.start
+            columns["counted",] = values[selected] * columns.get(("share",), 1.0)
+            is_rest = read.leads_collision()
+            is_rest[selected] = False
+            uncounted.add(values[is_rest])
         x = np.empty((0, len(features)), np.float32)
         if len(rows):
             x = rows.matrix(features)
@@ -148,15 +154,15 @@ def _select(
                     columns["levels", name] = rows.levels(formula)[1]
                     require_few(name, columns["levels", name].tolist())
             columns |= {key: _values(study, rows, key[0], formula) for key, formula in formulas.items()}
-        yield SelectedRows(rows.entries, x, columns, {name: rows.columns[name] for name in named})
-    totals.used = [name for name in names if name in table.absent]
+        yield SelectedRows(rows.ids, x, columns, {name: rows.column(name) for name in named})
+    totals.used = [name for name in columns_needed(numbers, anything)[0] if name in table.absent]
     totals.cut_flow, totals.uncounted = cut_flow.tally(), float(uncounted)
     totals.sentinels, totals.n_commented_rows = sentinels.findings(table, masked), table.n_commented_rows
 
 
-def _chunks(table: InputTable, names: list[str], text: set[str], features: list[Formula]) -> Iterator[Chunk]:
+def _with_hint(chunks: Iterator[Chunk], table: InputTable, features: list[Formula]) -> Iterator[Chunk]:
     try:
-        yield from table.chunks(names, text)
+        yield from chunks
     except TextError as error:
         if error.column not in (table.aliases.get(f.column, f.column) for f in features if f.column):
             raise

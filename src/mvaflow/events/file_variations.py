@@ -12,12 +12,12 @@ from mvaflow.config.samples import EventOptions
 from mvaflow.config.variations import Shift
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column
-from mvaflow.events.file_events import cuts_of, event_numbers
-from mvaflow.events.incoming import hash_columns
+from mvaflow.events.file_events import cut_flow_of, event_numbers
 from mvaflow.events.patterns import expand_features, expand_spectators
 from mvaflow.events.pieces import storable
 from mvaflow.events.readers import InputTable
-from mvaflow.events.rereading import all_rows, selected_rows
+from mvaflow.events.rereading import all_entries, are_among, selected_rows
+from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.rows import Rows, columns_needed, fold_numbers
 from mvaflow.events.selection import CutFlow, RunningSum
 from mvaflow.events.shifts import EventFormulas, shifted
@@ -135,11 +135,13 @@ class _Reader:
         features = expand_features(study, table, definitions)
         spectators = expand_spectators(study, table, definitions)
         self._matched = set(features.matched)
+        cut_flow = cut_flow_of(study, source.sample)
         self._nominal = EventFormulas(
-            cuts_of(study, source.sample),
+            cut_flow.cuts,
             weight_formula(table, source.sample, definitions),
             {name: definitions.expand(formula) for name, formula in features.formulas.items()},
             {name: definitions.expand(formula) for name, formula in spectators.formulas.items()},
+            cut_flow.candidates,
         )
         self._fold_by = definitions.parse(study.split.fold_by) if study.split.fold_by else None
         identity = study.event_id or map(quote, sorted(event_numbers(table)))
@@ -153,7 +155,7 @@ class _Reader:
     def add(self, name: str, shift: Shift, are_other_events: bool) -> None:
         nominal, table = self._nominal, self._table
         varied, used = shifted(nominal, shift, table.aliases, self._definitions)
-        selects = are_other_events or varied.cuts != nominal.cuts
+        selects = are_other_events or (varied.cuts, varied.candidates) != (nominal.cuts, nominal.candidates)
         features = {key: f for key, f in varied.features.items() if f != nominal.features[key]}
         spectators = {key: f for key, f in varied.spectators.items() if f != nominal.spectators[key]}
         numbers = varied.all() if selects else [varied.weight, *features.values()]
@@ -181,20 +183,26 @@ class _Reader:
     def read(self, counted: Formula | None) -> None:
         table, missing, found, generated = self._table, self._study.missing, self._found, RunningSum()
         numbers = [*self._numbers, counted] if counted else self._numbers
-        if any(shift.selects for shift in self._shifts):
-            chunks = all_rows(table, missing, numbers, self._anything)
+        candidates = self._nominal.candidates
+        if not len(self._selected):  # Other files may lack what the nominal list needs.
+            candidates = replace(candidates, for_each=None)
+        selects = any(shift.selects for shift in self._shifts)
+        if selects:
+            chunks = all_entries(table, missing, numbers, self._anything, candidates)
         else:
-            chunks = selected_rows(table, self._selected, missing, numbers, self._anything)
+            chunks = selected_rows(table, self._selected, missing, numbers, self._anything, candidates)
         for read in chunks:
             found.n_read += len(read)
-            before = read.take(self._are_nominal(read))
+            before = candidates.rows(read) if selects else read
+            before = before.take(self._are_nominal(before))
             if (number := self._number(before)) is not None:
                 found.numbers.append(number)
             if counted:
-                generated.add(read.finite(counted, "generator weight"))
+                generated.add(read.finite(counted, "generator weight")[read.leads_collision()])
             for shift in self._shifts:
                 with blamed_on(shift.name):
-                    after = CutFlow(shift.formulas.cuts).apply(read) if shift.selects else before
+                    cut_flow = CutFlow(shift.formulas.cuts, shift.formulas.candidates)
+                    after = cut_flow.apply(read) if shift.selects else before
                     if (stays := self._are_nominal(after)).any():
                         found.shifts[shift.name].staying.append(self._staying(shift, after.take(stays)))
                     if not stays.all():
@@ -202,16 +210,15 @@ class _Reader:
         found.generated, found.n_read = float(generated), table.n_rows or found.n_read
 
     def _are_nominal(self, rows: Rows) -> BoolArray:
-        selected = self._selected
-        return np.searchsorted(selected, rows.entries, "right") > np.searchsorted(selected, rows.entries)
+        return are_among(rows, self._selected)
 
     def _number(self, rows: Rows) -> IntArray | None:
-        numbers = [rows.columns[f.column] if f.column else rows.exact(f, "event_id") for f in self._identity]
+        numbers = [rows.column(f.column) if f.column else rows.exact(f, "event_id") for f in self._identity]
         return hash_columns(numbers) if numbers else None
 
     def _staying(self, shift: _Shift, rows: Rows) -> Staying:
         return Staying(
-            np.searchsorted(self._selected, rows.entries),
+            np.searchsorted(self._selected, rows.ids),
             rows.finite(shift.formulas.weight, "weight"),
             {name: rows.matrix([formula])[:, 0] for name, formula in shift.features.items()},
             {name: rows.carried(formula) for name, formula in shift.spectators.items()},

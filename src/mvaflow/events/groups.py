@@ -65,8 +65,11 @@ class Groups:
 
     def describe(self) -> list[TiedRows]:
         described = []
-        for bond in dict.fromkeys(ties.bond for ties in self.ties):
-            alike = [ties for ties in self.ties if ties.bond == bond]
+        elements = [ties.later for ties in self.ties if ties.bond == "collision"]
+        # The elements of a list have the same event number too, which is no news.
+        told = [t for t in self.ties if t.bond == "collision" or not np.isin(t.later, elements).all()]
+        for bond in dict.fromkeys(ties.bond for ties in told):
+            alike = [ties for ties in told if ties.bond == bond]
             columns = list(dict.fromkeys(name for ties in alike for name in ties.columns))
             described.append(
                 TiedRows(bond, columns, len(np.unique(np.concatenate([t.later for t in alike]))))
@@ -79,15 +82,20 @@ def find_groups(events: Events, origins: Sequence[Origin], first_row: IntArray, 
     groups = Groups(np.arange(len(events.y)))
     groups.join("entry", [], first_row)
     ends = np.cumsum([len(origin.entries) for origin in origins])
+    if origins[0].sample.cut_flow.candidates.for_each:
+        collision = _first_of_event(origins)
+        groups.join("collision", [], collision)
+    else:
+        collision = first_row
     if identifiers := list(events.spectators.values()):
         # Simulated samples number their events independently. So an identifier that recurs in another
         # sample is kept together where the split is free, and is no fault where it is not.
         groups.join("event_id", list(events.spectators), _earliest([*identifiers, events.sample]))
         groups.merge(_earliest(identifiers), np.arange(len(events.y)))
     _join_event_numbers(groups, origins, ends)
-    _join_copies(groups, events, first_row, has_target)
+    _join_copies(groups, events, first_row, collision, has_target)
     _join_shared_values(groups, events, ends, _earliest(identifiers) if identifiers else _numbers(origins))
-    is_inferred = any(ties.bond != "event_id" for ties in groups.ties)
+    is_inferred = any(ties.bond not in ("event_id", "collision") for ties in groups.ties)
     if is_inferred and 2 * np.bincount(groups.leader).max() > max(len(events.y), 20):
         bonds = " and ".join(ties.why for ties in groups.describe())
         raise InputError(
@@ -97,13 +105,24 @@ def find_groups(events: Events, origins: Sequence[Origin], first_row: IntArray, 
     return groups
 
 
-def _join_copies(groups: Groups, events: Events, first_row: IntArray, has_target: bool) -> None:
+def _first_of_event(origins: Sequence[Origin]) -> IntArray:
+    """For each element, the first row from the same entry of its file, in any sample."""
+    files: dict[object, int] = {}
+    file = [files.setdefault((origin.content, origin.tree), len(files)) for origin in origins]
+    entries = [origin.events for origin in origins]
+    return _earliest([np.repeat(file, list(map(len, entries))), np.concatenate(entries)])
+
+
+def _join_copies(
+    groups: Groups, events: Events, first_row: IntArray, collision: IntArray, has_target: bool
+) -> None:
+    """Elements of one collision are no copies, even if all their features are the event's."""
     earlier = np.arange(len(first_row))
     is_first = first_row == earlier
     rows = slice(None) if is_first.all() else np.flatnonzero(is_first)
     if (found := find_copies(events.x[rows], events.y[rows] if has_target else None)) is not None:
         earlier[rows] = earlier[rows][found]
-        groups.join("copies", [], earlier)
+        groups.join("copies", [], np.where(collision[earlier] == collision, np.arange(len(earlier)), earlier))
 
 
 def _earliest(columns: Sequence[Column]) -> IntArray:

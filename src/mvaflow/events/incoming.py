@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import xxhash
 
 from mvaflow.arrays import FloatArray, IntArray
-from mvaflow.events.columns import Column, is_text, join_files
-from mvaflow.events.row_hashes import hash_rows
+from mvaflow.events.columns import Column, join_files
+from mvaflow.events.row_hashes import hash_columns, hash_rows
 from mvaflow.events.sample import NO_FOLD, Events, Fold, Incoming
 from mvaflow.events.weights import part_shares
 
@@ -49,26 +48,6 @@ def collision_keys(file: int, entries: IntArray, number: IntArray | None, values
     if values:
         keys["values"] = hash_columns(values)
     return keys
-
-
-def hash_columns(columns: list[Column]) -> IntArray:
-    """An event number gives the same hash whether a file holds it as an integer or as a real."""
-    total = np.zeros(len(columns[0]), np.uint64)
-    for values in columns:
-        if is_text(values):
-            words = np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in values], np.uint64)
-        elif values.dtype.kind == "f":
-            reals = values.astype(float)
-            whole = (reals == np.rint(reals)) & (abs(reals) < 2**63)
-            words = np.where(whole, np.where(whole, reals, 0).astype(np.int64), reals.view(np.int64))
-        else:
-            words = values
-        # The finaliser of SplitMix64, which makes neighbouring numbers unrelated.
-        total = total + words.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-        total = (total ^ (total >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        total = (total ^ (total >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        total ^= total >> np.uint64(31)
-    return total
 
 
 class Placement:
@@ -122,6 +101,10 @@ class Placement:
             partner = np.where(partner < 0, self._find(keys[name], name, among), partner)
         is_free = arriving.fold == UNDECIDED
         partner = np.where((partner < 0) & is_free, self._find(keys["number"], "number"), partner)
+        _, entry = np.unique(keys["place"], return_inverse=True)  # The elements of a list share theirs.
+        of_entry = np.full(len(keys), -1)
+        np.maximum.at(of_entry, entry, partner)
+        partner = np.where(partner < 0, of_entry[entry], partner)
         collision = np.where(self._find(keys[kind], kind) == _NO_COLLISION, keys["place"], keys[kind])
         fold = np.where(is_free, self._drawn(collision, sample), arriving.fold)
         return (

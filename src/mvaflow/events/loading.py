@@ -13,7 +13,8 @@ from mvaflow.arrays import IntArray
 from mvaflow.config.samples import Sample
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, concatenate, join_files
-from mvaflow.events.file_events import FileLayout, FileTotals, Key, cuts_of, read_events
+from mvaflow.events.elements import entries_of
+from mvaflow.events.file_events import FileLayout, FileTotals, Key, cut_flow_of, read_events
 from mvaflow.events.matrix import MatrixFile, in_order_of
 from mvaflow.events.patterns import Expansion, require_same_matches
 from mvaflow.events.readers import InputTable, open_table
@@ -39,15 +40,21 @@ class Origin:
     tree: str | None
     for_testing: bool
     entries: IntArray
+    """As `Rows.ids` has them."""
     numbers: dict[str, Column]
     """In a study without `event_id`: the columns that are named like event and run numbers."""
 
+    @property
+    def events(self) -> IntArray:
+        """Each row's entry, which the elements of a list share."""
+        return entries_of(self.entries, self.sample.cut_flow.candidates.for_each)
+
     def locate(self, row: int) -> str:
         if self.path is None:
-            return f"{self.source}, entry {self.entries[row]}"
+            return f"{self.source}, entry {self.events[row]}"
         options = self.sample.options
         with open_table(self.path, self.tree, options.columns, skip_lines=options.skip_lines) as table:
-            return table.locate(int(self.entries[row]))
+            return table.locate(int(self.events[row]))
 
 
 @dataclass
@@ -105,7 +112,7 @@ class Loader:
         readings, unchecked = iter(event_readings(self.study)), list[list[LoadedSample]]()
         for side, samples in groupby(self.study.samples(), lambda sample: sample[0]):
             unchecked.append(
-                [LoadedSample(side, name, s, CutFlow(cuts_of(self.study, s))) for _, name, s in samples]
+                [LoadedSample(side, name, s, cut_flow_of(self.study, s)) for _, name, s in samples]
             )
             for sample in unchecked[-1]:
                 self.samples.append(sample)

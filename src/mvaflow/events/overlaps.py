@@ -11,7 +11,10 @@ from mvaflow.errors import InputError
 from mvaflow.events.description import TiedRows
 from mvaflow.events.groups import Groups
 from mvaflow.events.loading import Origin
+from mvaflow.events.row_hashes import hash_columns
+from mvaflow.events.sample import Events
 from mvaflow.events.sweights import tell_classes_apart
+from mvaflow.events.twins import earliest_equal
 
 
 def _with_equal_content(origins: Sequence[Origin]) -> list[list[Origin]]:
@@ -61,6 +64,19 @@ def locate_row(origins: Sequence[Origin], row: int) -> str:
     return origins[index].locate(row - ends[index] + len(origins[index].entries))
 
 
+def refuse_scattered_candidates(events: Events, origins: Sequence[Origin]) -> None:
+    """Each file has chosen its best entries by itself."""
+    if not origins[0].sample.cut_flow.candidates.event_id:
+        return
+    earliest = earliest_equal(hash_columns([*events.spectators.values(), events.sample]))
+    for row in np.flatnonzero(earliest != np.arange(len(earliest)))[:1]:
+        first, second = locate_row(origins, earliest[row]), locate_row(origins, row)
+        raise InputError(
+            f"best: {first} and {second} have the same event_id. If they are different collisions, add a "
+            "column that tells them apart to event_id. If not, put a collision's candidates in one file."
+        )
+
+
 def refuse_groups_on_both_sides(
     groups: Groups, side: IntArray, origins: Sequence[Origin], has_test_files: bool
 ) -> None:
@@ -73,6 +89,8 @@ def refuse_groups_on_both_sides(
             remedy = (
                 "The training and test files overlap. Remove the overlap, or list them all under 'files'."
             )
+        elif ties.bond == "collision":
+            remedy = "Make fold_by a formula of the whole event."
         elif ties.bond == "event_id":
             remedy = "Make fold_by a formula of the event_id columns."
         elif ties.bond == "event_number":

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from mvaflow.arrays import IntArray
+from mvaflow.arrays import BoolArray, IntArray
+from mvaflow.events.candidates import ENTRIES, Candidates
+from mvaflow.events.elements import entries_of
 from mvaflow.events.readers import InputTable
 from mvaflow.events.rows import Rows, columns_needed
 from mvaflow.formulas import Formula
@@ -13,33 +15,42 @@ from mvaflow.formulas.sentinels import Sentinels
 
 def selected_rows(
     table: InputTable,
-    entries: IntArray,
+    ids: IntArray,
     missing: Sentinels,
     numbers: Iterable[Formula] = (),
     anything: Iterable[Formula] = (),
+    candidates: Candidates = ENTRIES,
 ) -> Iterator[Rows]:
-    """The ascending `entries`, chunk by chunk, with the columns that the formulas need."""
+    """The rows with these ascending `ids`, chunk by chunk, with the columns that the formulas need."""
     numbers, anything = list(numbers), list(anything)
     names, _ = columns_needed(numbers, anything)
     table.require(names)
-    if not len(entries):
+    if not len(ids):
         return
-    if not names:
-        yield Rows({}, entries, table.locate, missing)
+    if not names and not candidates.for_each:
+        yield Rows({}, ids, table.locate, missing)
         return
-    start = 0
-    for rows in all_rows(table, missing, numbers, anything):
-        first, last = np.searchsorted(entries, [start, start + len(rows)])
+    entries = entries_of(ids, candidates.for_each)
+    for read in all_entries(table, missing, numbers, anything, candidates):
+        first, last = np.searchsorted(entries, read.entries[[0, -1]] + [0, 1]) if len(read) else (0, 0)
         if first < last:
-            keep = np.zeros(len(rows), bool)
-            keep[entries[first:last] - start] = True
-            yield rows.take(keep)
-        start += len(rows)
+            keep = np.zeros(len(read), bool)
+            keep[entries[first:last] - read.entries[0]] = True
+            rows = candidates.rows(read.take(keep))
+            yield rows.take(are_among(rows, ids)) if candidates.for_each else rows
 
 
-def all_rows(
-    table: InputTable, missing: Sentinels, numbers: Iterable[Formula], anything: Iterable[Formula] = ()
+def are_among(rows: Rows, ids: IntArray) -> BoolArray:
+    return np.searchsorted(ids, rows.ids, "right") > np.searchsorted(ids, rows.ids)
+
+
+def all_entries(
+    table: InputTable,
+    missing: Sentinels,
+    numbers: Iterable[Formula],
+    anything: Iterable[Formula] = (),
+    candidates: Candidates = ENTRIES,
 ) -> Iterator[Rows]:
-    """Every entry, chunk by chunk, with the columns that the formulas need."""
-    for chunk in table.chunks(*columns_needed(numbers, anything)):
-        yield Rows(chunk.columns, np.arange(chunk.start, chunk.start + chunk.n_rows), table.locate, missing)
+    """Chunk by chunk, with the columns that the formulas need."""
+    for chunk in candidates.chunks(table, numbers, anything):
+        yield candidates.entries(chunk, table, missing)

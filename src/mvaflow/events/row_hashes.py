@@ -4,6 +4,7 @@ import numpy as np
 import xxhash
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.events.columns import Column, is_text
 from mvaflow.parallel import blocks
 
 
@@ -30,3 +31,23 @@ def hash_rows(
             words = (words + 2 ** (ignored_bits - 1)) >> ignored_bits
         np.einsum("ij,j->i", words, factors, out=hashes[rows])
     return hashes
+
+
+def hash_columns(columns: list[Column]) -> IntArray:
+    """An event number gives the same hash whether a file holds it as an integer or as a real."""
+    total = np.zeros(len(columns[0]), np.uint64)
+    for values in columns:
+        if is_text(values):
+            words = np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in values], np.uint64)
+        elif values.dtype.kind == "f":
+            reals = values.astype(float)
+            whole = (reals == np.rint(reals)) & (abs(reals) < 2**63)
+            words = np.where(whole, np.where(whole, reals, 0).astype(np.int64), reals.view(np.int64))
+        else:
+            words = values
+        # The finaliser of SplitMix64, which makes neighbouring numbers unrelated.
+        total = total + words.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        total = (total ^ (total >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        total = (total ^ (total >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        total ^= total >> np.uint64(31)
+    return total

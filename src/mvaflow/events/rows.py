@@ -11,10 +11,10 @@ from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, is_jagged, is_text, narrowest_float
 from mvaflow.events.level_names import coded
 from mvaflow.formulas import Formula
-from mvaflow.formulas.event_values import from_column
+from mvaflow.formulas.event_values import MISSING, Values, from_column
 from mvaflow.formulas.graph import Node, common_parts
 from mvaflow.formulas.levels import is_level, value_of
-from mvaflow.formulas.per_event import PerEvent, evaluate_events, vectors_of_events
+from mvaflow.formulas.per_event import PerEvent, event_values, per_event, vectors_of_events
 from mvaflow.formulas.sentinels import Sentinels, sentinels_of
 from mvaflow.parallel import blocks
 
@@ -56,11 +56,23 @@ class Rows:
     missing: Sentinels = ()
     on_training_events: Callable[[str, int], None] = _refuse_training_events
     """Is told of a model in a formula, and of how many rows trained it, if it has no fold for them."""
+    collision: IntArray | None = None
+    """Where the rows are candidates: the first entry of each one's collision."""
+    unselected: "Rows | None" = field(default=None, repr=False)
+    """The candidates from which these were taken."""
     _known: dict[Node, Any] = field(default_factory=dict, init=False, repr=False)
     """The values of the formulas' shared parts that have been computed for these rows."""
 
     def __len__(self) -> int:
         return len(self.entries)
+
+    @property
+    def ids(self) -> IntArray:
+        """Ascending numbers by which another pass finds the same rows."""
+        return self.entries
+
+    def column(self, name: str) -> Column:
+        return self.columns[name]
 
     def take(self, keep: BoolArray) -> "Rows":
         if keep.all():
@@ -68,26 +80,64 @@ class Rows:
         index = np.flatnonzero(keep)
         columns = {name: column[index] for name, column in self.columns.items()}
         taken = replace(self, columns=columns, entries=self.entries[index])
+        if self.collision is not None:
+            unselected = self if self.unselected is None else self.unselected
+            taken = replace(taken, collision=self.collision[index], unselected=unselected)
         taken._known.update(vectors_of_events(self._known, keep))
         return taken
 
     def where(self, row: int) -> str:
         return self.locate(int(self.entries[row]))
 
-    def evaluate(self, formula: Formula) -> PerEvent:
-        for part in formula.models:
-            if part not in self._known:
-                formula.require(self.columns)
-                self._known[part] = from_column(part.value(part, self), ())
-        return evaluate_events(
+    def with_siblings(self) -> "Rows":
+        """All candidates of these rows' collisions, whether they were selected or not."""
+        if (everyone := self.unselected) is None:
+            return self
+        assert self.collision is not None and everyone.collision is not None
+        return replace(everyone, missing=self.missing).take(np.isin(everyone.collision, self.collision))
+
+    def leads_collision(self) -> BoolArray:
+        """Among all entries of a chunk, one of each collision."""
+        return np.ones(len(self), bool) if self.collision is None else self.collision == self.entries
+
+    def judge(self, cut: Formula) -> PerEvent:
+        """The cut's value for whatever it cuts on, which `passing` then takes."""
+        return self.evaluate(cut)
+
+    def passing(self, cut: Formula, passed: BoolArray) -> "Rows":
+        return self.take(passed)
+
+    def values(self, formula: Formula) -> Values:
+        formula.require(self.columns)
+        self._run_models(formula.models)
+        return event_values(
             formula, self.columns, len(self), sentinels=self.missing, locate=self.where, known=self._known
         )
+
+    def _run_models(self, parts: Iterable[Node]) -> None:
+        for part in parts:
+            if part not in self._known:
+                output = part.value(part, self)
+                self._known[part] = output if isinstance(output, Values) else from_column(output, ())
+
+    def evaluate(self, formula: Formula) -> PerEvent:
+        return per_event(formula, self.values(formula), len(self), self.where)
+
+    def faultless(self, features: Iterable[Formula]) -> BoolArray:
+        """The rows of which `matrix` would not complain."""
+        is_sound = np.ones(len(self), bool)
+        for values in map(self.values, map(value_of, features)):
+            if values.offsets is None:
+                is_infinite = values.data.dtype.kind == "f" and np.isinf(values.data)
+                flags = values.all_flags()
+                is_sound &= (flags == MISSING) | ((flags == 0) & np.logical_not(is_infinite))
+        return is_sound
 
     def floats(self, formula: Formula) -> FloatArray:
         """One number for each row, NaN where it is missing."""
         if is_level(formula):
             return self.levels(formula)[0]
-        column = self.columns[formula.column] if formula.column else None
+        column = self.columns.get(formula.column or "")
         if (
             isinstance(column, np.ndarray)
             and not sentinels_of(str(formula.column), self.missing)
@@ -128,7 +178,7 @@ class Rows:
 
     def carried(self, formula: Formula) -> Column:
         """A spectator's values: text and integers as they are, unless some are missing."""
-        column = self.columns[formula.column] if formula.column else None
+        column = self.columns.get(formula.column or "")
         if column is not None and not is_jagged(column) and is_text(column):
             return column
         result = self.evaluate(formula)

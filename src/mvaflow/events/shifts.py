@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mvaflow.config.variations import Shift
+from mvaflow.events.candidates import ENTRIES, Candidates
 from mvaflow.formulas import Formula
 from mvaflow.formulas.definitions import Definitions, unmarked
 from mvaflow.formulas.graph import Node, fold, node
@@ -18,10 +19,11 @@ class EventFormulas:
     weight: Formula
     features: Mapping[str, Formula]
     spectators: Mapping[str, Formula] = field(default_factory=dict)
+    candidates: Candidates = ENTRIES
 
     def all(self) -> list[Formula]:
         """But for the spectators, which may be text."""
-        return [*self.cuts, self.weight, *self.features.values()]
+        return [*self.cuts, *self.candidates.formulas, self.weight, *self.features.values()]
 
 
 def shifted(
@@ -55,6 +57,7 @@ def shifted(
     if shift.weight_factor:
         weight = definitions.parse(f"({weight.text}) * ({shift.weight_factor})")
     before = [weight, *nominal.cuts, *nominal.features.values(), *nominal.spectators.values()]
+    before += nominal.candidates.formulas
     weight, *after = (
         formula
         if root is value_of(formula).root
@@ -66,4 +69,6 @@ def shifted(
     remaining = iter(after)
     cuts = [next(remaining) for _ in nominal.cuts]
     features = {name: next(remaining) for name in nominal.features}
-    return EventFormulas(cuts, weight, features, dict(zip(nominal.spectators, remaining, strict=True))), used
+    spectators = {name: next(remaining) for name in nominal.spectators}
+    candidates = nominal.candidates.with_formulas(remaining)
+    return EventFormulas(cuts, weight, features, spectators, candidates), used

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from mvaflow.arrays import IntArray
 from mvaflow.errors import InputError
+from mvaflow.events.candidates import Candidates
 from mvaflow.events.columns import Column, join_files
 from mvaflow.events.patterns import expand_features, expand_spectators
 from mvaflow.events.pieces import storable
@@ -43,7 +44,10 @@ def read_carried(tables: StudyTables, source: Source) -> Iterator[Carried]:
             expanded = {name: definitions.expand(formula) for name, formula in formulas.items()}
             found.used = [name for f in expanded.values() for name in f.names if name in table.absent]
             found.parts = {name: [] for name in formulas}
-            for rows in selected_rows(table, source.selected, study.missing, anything=expanded.values()):
+            candidates = Candidates.of(study, definitions.parse)
+            for rows in selected_rows(
+                table, source.selected, study.missing, (), expanded.values(), candidates
+            ):
                 for name, formula in expanded.items():
                     found.parts[name].append(rows.carried(formula))
     yield found

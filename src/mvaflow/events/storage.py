@@ -79,7 +79,11 @@ def load_events(folder: Path) -> Events:
 
 
 def save_entries(folder: Path, entries: Sequence[IntArray]) -> None:
-    """The selected entries of each table, as one bit for each entry up to the last."""
+    """The selected entries of each table, as one bit for each entry up to the last, or as numbers if few."""
+    if sum(selected.max(initial=0) // 8 for selected in entries) > 8 * sum(map(len, entries)):
+        ends = np.cumsum(list(map(len, entries)))
+        np.savez(folder / "entries.npz", numbers=np.concatenate(entries), ends=ends)
+        return
     bits = []
     for selected in entries:
         bits.append(np.zeros(selected.max(initial=-1) // 8 + 1, np.uint8))
@@ -92,6 +96,8 @@ def save_entries(folder: Path, entries: Sequence[IntArray]) -> None:
 
 def load_entries(folder: Path) -> list[IntArray]:
     with np.load(folder / "entries.npz") as stored:
+        if "numbers" in stored:
+            return np.split(stored["numbers"], stored["ends"][:-1])
         return [_set_bits(part) for part in np.split(stored["bits"], stored["ends"][:-1])]
 
 

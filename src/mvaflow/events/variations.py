@@ -11,8 +11,10 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.sources import Sample
 from mvaflow.config.variations import Entry
 from mvaflow.errors import InputError, suggest
+from mvaflow.events.candidates import shares
 from mvaflow.events.columns import Column, join_files
 from mvaflow.events.description import EventsDescription
+from mvaflow.events.elements import entries_of
 from mvaflow.events.file_variations import Arriving, Shifted, VariedFile, blamed_on, read_variations
 from mvaflow.events.incoming import KEYS, UNDECIDED, Arrivals, Placement, collision_keys
 from mvaflow.events.matrix import in_order_of
@@ -104,7 +106,8 @@ class VariationReader:
                 rows = slice(start, start := start + len(source.selected))
                 values = [self._events.x[rows, self._events.features.index(n)] for n in self._event_level]
                 number = np.concatenate(varied.numbers) if varied.numbers else None
-                self._keys[rows] = collision_keys(file, source.selected, number, values)
+                entries = entries_of(source.selected, self._study.for_each)
+                self._keys[rows] = collision_keys(file, entries, number, values)
                 fold = (0 if source.for_testing else NO_FOLD) if self._events.has_test_files else UNDECIDED
                 for name in varied.shifts:
                     with blamed_on(name):
@@ -199,6 +202,9 @@ class VariationReader:
         collected.weight[events.sample == sample] = 0
         total = sum(part.weight.sum() for part in collected.arrivals.get(sample, ()))
         nominal = self._raw[events.sample == sample].sum()
+        if shift.yield_ and self._study.for_each:  # It counts collisions.
+            parts = collected.arrivals.get(sample, ())
+            total = sum(part.weight @ shares(part.keys["place"]) for part in parts)
         if shift.yield_ or (shift.files and not events.weights_are_yields):
             return (shift.yield_ or nominal) / _positive(total, f"the selected events of {name}")
         if shift.sum_of_weights or (shift.files and isinstance(options.sum_of_weights, str)):

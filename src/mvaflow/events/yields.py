@@ -92,14 +92,17 @@ def describe_samples(
         # A yield before the selection is exact too, if the selection removes nothing.
         is_whole = sample.cut_flow.weight_before(len(options.selection)) is None
         given = options.yield_ or (options.yield_before_selection if is_whole else None)
-        total = given or weight.sum()
+        total, influence = given or weight.sum(), 0 * weight if given else weight
+        if given and events.normalisation and sample.cut_flow.candidates.for_each:  # It counts collisions.
+            total = weight.sum()
+            influence = weight - events.normalisation.counted[rows] * scales[i] * total / given
         sampling = Sampling(weight, None if events.group is None else events.group[rows])
         described.append(
             SampleDescription(
                 name=sample.name,
                 side=sample.side,
                 n_events=sample.n_events,
-                yield_=Measurement(total, 0.0 if given else sampling.variance(weight) ** 0.5),
+                yield_=Measurement(total, sampling.variance(influence) ** 0.5),
                 normalisation="yield"
                 if given
                 else "yield_before_selection"

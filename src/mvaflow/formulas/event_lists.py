@@ -44,6 +44,11 @@ def _positions(offsets: IntArray) -> IntArray:
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
 
+def rank(items: Values) -> Values:
+    offsets = list_offsets(items, "rank")
+    return Values(_positions(offsets), None, offsets, items.list_flags)
+
+
 def subscript(items: Values, index: Values, from_end: bool) -> Values:
     """items[index]. Only a literal counts `from_end`: in a column, -1 is the usual mark for 'no match'."""
     offsets = list_offsets(items, "[...]")

@@ -83,6 +83,22 @@ def aligned(args: Sequence[Values]) -> list[Values]:
     return [spread(arg) for arg in args]
 
 
+def joined(parts: Sequence[tuple[Values, int]]) -> Values:
+    """The values of successive events. Each part comes with its number of events."""
+
+    def whole(arrays: Sequence[np.ndarray | None], sizes: Sequence[int]) -> np.ndarray:
+        filled = (KNOWN if array is None else array for array in arrays)
+        return np.concatenate([np.broadcast_to(a, n) for a, n in zip(filled, sizes, strict=True)])
+
+    values, n_events = zip(*parts, strict=True)
+    sizes = [n if each.offsets is None else each.offsets[-1] for each, n in parts]
+    flat = Values(whole([each.data for each in values], sizes), whole([each.flags for each in values], sizes))
+    if values[0].offsets is None:
+        return flat
+    offsets = offsets_of(np.concatenate([np.diff(each.offsets) for each in values]))
+    return replace(flat, offsets=offsets, list_flags=whole([each.list_flags for each in values], n_events))
+
+
 def from_column(column: Any, sentinels: Sequence[float]) -> Values:
     """A NumPy or awkward column of values or of lists. NaN, None and the sentinels are missing."""
     if column.ndim == 1:

@@ -4,7 +4,7 @@ A four-vector is the number of a row in a table. Masks, indices and sorting ther
 they do on numbers, move one array and not four, and keep track of the object that each one came from.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -25,7 +25,7 @@ from mvaflow.formulas.event_values import (
     offsets_of,
 )
 from mvaflow.formulas.four_vectors import Cartesian, Polar
-from mvaflow.formulas.graph import Node, fold, node
+from mvaflow.formulas.graph import Node, fold, in_order, node
 from mvaflow.formulas.parser import read
 from mvaflow.formulas.vocabulary import QUANTITIES
 
@@ -34,7 +34,7 @@ NOT_A_PLAIN_NUMBER = (
 )
 
 _CONSTRUCTORS: dict[str, Callable[..., Polar | Cartesian]] = {"p4": Polar, "p4_pxpypze": Cartesian.of}
-_REARRANGEMENTS = {
+REARRANGEMENTS = {
     **dict.fromkeys(["index", "slice", "take", "sort", "pair_member"], 1),
     "best_pair": 2,
 }
@@ -72,11 +72,11 @@ def vector_operation(op: str, args: list[Operand], on_numbers: Callable[[list[Va
         return Vectors(layout, table, None if offsets is None else (offsets[:-1], offsets[1:]))
     if op in QUANTITIES:
         return _quantity(op, _vectors(a))
-    if op in ("len", "count", "ismissing"):
+    if op in ("len", "count", "ismissing", "rank"):
         return on_numbers([_vectors(a).rows])
     if op in ("index", "take") and isinstance(b, Vectors):
         return _picked(a, _at_origin(_rows(a), b))
-    if n_lists := _REARRANGEMENTS.get(op):
+    if n_lists := REARRANGEMENTS.get(op):
         return _picked(a, on_numbers([*map(_rows, args[:n_lists]), *map(_numbers, args[n_lists:])]))
     if op == "sum":
         return _total(_vectors(a))
@@ -85,6 +85,8 @@ def vector_operation(op: str, args: list[Operand], on_numbers: Callable[[list[Va
         return replace(distances, flags=flag(distances.data == np.inf, MISSING, distances.flags))
     if op == "clean":
         return _cleaned(_vectors(a), _vectors(args[1]), _numbers(b))
+    if op == "is_apart":
+        return _is_apart(_vectors(a), _vectors(args[1]), _numbers(b))
     return _arithmetic(op, args)
 
 
@@ -228,8 +230,27 @@ def _cleaned(items: Vectors, others: Vectors, radius: Values) -> Vectors:
     if is_absent(items.rows):
         return items
     list_offsets(items.rows, "clean")
-    is_apart = elementwise(">=", [_nearest(items, others), radius])
-    return replace(items, rows=subscript(items.rows, is_apart, from_end=False))
+    return replace(items, rows=subscript(items.rows, _is_apart(items, others, radius), from_end=False))
+
+
+def _is_apart(items: Vectors, others: Vectors, radius: Values) -> Values:
+    return elementwise(">=", [_nearest(items, others), radius])
+
+
+def _is_vector(part: Node, vectors: Set[Node]) -> bool:
+    """`vectors` has those of its arguments that are."""
+    n_sources = len(part.args) if part.op in _ARITHMETIC else part.op in (*REARRANGEMENTS, "sum", "clean")
+    return part.op in _CONSTRUCTORS or not vectors.isdisjoint(part.args[:n_sources])
+
+
+@lru_cache(maxsize=1024)
+def vector_parts(root: Node) -> frozenset[Node]:
+    """The parts that are four-vectors, or lists of them."""
+    vectors: set[Node] = set()
+    for part in in_order([root]):
+        if _is_vector(part, vectors):
+            vectors.add(part)
+    return frozenset(vectors)
 
 
 @lru_cache(maxsize=1024)
@@ -250,8 +271,7 @@ def with_azimuths(root: Node) -> Node:
             ends = args[0].args[0].args
             if len(ends) == 2 and wrapped(ends) is new:
                 return wrapped([node("phi", end) if end in vectors else end for end in ends])
-        sources = args if old.op in _ARITHMETIC else args[: old.op in (*_REARRANGEMENTS, "sum", "clean")]
-        if old.op in _CONSTRUCTORS or not vectors.isdisjoint(sources):
+        if _is_vector(new, vectors):
             vectors.add(new)
         return new
 

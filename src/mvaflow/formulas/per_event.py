@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.errors import InputError
 from mvaflow.formulas.event_arithmetic import elementwise
 from mvaflow.formulas.event_collections import TooManyPairsError, best_pair, pair_member, sort
-from mvaflow.formulas.event_lists import of_events, part, subscript, summarise, take
+from mvaflow.formulas.event_lists import of_events, part, rank, subscript, summarise, take
 from mvaflow.formulas.event_values import (
     DISPUTED_REMAINDER,
     DISPUTED_SIGN,
@@ -23,6 +24,7 @@ from mvaflow.formulas.event_values import (
     flag,
     from_column,
     is_absent,
+    joined,
 )
 from mvaflow.formulas.event_vectors import NOT_A_PLAIN_NUMBER, Vectors, vector_operation, with_azimuths
 from mvaflow.formulas.formula import Formula
@@ -30,7 +32,13 @@ from mvaflow.formulas.graph import Node, fold, in_order, reached
 from mvaflow.formulas.sentinels import Sentinels, sentinels_of
 from mvaflow.formulas.vocabulary import LIST_OPERATIONS, REDUCTIONS, VECTOR_FUNCTIONS
 
-_OF_LISTS: dict[str, Callable[..., Values]] = {"take": take, "sort": sort, "best_pair": best_pair}
+_OF_LISTS: dict[str, Callable[..., Values]] = {
+    "take": take,
+    "sort": sort,
+    "rank": rank,
+    "best_pair": best_pair,
+}
+_A_LIST = "gives a list per event. Pick an element, as in [0], or use sum, count, min, max, any or all"
 _FAULTS = {
     NOT_A_NUMBER: "gives NaN from values that are present (as do log(-1) and 0/0)",
     NOT_WHOLE: "needs a whole number for an index or for bits (0 to 64 for a shift), and has another",
@@ -88,22 +96,49 @@ def evaluate_events(
     NaN that is made from present values is an error, which names the place `locate(row)`. `known` keeps the
     shared parts' values for the next formula of the same columns.
     """
+    values = event_values(formula, columns, n_events, sentinels=sentinels, locate=locate, known=known)
+    return per_event(formula, values, n_events, locate)
+
+
+def per_event(formula: Formula, values: Values, n_events: int, locate: Callable[[int], str]) -> PerEvent:
+    """From its `event_values`, which must be no lists and have no faults."""
+    try:
+        return _finish(formula, values, n_events)
+    except MisuseError as misuse:
+        raise _error(formula, misuse, locate) from None
+
+
+def _error(formula: Formula, misuse: MisuseError, locate: Callable[[int], str]) -> InputError:
+    return formula.error(str(misuse) if misuse.row is None else f"{misuse} in {locate(misuse.row)}")
+
+
+def event_values(
+    formula: Formula,
+    columns: Mapping[str, Any],
+    n_events: int,
+    *,
+    sentinels: Sentinels = (),
+    locate: Callable[[int], str],
+    known: dict[Node, Any] | None = None,
+) -> Values:
+    """As `evaluate_events`, but the values may be lists, and faults are still flags."""
     if not all(name in columns for name in formula.names):
         formula.require(columns)
     try:
         with np.errstate(all="ignore"):
             result = _compute(formula, columns, sentinels, {} if known is None else known)
-        return _finish(formula, result, n_events)
+        if not isinstance(result, Values):
+            raise MisuseError(NOT_A_PLAIN_NUMBER if isinstance(result, Vectors) else _A_LIST)
+        return result
     except MisuseError as misuse:
         if n_events == 1 or not isinstance(misuse, TooManyPairsError):
-            place = "" if misuse.row is None else f" in {locate(misuse.row)}"
-            raise formula.error(f"{misuse}{place}") from None
+            raise _error(formula, misuse, locate) from None
 
-    def evaluate_part(start: int, stop: int) -> PerEvent:
+    def evaluate_part(start: int, stop: int) -> tuple[Values, int]:
         some = {name: columns[name][start:stop] for name in formula.names}
         kept = np.repeat([False, True, False], [start, stop - start, n_events - stop])
         given = {key: of_events(v, kept) for key, v in (known or {}).items() if isinstance(v, Values)}
-        return evaluate_events(
+        values = event_values(
             formula,
             some,
             stop - start,
@@ -111,20 +146,14 @@ def evaluate_events(
             locate=lambda row: locate(start + row),
             known=given,
         )
+        return values, stop - start
 
-    return _joined(evaluate_part(0, n_events // 2), evaluate_part(n_events // 2, n_events))
+    return joined([evaluate_part(0, n_events // 2), evaluate_part(n_events // 2, n_events)])
 
 
 def vectors_of_events(known: Mapping[Node, Any], kept: BoolArray) -> dict[Node, Any]:
     """The `known` four-vectors in the events that pass a cut. That costs less than making them again."""
     return {key: value.of_events(kept) for key, value in known.items() if isinstance(value, Vectors)}
-
-
-def _joined(a: PerEvent, b: PerEvent) -> PerEvent:
-    missing = np.concatenate(
-        [np.zeros(len(r.values), bool) if r.missing is None else r.missing for r in (a, b)]
-    )
-    return PerEvent(a.formula, np.concatenate([a.values, b.values]), missing if missing.any() else None)
 
 
 def _compute(
@@ -194,13 +223,9 @@ def _on_numbers(node: Node, args: list[Values]) -> Values:
     return result
 
 
-def _finish(formula: Formula, result: Any, n_events: int) -> PerEvent:
-    if isinstance(result, Vectors):
-        raise MisuseError(NOT_A_PLAIN_NUMBER)
-    if not isinstance(result, Values) or result.offsets is not None:
-        raise MisuseError(
-            "gives a list per event. Pick an element, as in [0], or use sum, count, min, max, any or all"
-        )
+def _finish(formula: Formula, result: Values, n_events: int) -> PerEvent:
+    if result.offsets is not None:
+        raise MisuseError(_A_LIST)
     data = _narrowed(result.data) if result.data.dtype == object else result.data
     if len(data) != n_events:
         data = np.repeat(data, n_events)

@@ -72,13 +72,15 @@ VECTOR_FUNCTIONS = {**dict.fromkeys(QUANTITIES, 1), "p4": 4, "p4_pxpypze": 4, "m
 LORENTZ_MEMBERS = ("fP.fX", "fP.fY", "fP.fZ", "fE")
 """The endings of the columns that hold px, py, pz and E of a TLorentzVector branch."""
 
-LIST_OPERATIONS = frozenset({*REDUCTIONS, "index", "slice", "take", "sort", "pair_member", "best_pair"})
+LIST_OPERATIONS = frozenset(
+    {*REDUCTIONS, "index", "slice", "take", "sort", "rank", "pair_member", "best_pair"}
+)
 
 ARITY = {
     **VECTOR_FUNCTIONS,
     **{name: len(partials) for name, partials in PARTIALS.items()},
     **dict.fromkeys(REDUCTIONS, 1),
-    **{"pow": 2, "where": 3, "ismissing": 1, "fill": 2, "take": 2, "sort": 2, "best_pair": 3},
+    **{"pow": 2, "where": 3, "ismissing": 1, "fill": 2, "take": 2, "sort": 2, "rank": 1, "best_pair": 3},
 }
 
 DEFINITIONS: dict[str, dict[int, str]] = {

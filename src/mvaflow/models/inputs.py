@@ -1,7 +1,7 @@
 """What a stored model reads from new events."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
@@ -40,6 +40,8 @@ class Inputs:
     """If the last feature is a parameter, its values in the signal samples."""
     categories: Mapping[str, str] = field(default_factory=dict)
     """Their conditions, in the order that the feature `CATEGORY` counts them."""
+    for_each: Formula | None = None
+    """The list whose elements the model scores."""
     categorical: Mapping[int, Levels] = field(default_factory=dict)
     """By the feature's position, the values that the model was trained on."""
 
@@ -64,7 +66,7 @@ class Inputs:
 
     @property
     def needed(self) -> list[Formula]:
-        return [*self.formulas, *([self.fold_by] if self.fold_by else [])]
+        return [*self.formulas, *filter(None, [self.for_each, self.fold_by])]
 
     @property
     def described(self) -> dict[str, str]:
@@ -97,6 +99,13 @@ class Inputs:
         for row in self.sentinels:
             x = np.where(x == row, np.nan, x)
         return x
+
+    def with_needed(self, formulas: Iterable[Formula]) -> "Inputs":
+        """With others in place of the `needed` ones."""
+        rest = iter(formulas)
+        features = tuple(next(rest) for _ in self.formulas)
+        for_each, fold_by = (each and next(rest) for each in (self.for_each, self.fold_by))
+        return replace(self, formulas=features, for_each=for_each, fold_by=fold_by)
 
     def evaluate(self, rows: Rows) -> tuple[FloatArray, IntArray | None]:
         """The feature matrix, and each row's fold."""

@@ -71,7 +71,7 @@ def _from_folds(name: str, folds: Sequence[StoredModel], leaf: Path) -> Predicto
         raise InputError(f"The folds in {leaf.parent} come from different trainings.")
     try:
         texts, fold_by = first.inputs.get("features", {}), first.inputs.get("fold_by")
-        define = first.inputs.get("define", {})
+        define, for_each = first.inputs.get("define", {}), first.inputs.get("for_each")
         definitions = Definitions({name: _meaning(each, first, leaf) for name, each in define.items()})
         categorical = first.inputs.get("categorical", {})
         inputs = Inputs(
@@ -93,6 +93,7 @@ def _from_folds(name: str, folds: Sequence[StoredModel], leaf: Path) -> Predicto
             categories={str(name): str(text) for name, text in first.inputs.get("categories", {}).items()},
             categorical={first.features.index(n): Levels(tuple(map(str, v))) for n, v in categorical.items()},
             points=tuple(map(float, first.inputs.get("points", ()))),
+            for_each=definitions.parse(for_each, strict=False) if for_each else None,
         )
     except (TypeError, ValueError, AttributeError, KeyError) as error:
         raise InputError(f"the model in {leaf} is damaged: its inputs are unreadable: {error}") from None

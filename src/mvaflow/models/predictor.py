@@ -1,10 +1,10 @@
 """A stored model with its folds, ready for new events."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY, misplaced
 from mvaflow.config.parameter import cut_name, point_label
 from mvaflow.errors import InputError, suggest
+from mvaflow.events.elements import ElementRows
 from mvaflow.events.rows import Rows, fold_numbers
 from mvaflow.formulas import parse, quote
 from mvaflow.formulas.levels import as_level, is_level
 from mvaflow.models.base import Model, predict_outputs
 from mvaflow.models.inputs import Inputs
 from mvaflow.models.parameter import at_value, covered
-from mvaflow.models.recognition import KnownEvents, TrainingMatches, choose_folds
+from mvaflow.models.recognition import KnownEvents, TrainingMatches, choose_folds, choose_folds_by_collision
 from mvaflow.models.scoring.frames import as_column, column_names
 from mvaflow.models.scoring.names import column_name
 from mvaflow.models.storage import StoredModel
@@ -124,18 +125,21 @@ class Predictor:
         which the stored formulas are applied; or it is an array of events × `features`. `fold_by` gives the
         value of the study's fold formula for each event, where `data` does not. `entry` gives each event's
         row in its file, for a model that `needs_entry`; by default it is the row in `data`.
+
+        A model with `for_each` gives lists for lists: an awkward array that lines up with the data's own,
+        with NaN for the elements that its collection leaves out.
         """
         main = self.folds[0].main
-        values = self._score_data(
-            data, fold_by, entry, threads, self.folds[0].leading if main is None else [main]
-        )
-        return np.column_stack(list(values.values())) if main is None else values[main]
+        names = self.folds[0].leading if main is None else [main]
+        values, shaped = self._score_data(data, fold_by, entry, threads, names)
+        return shaped(np.column_stack(list(values.values())) if main is None else values[main])
 
     def outputs(
         self, data: Any, *, fold_by: Any = None, entry: Any = None, threads: int = 1
     ) -> dict[str, FloatArray]:
         """As `predict`, but all outputs by their names: `estimate`, `low` and `high`, say."""
-        return self._score_data(data, fold_by, entry, threads)
+        values, shaped = self._score_data(data, fold_by, entry, threads)
+        return {name: shaped(each) for name, each in values.items()}
 
     @property
     def known(self) -> list[KnownEvents]:
@@ -157,6 +161,26 @@ class Predictor:
         if len(self.folds) == 1:
             return np.zeros(len(x), np.int8)
         return choose_folds(self.inputs.as_exported(x), entries, self.known, threads)
+
+    def candidate_folds(self, rows: Rows, inputs: Inputs, threads: int = 1) -> IntArray | None:
+        """For rows that know their collisions, a fold that saw none of a collision's candidates.
+
+        None if `fold_by` decides, or if there is no choice. `inputs` give the features before any variation.
+        """
+        if rows.collision is None or inputs.fold_by or len(self.known) < 2:
+            return None
+        everyone = replace(rows, missing=inputs.missing).with_siblings()
+        everyone = everyone.take(everyone.faultless(inputs.formulas))
+        assert everyone.collision is not None
+        x, collision = self.inputs.as_exported(everyone.matrix(inputs.formulas)), everyone.collision
+        found = choose_folds_by_collision(x, collision, everyone.entries, self.known, threads)
+        # A variation may bring in a row that has no nominal features, or even a whole collision.
+        folds = (rows.collision % len(self.folds)).astype(np.int8)
+        for own, theirs in (rows.collision, collision), (rows.ids, everyone.ids):
+            order = np.argsort(theirs, kind="stable")
+            is_there = np.isin(own, theirs)
+            folds[is_there] = found[order[np.searchsorted(theirs, own[is_there], sorter=order)]]
+        return folds
 
     def score(
         self,
@@ -192,9 +216,37 @@ class Predictor:
 
     def _score_data(
         self, data: Any, fold_by: Any, entry: Any, threads: int, outputs: Sequence[str] | None = None
-    ) -> dict[str, FloatArray]:
-        x, folds = self._prepare(data, fold_by, entry, threads)
-        return self.score(x, folds, threads, outputs, self._entries(entry, len(x)))
+    ) -> tuple[dict[str, FloatArray], Callable[[FloatArray], Any]]:
+        """The rows' outputs, and what gives them the form of the data."""
+        if (rows := self._elements(data, entry)) is None:
+            x, folds = self._prepare(data, fold_by, entry, threads)
+            return self.score(x, folds, threads, outputs, self._entries(entry, len(x))), lambda values: values
+        x = rows.matrix(self.inputs.formulas)
+        self._warn_about(x, threads)
+        folds = self._given_folds(data, fold_by, len(rows.events))
+        folds = self.candidate_folds(rows, self.inputs, threads) if folds is None else folds[rows.event]
+        return self.score(x, folds, threads, outputs, rows.entries), rows.as_lists
+
+    def _elements(self, data: Any, entry: Any) -> ElementRows | None:
+        """None unless the model scores elements and the data have lists. Flat data are elements already."""
+        inputs, names = self.inputs, column_names(data)
+        if inputs.for_each is None or names is None:
+            return None
+        needed = [name for formula in [*inputs.formulas, inputs.for_each] for name in formula.names]
+        events = _rows(data, [name for name in needed if name in names])
+        if all(column.ndim == 1 for column in events.columns.values()):
+            return None
+        for name in needed:
+            if name not in names:
+                self._refuse_absent(name, names)
+        if entry is not None:
+            events = replace(events, entries=np.asarray(self._entries(entry, len(events))))
+        return ElementRows.of(replace(events, missing=inputs.missing), inputs.for_each)
+
+    def _refuse_absent(self, name: str, names: list[str]) -> NoReturn:
+        if name == self.parameter:
+            raise InputError(f"{self.name} needs a value of {name}: use .at(value), or add the column.")
+        raise InputError(f"{self.name} needs the column {name!r}. {suggest(name, names)}")
 
     def _entries(self, entry: Any, n_events: int) -> IntArray | None:
         if entry is None:
@@ -215,14 +267,21 @@ class Predictor:
     ) -> tuple[FloatArray, IntArray | None]:
         names = column_names(data)
         x = self._from_array(data) if names is None else self._from_columns(data, names, entry)
+        self._warn_about(x, threads)
+        return x, self._given_folds(data, fold_by, len(x))
+
+    def _warn_about(self, x: FloatArray, threads: int) -> None:
         if matches := self.training_matches():
             matches.add(x, threads)
             if count := matches.count():
                 _warn(self.name, count)
         for feature, count in self.count_unseen(x).items():
             logging.getLogger("mvaflow").warning(unseen_values(feature, count))
+
+    def _given_folds(self, data: Any, fold_by: Any, n_events: int) -> IntArray | None:
         if self.inputs.fold_by is None:
-            return x, None
+            return None
+        names = column_names(data)
         formula = self.inputs.fold_by if fold_by is None else parse("fold_by")
         if fold_by is not None:
             data, names = {"fold_by": fold_by}, ["fold_by"]
@@ -232,20 +291,16 @@ class Predictor:
                 "Pass that as columns of the data, or its values as fold_by."
             )
         rows = _rows(data, formula.names)
-        if len(rows) != len(x):
-            raise InputError(f"fold_by has {len(rows):,} values for {len(x):,} events.")
-        return x, fold_numbers(rows, formula, len(self.folds))
+        if len(rows) != n_events:
+            raise InputError(f"fold_by has {len(rows):,} values for {n_events:,} events.")
+        return fold_numbers(rows, formula, len(self.folds))
 
     def _from_columns(self, data: Any, names: list[str], entry: Any) -> FloatArray:
         formulas = []
         for feature, formula in zip(self.features, self.inputs.formulas, strict=True):
             absent = [name for name in formula.names if name not in names]
-            if absent and feature == self.parameter:
-                raise InputError(
-                    f"{self.name} needs a value of {feature}: use .at(value), or add the column."
-                )
-            if absent and feature not in names:
-                raise InputError(f"{self.name} needs the column {absent[0]!r}. {suggest(absent[0], names)}")
+            if absent and (feature == self.parameter or feature not in names):
+                self._refuse_absent(feature if feature == self.parameter else absent[0], names)
             # A table of scores, say, has a formula's values under the formula's own name.
             formulas.append(as_level(parse(quote(feature)), is_level(formula)) if absent else formula)
         rows = _rows(data, [name for formula in formulas for name in formula.names])

@@ -120,7 +120,27 @@ def choose_folds(
     x: FloatArray, entries: IntArray, known: Sequence[KnownEvents], threads: int = 1
 ) -> IntArray:
     """For each row, the fold that never saw it. If no fold or every fold did, its hash draws one."""
+    return _find_folds(x, entries, known, threads)[0]
+
+
+def choose_folds_by_collision(
+    x: FloatArray, collision: IntArray, entries: IntArray, known: Sequence[KnownEvents], threads: int = 1
+) -> IntArray:
+    """The same for all candidates of some collisions. One that the study left out may have a sibling that
+    trained, and so gets the sibling's fold. A new collision gets a single fold, so its scores compare."""
+    folds, is_known = _find_folds(x, entries, known, threads)
+    _, number = np.unique(collision, return_inverse=True)
+    order = np.lexsort((~is_known, number))
+    leader = order[np.flatnonzero(np.diff(number[order], prepend=-1))]
+    return np.where(is_known, folds, folds[leader[number]])
+
+
+def _find_folds(
+    x: FloatArray, entries: IntArray, known: Sequence[KnownEvents], threads: int
+) -> tuple[IntArray, BoolArray]:
+    """And whether each row is one of the study's."""
     folds, shared = np.empty(len(x), np.int8), [events.shared for events in known if len(events.shared)]
+    is_known = np.zeros(len(x), bool)
 
     x = x[:, : known[0].n_features]
 
@@ -134,10 +154,11 @@ def choose_folds(
         order = np.argsort(hashes)  # Searching in order stays in the cache.
         hashes = hashes[order]
         for number, events in enumerate(known):
-            folds[block][order[_find(events.held_out, hashes)[1]]] = number
+            own = order[_find(events.held_out, hashes)[1]]
+            folds[block][own], is_known[block][own] = number, True
 
     thread_map(look_up, blocks(len(x), _BLOCK), threads)
-    return folds
+    return folds, is_known
 
 
 def shared_table(known: Sequence[KnownEvents]) -> IntArray:

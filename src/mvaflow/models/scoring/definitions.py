@@ -25,10 +25,8 @@ class ScoringDefinitions:
 
     def completed(self, predictor: Predictor) -> Predictor:
         """With the added definitions in place of the columns of their names."""
-        inputs, expand = predictor.inputs, self._added.expand
-        fold_by = inputs.fold_by and expand(inputs.fold_by)
-        formulas = tuple(map(expand, inputs.formulas))
-        return replace(predictor, inputs=replace(inputs, formulas=formulas, fold_by=fold_by))
+        inputs = predictor.inputs
+        return replace(predictor, inputs=inputs.with_needed(map(self._added.expand, inputs.needed)))
 
     def parse(self, text: str) -> Formula:
         return self._added.expand(self._with_stored(parse(text)))

@@ -11,19 +11,26 @@ from typing import Any
 import numpy as np
 
 from mvaflow.errors import InputError
-from mvaflow.events.columns import is_text, text_column
+from mvaflow.events.columns import Column, is_jagged, is_text, text_column
 from mvaflow.root_files import reproducible_root_file
 from mvaflow.spreadsheets import csv_text
 
 TREE = "scores"
 
-Chunks = Iterator[Mapping[str, np.ndarray]]
+Chunks = Iterator[Mapping[str, Column]]
 
 
-def _arrow_table(chunk: Mapping[str, np.ndarray]) -> Any:
+def _elements(lists: Column) -> np.ndarray:
+    return lists.layout.content.data
+
+
+def _arrow_table(chunk: Mapping[str, Column]) -> Any:
     import pyarrow as pa
 
-    def convert(values: np.ndarray) -> Any:
+    def convert(values: Column) -> Any:
+        if is_jagged(values):
+            offsets = convert(np.asarray(values.layout.offsets.data, np.int64))
+            return pa.LargeListArray.from_arrays(offsets, convert(_elements(values)))
         if is_text(values):
             return pa.array(values.tolist(), pa.string())
         # pa.array would import pandas, which takes longer than most files do.
@@ -58,6 +65,8 @@ def write_csv(path: Path, chunks: Chunks) -> None:
         return values.view(np.uint8) if values.dtype == bool else values
 
     first, header = next(chunks), io.StringIO()
+    for name in filter(lambda name: is_jagged(first[name]), first):
+        raise InputError(f"{name} has a list for each event, which CSV cannot hold. Write Parquet or ROOT.")
     csv.writer(header, lineterminator="\n").writerow(map(csv_text, first))
     with path.open("wb") as file:
         file.write(header.getvalue().encode())
@@ -72,10 +81,9 @@ def write_root(path: Path, chunks: Chunks) -> None:
     branches = {re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII): name for name in first}
     for name in first.keys() - branches.values():
         raise InputError(f"{name!r} and another column would get the same name as ROOT branches.")
-    types = {
-        branch: "string" if is_text(first[name]) else first[name].dtype for branch, name in branches.items()
-    }
-    identity = b"".join(repr(v.tolist()).encode() if is_text(v) else v.tobytes() for v in first.values())
+    types = {branch: _root_type(first[name]) for branch, name in branches.items()}
+    flat = (_elements(values) if is_jagged(values) else values for values in first.values())
+    identity = b"".join(repr(v.tolist()).encode() if is_text(v) else v.tobytes() for v in flat)
     with reproducible_root_file(path, identity) as file:
         tree = file.mktree(TREE, types)
         for chunk in chain([first], chunks):
@@ -83,7 +91,11 @@ def write_root(path: Path, chunks: Chunks) -> None:
                 tree.extend({branch: _for_root(chunk[name]) for branch, name in branches.items()})
 
 
-def _for_root(values: np.ndarray) -> Any:
+def _root_type(values: Column) -> Any:
+    return values.type.content if is_jagged(values) else "string" if is_text(values) else values.dtype
+
+
+def _for_root(values: Column) -> Any:
     if not is_text(values):
         return values
     import awkward as ak

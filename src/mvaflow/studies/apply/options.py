@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from mvaflow.config.base import Files, Study, Use, as_list, at_home, published_by
+from mvaflow.config.candidates import Best
 from mvaflow.config.definitions import merged
 from mvaflow.config.friends import Friends, pair_with_files, with_friends
 from mvaflow.config.samples import EventOptions
@@ -87,6 +88,10 @@ class Apply(Study):
     """For models with a parameter, its value. A list gives a column for each value, such as bdt_300."""
     selection: Formulas = Field(default_factory=list)
     """Events that fail keep their rows, with NaN as their scores. The training's selection does not apply."""
+    best: Best | None = None
+    """Only each collision's best selected candidate keeps its scores. The formula can name a model."""
+    event_id: Formulas = Field(default_factory=list)
+    """For `best` among the entries of a file: the columns that identify a collision."""
     keep: Texts = Field(default_factory=list)
     """Columns to copy to the output, such as [run, event], or formulas."""
     format: Literal["parquet", "csv", "root"] | None = None
@@ -139,7 +144,8 @@ class Apply(Study):
     def needed_definitions(self) -> dict[str, str]:
         """Its own, and those of `study` that it uses: a model lacks one that only a spectator needs."""
         both = merged(self._of_study, self.define)
-        names = [*self.define, *names_in([*self.selection, *self.keep])]
+        texts = [*self.selection, *self.keep, *self.event_id, self.best.formula if self.best else None]
+        names = [*self.define, *names_in(texts)]
         return {name: both[name] for name in needed(both, names)}
 
     def uses(self) -> list[Use]:

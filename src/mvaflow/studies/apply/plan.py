@@ -31,6 +31,7 @@ def plan(study: Apply, seed: int, used: UsedSteps) -> list[Step]:
         for name in ("tree", "columns", "skip_lines", "selection", "keep", "trust", "allow_training_events")
     }
     options |= {"models": chosen, "parameter": study.parameter, "define": study.needed_definitions()}
+    options |= {"best": study.best and study.best.dump(), "event_id": study.event_id}
     # Loading imports a model's parts by name. For a study's own models, their training's key covers those.
     parts = [
         f"{models.__name__}.{part.name}" for part in pkgutil.iter_modules(models.__path__) if model_files

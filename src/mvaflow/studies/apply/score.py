@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mvaflow.config.candidates import Best
 from mvaflow.config.friends import Friend
 from mvaflow.events.readers import Reading
 from mvaflow.jsonfiles import write_json
@@ -31,6 +32,8 @@ def _score(job: Job, predictors: list[Predictor], file: str, output: Path) -> Co
         job.threads,
         options["allow_training_events"],
         options["define"],
+        options["best"] and Best.model_validate(options["best"]),
+        options["event_id"],
     )
     reading = Reading(options["tree"], options["columns"], options["skip_lines"])
     friends = list(map(Friend.model_validate, options["friends"]))

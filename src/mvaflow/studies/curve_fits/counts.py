@@ -9,9 +9,11 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
+from mvaflow.events.candidates import Candidates
 from mvaflow.events.readers import file_format
 from mvaflow.events.readers.table import choose_tree, reading
 from mvaflow.formulas import Formula, parse
+from mvaflow.metrics.sampling import Sampling
 from mvaflow.pipeline.job import Job
 from mvaflow.remote.files import File, file_in
 from mvaflow.studies.curve_fits.histogram_options import Histogram
@@ -27,6 +29,8 @@ class Counts:
     """Σw, Σw² and Σ|w| of each bin."""
     n_missing: int = 0
     """Selected events that have no value to fill."""
+    inflation: float = 1.0
+    """The factor in the variances for collisions with elements in several bins."""
 
 
 def read_counts(options: Histogram, job: Job) -> Counts:
@@ -44,19 +48,29 @@ def read_counts(options: Histogram, job: Job) -> Counts:
         return Counts(edges, np.array(options.counts, float), np.array(options.counts, float))
     of, weight_text = options.of or "", options.weight or "1"
     with opened(job, options.files or (), options, options.friends) as tables:
+        candidates = Candidates.of(options, parse, options.selection)
         if cuts := _cuts_on(parse(of), options.selection):
-            _refuse_gaps(read_rows(tables, [], [of, *cuts]).values, of, cuts, edges)
-        rows = read_rows(tables, options.selection, [of, weight_text])
+            _refuse_gaps(
+                read_rows(tables, [], [of, *cuts], Candidates(candidates.for_each)).values, of, cuts, edges
+            )
+        rows = read_rows(tables, options.selection, [of, weight_text], candidates)
         inside = np.flatnonzero((edges[0] <= rows.values[of]) & (rows.values[of] <= edges[-1]))
         x, weight = rows.values[of][inside], rows.values[weight_text][inside]
         if (bad := np.flatnonzero(~np.isfinite(weight))).size:
             raise InputError(f"{rows.locate(inside[bad[0]])}: the weight {weight_text} is {weight[bad[0]]}.")
     # As in NumPy, the last bin holds its upper edge.
     bins = np.minimum(np.searchsorted(edges, x, side="right"), len(edges) - 1) - 1
+    inflation = 1.0
+    if options.for_each and len(bins):
+        sampling = Sampling(weight, rows.entry[inside] * len(tables) + rows.table[inside])
+        bins, weight = sampling.by_collision_in(bins, weight)
+        # A fit takes its bins for independent. With this factor, their total has its true variance.
+        inflation = max(1.0, sampling.variance(sampling.weight) / (np.square(weight).sum() or 1.0))
     total, squares, absolute = (
         np.bincount(bins, w, len(edges) - 1) for w in (weight, weight**2, abs(weight))
     )
-    return Counts(edges, total, squares, absolute, int(np.isnan(rows.values[of]).sum()))
+    n_missing = int(np.isnan(rows.values[of]).sum())
+    return Counts(edges, total, inflation * squares, absolute, n_missing, inflation)
 
 
 def _cuts_on(filled: Formula, selection: Sequence[str]) -> list[Formula]:

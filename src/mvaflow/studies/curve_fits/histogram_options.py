@@ -4,7 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
-from mvaflow.config.base import Files, Options
+from mvaflow.config.base import Files
+from mvaflow.config.candidates import CandidateOptions
 from mvaflow.config.friends import Friends, pair_with_files
 from mvaflow.config.sources import Formulas, FormulaText
 from mvaflow.fitting.curve_checks import check_edges
@@ -12,7 +13,7 @@ from mvaflow.fitting.curve_checks import check_edges
 MOST_BINS = 100_000
 
 
-class Histogram(Options):
+class Histogram(CandidateOptions):
     """Counts in bins: of the events in files, from a ROOT histogram, or as a list."""
 
     files: Files | None = None
@@ -57,6 +58,10 @@ class Histogram(Options):
             raise ValueError(
                 "selection, weight, friends, tree, columns and skip_lines go with files of events"
             )
+        if not has_events and self.candidate_formulas:
+            raise ValueError("for_each and best go with files of events")
+        if self.event_id and not self.best:
+            raise ValueError("a histogram's event_id serves only to find the best candidate")
         if self.name is not None:
             if self.bins is not None:
                 raise ValueError("a ROOT histogram has its own bins; range can select some of them")

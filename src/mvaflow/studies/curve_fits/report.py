@@ -207,6 +207,12 @@ def _remarks(results: Results, free: Mapping[str, Parameter]) -> Iterator[str]:
     yield from summary.table_remarks or ()
     if summary.histogram and summary.histogram.n_missing:
         yield f"{summary.histogram.n_missing:,} selected events have no value to fill, and are left out."
+    if summary.histogram and summary.histogram.inflation > 1.005:
+        yield (
+            "Collisions have elements in several bins, so all variances were multiplied by "
+            f"{summary.histogram.inflation:.3g}. The total then has its true error. The errors of the shape "
+            "may be too large, and the goodness of fit too good. With 'best', each collision counts once."
+        )
     if summary.empty_bins_kept:
         yield (
             f"The selection would drop {summary.empty_bins_kept:,} counts of 0. They were fitted too, since "

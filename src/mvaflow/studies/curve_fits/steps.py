@@ -97,7 +97,9 @@ def _fit_histogram(study: CurveFit, histogram: Histogram, options: Mapping[str, 
     )
     values = {name: parameter.value for name, parameter in result.parameters.items() if not parameter.derived}
     if study.model_names():
-        stored = sweight_model(study.model, variable, histogram.of or quote(variable), edges, values)
+        stored = sweight_model(
+            study.model, variable, histogram.of or quote(variable), edges, values, histogram.for_each
+        )
         save_model(job.output / "model", stored)
     grid = np.linspace(edges[0], edges[-1], 1000)
     terms = {
@@ -119,7 +121,9 @@ def _fit_histogram(study: CurveFit, histogram: Histogram, options: Mapping[str, 
         variances=variances,
         components=np.array(np.broadcast_arrays(grid, *terms.values())[1:]),
     )
-    summary = HistogramSummary(counts.sum(), bool((counts != variances).any()), filled.n_missing, list(terms))
+    summary = HistogramSummary(
+        counts.sum(), bool((counts != variances).any()), filled.n_missing, list(terms), filled.inflation
+    )
     return result, curve, {"predictors": [variable], "histogram": summary}
 
 

@@ -18,6 +18,8 @@ class HistogramSummary:
     """Selected events that have no value to fill."""
     components: list[str]
     """The names of the rows of `components` in curve.npz."""
+    inflation: float = 1.0
+    """The factor in the variances for collisions with elements in several bins."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,12 @@ from mvaflow.models.sweights import Components, SWeight
 
 
 def sweight_model(
-    model: str, variable: str, of: str, edges: FloatArray, parameters: Mapping[str, float]
+    model: str,
+    variable: str,
+    of: str,
+    edges: FloatArray,
+    parameters: Mapping[str, float],
+    for_each: str | None = None,
 ) -> StoredModel:
     """An output for each yield, wₖ = Σⱼ Vₖⱼfⱼ/g with g = Σ Nⱼfⱼ and (V⁻¹)ₖⱼ = ∫fₖfⱼ/g.
 
@@ -35,7 +40,7 @@ def sweight_model(
         (variable,),
         task="sweights",
         method="sweights",
-        inputs={"features": {variable: of}},
+        inputs={"features": {variable: of}} | ({"for_each": for_each} if for_each else {}),
         companions=dict(zip(names[1:], others, strict=True)),
         output=names[0],
         has_main=False,

@@ -63,7 +63,7 @@ class WithData(Study, LabelledEvents):
             for i, sample in enumerate(samples, 1)
         ]
         shared = ("define", "features", "selection", "spectators", "missing", "event_id", "split")
-        given = {key: getattr(self, key) for key in (*shared, "categorical")}
+        given = {key: getattr(self, key) for key in (*shared, "categorical", "for_each", "best")}
         return UnlabelledEvents.model_construct(events=named, **given)
 
     @model_validator(mode="after")

@@ -11,7 +11,7 @@ from mvaflow.events.categories import require_one_category
 from mvaflow.events.evaluation_storage import load_spectators
 from mvaflow.events.groups import Groups, find_groups
 from mvaflow.events.loading import Loader, Origin
-from mvaflow.events.overlaps import first_rows, locate_row
+from mvaflow.events.overlaps import first_rows, locate_row, refuse_scattered_candidates
 from mvaflow.events.sample import Events, Fold
 from mvaflow.events.spectators import read_spectators
 from mvaflow.events.storage import MATRIX
@@ -38,6 +38,7 @@ def prepare_data(job: Job) -> None:
     events = Events(tuple(formulas), x, np.zeros(len(x)), np.ones(len(x)), sample, names, None, identifiers)
     events = replace(events, categorical=simulation.events.categorical)
     require_one_category(replace(events, categories=simulation.events.categories))
+    refuse_scattered_candidates(events, loader.origins)
     groups = find_groups(events, loader.origins, first_row, has_target=False)
     _refuse_overlapping_files(groups, loader.origins)
     description = DataDescription(
@@ -49,7 +50,7 @@ def prepare_data(job: Job) -> None:
     data = Data(
         description,
         x,
-        entries=np.concatenate(entries),
+        entries=np.concatenate([origin.events for origin in loader.origins]),
         spectators={name: carried[name] for name in spectators if name in carried},
         group=groups.numbers() if groups.ties else None,
         fold_by=loader.column("fold_by"),

@@ -122,6 +122,11 @@ def _split_sentence(stored: EventsDescription) -> str:
     else:
         rule = "from separate files" if stored.has_test_files else "split at random"
         text = f"There are {n_train[0]:,} training events and {n_test[0]:,} test events, {rule}."
+    if for_each := stored.inputs.for_each:
+        text = (
+            f"Each element of {for_each} is a row. Outside the cut flow, all numbers of events, yields and "
+            f"efficiencies count these rows. {text}"
+        )
     for tied in stored.tied_rows:
         how = "are copies of" if tied.bond == "copies" else f"have {tied.why} as"
         text += f" {tied.n_rows:,} rows {how} an earlier row, and stay with it in every split."
@@ -172,6 +177,8 @@ def _cut_flow_table(stored: EventsDescription) -> Table:
         "Events": [line.n_events for _, line in lines],
         "Share of events": [line.n_events / max(sample.cut_flow[0].n_events, 1) for sample, line in lines],
     }
+    if any(line.n_rows is not None for _, line in lines):
+        columns["Elements" if stored.inputs.for_each else "Candidates"] = [line.n_rows for _, line in lines]
     if any(line.yield_ != line.n_events for _, line in lines):
         columns["Yield" if stored.weights_are_yields else "Sum of weights"] = [
             line.yield_ for _, line in lines

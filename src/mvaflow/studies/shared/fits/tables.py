@@ -10,9 +10,12 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.friends import Friend
 from mvaflow.digests import content_keys
 from mvaflow.errors import InputError
+from mvaflow.events.candidates import ENTRIES, Candidates
 from mvaflow.events.columns import is_jagged
+from mvaflow.events.elements import ElementRows
 from mvaflow.events.readers import InputTable, ReadingOptions, open_file
-from mvaflow.events.rows import Rows, columns_needed
+from mvaflow.events.rereading import all_entries
+from mvaflow.events.rows import Rows
 from mvaflow.events.selection import CutFlow
 from mvaflow.formulas import Formula, parse
 from mvaflow.pipeline.job import Job
@@ -58,19 +61,21 @@ def refuse_repeats(job: Job, files: Sequence[str]) -> None:
 
 
 def read_rows(
-    tables: Sequence[InputTable], selection: Iterable[str], texts: Collection[str | Formula]
+    tables: Sequence[InputTable],
+    selection: Iterable[str],
+    texts: Collection[str | Formula],
+    candidates: Candidates = ENTRIES,
 ) -> Selected:
     """The formulas in `texts`, for each row that meets the selection; NaN where one has no value."""
     cut_flow, formulas = (
-        CutFlow([parse(text) for text in selection]),
+        CutFlow([parse(text) for text in selection], candidates),
         {text: parse(text) if isinstance(text, str) else text for text in texts},
     )
-    needed = columns_needed([*cut_flow.cuts, *formulas.values()])
     parts = []
     for index, table in enumerate(tables):
         table.require_same_order(tables[0])
-        for chunk in table.chunks(*needed):
-            rows = cut_flow.apply(Rows(chunk.columns, chunk.start + np.arange(chunk.n_rows), table.locate))
+        for read in all_entries(table, (), [*cut_flow.formulas, *formulas.values()], (), candidates):
+            rows = cut_flow.apply(read)
             numbers = [_numbers(formula, rows) for formula in formulas.values()]
             parts.append([np.full(len(rows), index), rows.entries, *numbers])
     cut_flow.require_events("the data", listed(table.source for table in tables))
@@ -79,7 +84,8 @@ def read_rows(
 
 
 def _numbers(formula: Formula, rows: Rows) -> FloatArray:
-    if formula.text_names or any(is_jagged(rows.columns[name]) for name in formula.names):
+    is_plain = not (isinstance(rows, ElementRows) or formula.text_names)
+    if not is_plain or any(is_jagged(rows.columns[name]) for name in formula.names):
         return rows.floats(formula).astype(float)
     # Plain arithmetic gives NaN, and no error, for the root of a negative energy: only that row's fit fails.
     return np.broadcast_to(formula.evaluate(rows.columns), len(rows))

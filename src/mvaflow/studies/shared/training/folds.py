@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mvaflow.events.elements import entries_of
 from mvaflow.events.sample import TrainingSet
 from mvaflow.events.storage import load_entries, load_events, load_folds
 from mvaflow.events.weights import training_set
@@ -34,7 +35,7 @@ def save_fold(job: Job, outputs: Mapping[str, Model], **described: Any) -> None:
     elif inputs["fold_by"]:
         known = None
     else:
-        entries = np.concatenate(load_entries(folder))
+        entries = entries_of(np.concatenate(load_entries(folder)), inputs.get("for_each"))
         known = remember_held_out(events.x, folds, job.options["fold"], entries, events.sample)
     (output, model), *others = outputs.items()
     stored = StoredModel(
