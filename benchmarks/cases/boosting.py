@@ -4,17 +4,14 @@ All grow full trees of the same depth, with 255 bins, 20 events to a leaf and no
 otherwise. Times include binning.
 """
 
-import os
-import shutil
-import subprocess
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.boosting_samples import arc, samples
 from benchmarks.case import Case, Timed
+from benchmarks.in_root import run_in_root
 
 TREES, RATE = 300, 0.1
 ADABOOST_RATE = 0.5
@@ -123,13 +120,8 @@ def our_adaboost(data, threads):
 
 def tmva_adaboost(data, threads):
     """With TMVA's defaults of 20 cuts and 2.5% of the events to a leaf. The time is what TMVA reports."""
-    root = shutil.which("root", path=Path(os.environ.get("ROOTSYS", ""), "bin")) or shutil.which("root")
-    if not root:
-        raise ImportError("ROOT")
     np.savez("events.npz", x=data.x, y=data.y, x_test=data.x_test, threads=threads)
-    python = shutil.which("python3", path=Path(root).parent) or "python3"
-    script = Path(__file__).parents[1] / "peers" / "tmva_adaboost.py"
-    subprocess.run([python, script, str(TREES), "3", str(ADABOOST_RATE)], check=True)
+    run_in_root("tmva_adaboost.py", TREES, 3, ADABOOST_RATE)
     with np.load("scores.npz") as stored:
         return Timed(stored["scores"], float(stored["seconds"]))
 

@@ -1,4 +1,4 @@
-"""A jet selection and six features of four-vectors, from ROOT files to a matrix in memory."""
+"""A jet selection and six features of four-vectors, from ROOT files to arrays in memory."""
 
 import shutil
 import time
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.case import Case, Timed
+from benchmarks.in_root import run_in_root
 
 BRANCHES = ["Jet_pt", "Jet_eta", "Jet_phi", "Jet_mass"]
 JETS = "p4(Jet_pt, Jet_eta, Jet_phi, Jet_mass)[Jet_pt > 30 && abs(Jet_eta) < 2.4]"
@@ -42,21 +43,22 @@ def write_files(n_files, n_events=250_000, wide=False):
 
 
 def with_mvaflow(paths, threads):
-    from mvaflow.events.readers import open_table
-    from mvaflow.events.rows import Rows
-    from mvaflow.events.selection import CutFlow
-    from mvaflow.formulas import parse
-    from mvaflow.formulas.definitions import Definitions
+    """As a job reads a shard: the threads share out the files."""
+    from mvaflow.config.samples import UnlabelledEvents
+    from mvaflow.events.file_events import SelectedRows
+    from mvaflow.events.readings import event_readings
+    from mvaflow.events.tables import StudyTables
 
-    definitions = Definitions({"jets": parse(JETS)})
-    cuts, features = CutFlow([definitions.parse("len(jets) >= 2")]), list(map(definitions.parse, FEATURES))
-    parts = []
-    for path in paths:
-        with open_table(path, threads=threads) as table:
-            for chunk in table.chunks(BRANCHES):
-                rows = Rows(chunk.columns, chunk.start + np.arange(chunk.n_rows), table.locate)
-                parts.append(cuts.apply(rows).matrix(features))
-    return np.concatenate(parts)
+    options = {"events": {"files": list(map(str, paths))}, "define": {"jets": JETS}}
+    study = UnlabelledEvents.model_validate(options | {"selection": "len(jets) >= 2", "features": FEATURES})
+    by_file = StudyTables(study, Path(), 0, threads).read(*event_readings(study))
+    return [piece.x for _, pieces in by_file for piece in pieces if isinstance(piece, SelectedRows)]
+
+
+def with_rdataframe(paths, threads):
+    run_in_root("rdataframe_four_vectors.py", threads, *paths)
+    with np.load("features.npz") as stored:
+        return Timed([stored["x"]], float(stored["seconds"]))
 
 
 def with_vector(paths, threads):
@@ -76,7 +78,7 @@ def with_vector(paths, threads):
         total = vector.zip({name: ak.sum(getattr(jets, name), axis=1) for name in ("px", "py", "pz", "E")})
         features = [a.pt, ak.sum(jets.pt, axis=1), pair.mass, pair.pt, a.deltaR(b), total.mass]
         parts.append(np.column_stack(list(map(ak.to_numpy, features))))
-    return np.concatenate(parts)
+    return parts
 
 
 def decompression_alone(paths, threads):
@@ -93,7 +95,12 @@ def decompression_alone(paths, threads):
     blocks = [content[key.data_cursor.index + header :][: key.data_compressed_bytes - header] for key in keys]
     start = time.perf_counter()
     thread_map(lambda block: len(cramjam.xz.decompress(block)), blocks * len(paths), threads)
-    return Timed(np.array([np.nan]), time.perf_counter() - start)
+    return Timed([[np.nan]], time.perf_counter() - start)
+
+
+def mean_feature(paths, parts):
+    """No contender joins its files' or its threads' arrays."""
+    return float(np.concatenate(parts).mean(dtype=float))
 
 
 CASES = [
@@ -101,8 +108,12 @@ CASES = [
         "four-vectors-5m",
         "A jet selection and six features of four-vectors, on 5,000,000 events in 20 ROOT files",
         prepare=lambda: write_files(20),
-        contenders={"mvaflow": with_mvaflow, "awkward with vector": with_vector},
-        quality=lambda paths, x: float(x.mean(dtype=float)),
+        contenders={
+            "mvaflow": with_mvaflow,
+            "RDataFrame": with_rdataframe,
+            "awkward with vector": with_vector,
+        },
+        quality=mean_feature,
         quality_name="mean of the features",
         warm_up=lambda: write_files(1, 1000),
     ),
@@ -112,10 +123,11 @@ CASES = [
         prepare=lambda: write_files(20, 50_000, wide=True),
         contenders={
             "mvaflow": with_mvaflow,
+            "RDataFrame": with_rdataframe,
             "awkward with vector": with_vector,
             "decompression alone": decompression_alone,
         },
-        quality=lambda paths, x: float(x.mean(dtype=float)),
+        quality=mean_feature,
         quality_name="mean of the features",
         target="Near decompression",
         warm_up=lambda: write_files(1, 1000, wide=True),

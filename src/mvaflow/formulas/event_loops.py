@@ -86,10 +86,18 @@ def add(a: FloatArray, b: FloatArray, sums: FloatArray) -> None:
 @kernel
 def add_lists(momenta: FloatArray, offsets: IntArray, sums: FloatArray) -> None:
     for i in range(len(offsets) - 1):
-        total = (0.0, 0.0, 0.0, 0.0, 0.0)
-        for j in range(offsets[i], offsets[i + 1]):
+        total = _column(momenta, offsets[i]) if offsets[i] < offsets[i + 1] else (0.0, 0.0, 0.0, 0.0, 0.0)
+        for j in range(offsets[i] + 1, offsets[i + 1]):
             total = _plus(total, _column(momenta, j))
         sums[0, i], sums[1, i], sums[2, i], sums[3, i], sums[4, i] = total
+
+
+@kernel
+def list_members(starts: IntArray, offsets: IntArray, members: IntArray) -> None:
+    """The places of all elements of the lists that begin at `starts`, and that are to get these `offsets`."""
+    for i in range(len(starts)):
+        for j in range(offsets[i + 1] - offsets[i]):
+            members[offsets[i] + j] = starts[i] + j
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.formulas.event_arithmetic import elementwise, numbers_of
-from mvaflow.formulas.event_lists import event_flags, list_offsets, of_events, subscript, take
+from mvaflow.formulas.event_lists import event_flags, list_offsets, of_events, picked, subscript, take
 from mvaflow.formulas.event_values import (
     MISSING,
     NOT_A_NUMBER,
@@ -28,6 +28,7 @@ from mvaflow.formulas.four_vectors import Cartesian, Polar
 from mvaflow.formulas.graph import Node, fold, in_order, node
 from mvaflow.formulas.parser import read
 from mvaflow.formulas.vocabulary import QUANTITIES
+from mvaflow.parallel import blocks
 
 NOT_A_PLAIN_NUMBER = (
     "has a four-vector where a number is needed. Take its mass(...), pt(...), eta(...) or the like"
@@ -55,8 +56,16 @@ class Vectors:
         return self.table.momenta(self.rows.data)
 
     def of_events(self, kept: BoolArray) -> "Vectors":
-        origin = self.origin and (self.origin[0][kept], self.origin[1][kept])
-        return Vectors(of_events(self.rows, kept), self.table, origin)
+        from mvaflow.formulas.event_loops import list_members
+
+        rows, index = self.rows, np.flatnonzero(kept)
+        origin = self.origin and (self.origin[0].take(index), self.origin[1].take(index))
+        if rows.offsets is None or rows.list_flags is not None:
+            return Vectors(of_events(rows, kept), self.table, origin)
+        starts = rows.offsets.take(index)
+        offsets = offsets_of(rows.offsets[1:].take(index) - starts)
+        list_members(starts, offsets, members := np.empty(offsets[-1], np.int64))
+        return Vectors(picked(rows, members, offsets), self.table, origin)
 
 
 Operand = Values | Vectors
@@ -156,7 +165,8 @@ def _sum(a: Vectors, b: Vectors) -> Vectors:
 
     (left, right), layout = _side_by_side([a.rows, b.rows])
     sums = np.empty((5, len(layout.data)))
-    add(a.table.momenta(left.data), b.table.momenta(right.data), sums)
+    for block in blocks(sums.shape[1], 2**13):  # Blocks that stay in the cache.
+        add(a.table.momenta(left.data[block]), b.table.momenta(right.data[block]), sums[:, block])
     return Vectors(layout, Cartesian(sums))
 
 
@@ -167,7 +177,11 @@ def _total(vectors: Vectors) -> Vectors:
         return vectors
     offsets = list_offsets(vectors.rows, "sum")
     sums = np.empty((5, len(offsets) - 1))
-    add_lists(vectors.momenta(), offsets, sums)
+    for block in blocks(sums.shape[1], 2**12):  # Blocks that stay in the cache.
+        ends = offsets[block.start : block.stop + 1]
+        add_lists(
+            vectors.table.momenta(vectors.rows.data[ends[0] : ends[-1]]), ends - ends[0], sums[:, block]
+        )
     return Vectors(Values(np.arange(sums.shape[1]), event_flags(vectors.rows, offsets)), Cartesian(sums))
 
 
