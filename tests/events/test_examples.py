@@ -1,6 +1,9 @@
 from pathlib import Path
 
+import awkward as ak
+import numpy as np
 import pytest
+import uproot
 
 import mvaflow
 from mvaflow.errors import InputError
@@ -62,11 +65,19 @@ def test_opal(run_example, tmp_path):
         assert abs(found["value"] - published) < 2 * found["error"] < 2 * largest_error
 
 
-def test_nanoaod(run_example):
+def test_nanoaod(run_example, tmp_path):
     summary, events = run_example("nanoaod")
     assert sum(sample["n_events"] for sample in events["samples"]) == 200 - 14
     assert all(sample["negative_fraction"] > 0 for sample in events["samples"])
     assert summary["classifiers"]["fisher"]["auc"]["error"] > 0
+    jets = read_json(tmp_path / "results/nanoaod/gluon_jets/events.json")["samples"]
+    assert [sample["cut_flow"][0]["n_events"] for sample in jets] == [200, 200]
+    with uproot.open(tmp_path / "data/root/nanoAOD_2015_CMS_Open_Data_ttbar.root") as file:
+        e = file["Events"].arrays(["Jet_eta", "Jet_phi", "Muon_eta", "Muon_phi", "PV_z"])
+    d_eta, d_phi = (e[f"Jet_{key}"][:, :, None] - e[f"Muon_{key}"][:, None] for key in ("eta", "phi"))
+    is_clean = ak.all(np.hypot(d_eta, np.arccos(np.cos(d_phi))) >= 0.4, axis=2)
+    assert jets[0]["cut_flow"][0]["n_rows"] == ak.sum(is_clean)
+    assert sum(s["n_events"] for s in jets) == ak.sum(is_clean & (abs(e.Jet_eta) < 4.7) & (abs(e.PV_z) < 24))
 
 
 def test_an_rntuple(run_example):

@@ -13,6 +13,7 @@ from mvaflow.errors import InputError
 from mvaflow.events.evaluation_storage import load_variations
 from mvaflow.events.storage import load_events
 from mvaflow.pipeline import shards
+from mvaflow.studies.shared.data.stored import load_data
 from tests.events.jets import JETS, best_jets, each_jet, make_events, write
 
 SCALE = {"cross_section": 5.0, "sum_of_weights": "unskimmed", "generator_weight": "genWeight"}
@@ -280,6 +281,43 @@ def test_the_best_by_a_score_is_chosen_by_the_fold_that_never_saw_its_collision(
     if not is_flat:
         lists = mvaflow.load(tmp_path / "results/one").predict(events)
         assert np.isnan(lists).tolist() == (events["Jet_pt"] <= 30).tolist()
+
+
+def test_apply_finds_the_best_among_the_entries_of_a_flat_file(tmp_path):
+    _, options = either_form(tmp_path, is_flat=True)
+    apply = {"study": "all", "files": "mc.parquet", "keep": "event", "selection": options["selection"]}
+    best = apply | {"best": {"highest": "tag"}, "event_id": "event"}
+    run(tmp_path, {"classification": {"all": options}, "apply": {"one": best}})
+    found = pd.read_parquet(tmp_path / "results/one/scores/mc.parquet").dropna().sort_values("event")
+    np.testing.assert_allclose(found.tag, scores(tmp_path, "all").groupby("event").tag.max())
+
+
+def test_a_friend_can_hold_lists_and_the_data_have_a_best_candidate(tmp_path):
+    for name, seed in ("mc", 1), ("data", 2):
+        events = make_events(300, seed)
+        write(tmp_path / f"{name}_tags.root", {"Jet_tag": events["Jet_tag"]})
+        write(tmp_path / f"{name}.root", {key: values for key, values in events.items() if key != "Jet_tag"})
+    data = {"files": "data.root", "friends": "data_tags.root"}
+    options = tagger(best={"highest": "Jet_tag"}, data=data, unblind=True)
+    options["sample_defaults"]["friends"] = "mc_tags.root"
+    write(tmp_path / "none.root", {key: values[:0] for key, values in events.items()})
+    empty = {"study": "jets", "files": "none.root", "keep": "Jet_pt", "format": "parquet"}
+    run(tmp_path, {"classification": {"jets": options}, "apply": {"empty": empty}})
+    expected = best_jets(selected(events), lambda jet: jet["tag"])
+    np.testing.assert_allclose(
+        load_data(artifact(tmp_path, "data")).x[:, 0], [jet["tag"] for jet in expected]
+    )
+    assert len(ak.from_parquet(tmp_path / "results/empty/scores/none.parquet")) == 0
+
+
+def test_a_model_of_flat_rows_scores_the_elements_of_a_list(tmp_path):
+    _, flat = either_form(tmp_path, is_flat=True)
+    lists = tagger(define=JETS | {"score": {"study": "all"}}, features=["score"], spectators=["event"])
+    run(tmp_path, {"classification": {"all": flat, "jets": lists}})
+    found = next(
+        e for e in map(load_events, (tmp_path / "results/store/events").iterdir()) if len(e.features) == 1
+    )
+    np.testing.assert_allclose(np.sort(found.x[:, 0]), np.sort(scores(tmp_path, "all").tag))
 
 
 def test_a_study_of_events_gets_the_jets_scores_as_a_list(tmp_path):

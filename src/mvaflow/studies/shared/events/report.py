@@ -138,7 +138,7 @@ def _samples_table(stored: EventsDescription) -> Table:
     columns: dict[str, list[Cell]] = {"Sample": [sample.name for sample in samples]}
     if any(not sample.name.startswith(sample.side) for sample in samples) and samples[0].side != "events":
         columns["Class"] = [sample.side for sample in samples]
-    columns["Events"] = [sample.n_events for sample in samples]
+    columns["Elements" if stored.inputs.for_each else "Events"] = [sample.n_events for sample in samples]
     caption = "The selected events."
     if yields or any(sample.yield_.value != sample.n_events for sample in samples):
         columns["Yield" if yields else "Sum of weights"] = [sample.yield_ for sample in samples]
