@@ -320,6 +320,16 @@ def test_a_model_of_flat_rows_scores_the_elements_of_a_list(tmp_path):
     np.testing.assert_allclose(np.sort(found.x[:, 0]), np.sort(scores(tmp_path, "all").tag))
 
 
+def test_a_list_can_be_a_categorical_feature(tmp_path):
+    events = write(tmp_path / "mc.root", make_events(300, 1))
+    kind = "floor(abs(Jet_eta))"
+    run(tmp_path, {"classification": {"jets": tagger(features=["Jet_tag", kind], categorical=[kind])}})
+    lists, table = mvaflow.load(tmp_path / "results/jets").predict(events), scores(tmp_path, "jets")
+    np.testing.assert_allclose(
+        lists[table.event.to_numpy() - 10**6, table["rank(Jet_pt)"].to_numpy()], table.tag
+    )
+
+
 def test_a_study_of_events_gets_the_jets_scores_as_a_list(tmp_path):
     events, options = either_form(tmp_path, is_flat=False)
     define = JETS | {"tag": {"study": "all"}}
