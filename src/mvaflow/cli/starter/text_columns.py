@@ -11,7 +11,7 @@ from mvaflow.cli.starter.words import suspicion
 from mvaflow.errors import InputError
 from mvaflow.events.columns import is_text
 from mvaflow.events.names import reason_by_name
-from mvaflow.events.rereading import all_rows
+from mvaflow.events.rereading import all_entries
 from mvaflow.events.selection import CutFlow
 from mvaflow.formulas import parse, quote
 from mvaflow.formulas.levels import as_level
@@ -40,7 +40,7 @@ def _first_codes(source: Source, name: str) -> FloatArray:
     )
     codes = np.empty(0)
     with source.open(source.files[0]) as table:
-        for rows in all_rows(table, (), [*cuts.cuts, formula]):
+        for rows in all_entries(table, (), [*cuts.cuts, formula]):
             if not is_text(rows.columns[name]) or len(codes) >= _ENOUGH_EVENTS:
                 break
             rows = cuts.apply(rows)
