@@ -9,6 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from mvaflow.config.classifiers import CLASSIFIERS
 from mvaflow.errors import InputError
+from mvaflow.learning.class_calibration import calibration_curves
 from mvaflow.models.base import predict, predict_outputs
 from mvaflow.models.columns import named_columns
 from mvaflow.models.forest import Forest
@@ -124,3 +125,12 @@ def test_wide_weights_are_evened_in_each_class():
     fitted = fit(replace(data, weight=weight), "gradient_boosting", learning_rate=0.2, max_depth=3)
     assert any("span decades" in note for note in fitted.info["notes"])
     assert excess_log_loss(TEST, predict(fitted.model, TEST.x)) < 0.03
+
+
+def test_calibrated_probabilities_do_not_follow_the_rounding_of_the_scores():
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 3
+    votes = np.round(rng.normal(y[:, None] == np.arange(3), 1)) / 3
+    rounded = np.where(rng.random(votes.shape) < 0.5, votes, np.nextafter(votes, 9))
+    curves = calibration_curves(rounded, y, np.ones(len(y)))
+    assert curves.apply(rounded) == pytest.approx(curves.apply(votes), abs=1e-12)

@@ -14,6 +14,9 @@ _RISE = (1e-3, 30.0)
 """From one knot to the next. The least keeps the order of the scores."""
 _TYPICAL_RISE = 3.0
 """The width of a Gaussian prior on each rise, which keeps it finite where the classes do not overlap."""
+_LEAST_GAP = 1e-9
+"""Between knots, relative to the scores' size. Closer ones, such as equal votes that were summed in another
+order, differ by rounding. A rise between them would be a step that an export can take on its other side."""
 
 
 def calibration_curves(scores: FloatArray, y: FloatArray, weight: FloatArray) -> Interpolate:
@@ -50,5 +53,6 @@ def calibration_curves(scores: FloatArray, y: FloatArray, weight: FloatArray) ->
 
 def _knots(score: FloatArray, own: FloatArray, size: FloatArray) -> FloatArray:
     size = size / np.where(own, size[own].sum(), size[~own].sum())
-    knots = np.unique(np.quantile(score, [0, *_LEVELS, 1], weights=size, method="inverted_cdf"))
+    knots = np.quantile(score, [0, *_LEVELS, 1], weights=size, method="inverted_cdf")
+    knots = knots[np.diff(knots, prepend=-np.inf) > _LEAST_GAP * abs(knots[1:-1]).max()]
     return knots if len(knots) > 1 else knots[0] + np.array([0.0, 1.0 + abs(knots[0])])
