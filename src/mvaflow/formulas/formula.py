@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from mvaflow.errors import InputError, suggest
 from mvaflow.formulas.derivatives import differentiate, is_linear
 from mvaflow.formulas.graph import ZERO, Node, fold, in_order, node, reached
 from mvaflow.formulas.parser import read, read_equation
-from mvaflow.formulas.tokens import excerpt
+from mvaflow.formulas.tokens import excerpt, quote, tokenize
 from mvaflow.formulas.vocabulary import LIST_OPERATIONS, VECTOR_FUNCTIONS
 
 if TYPE_CHECKING:
@@ -82,6 +82,16 @@ class Formula:
                 if len(names) <= 30 and not hint.startswith("Known"):
                     hint += f" Known names: {', '.join(names)}."
                 raise self.error(f"uses the unknown name {name!r}. {hint}")
+
+    def require_quoted(self, names: Collection[str], what: str) -> None:
+        """Raise if it spells one of the names in a way that is read as a number, as pi and 211 are."""
+        for kind, word, _ in tokenize(self.text):
+            if kind in ("name", "integer", "real") and word in names and quote(word) != word:
+                raise self.error(
+                    f"takes {word} as a number, but there is also a {what} of that name. For the {what}, "
+                    f"write {quote(word)}, with the backticks and with the whole formula in quotes. For the "
+                    "number, spell it in another way."
+                )
 
     def require_arithmetic(self) -> None:
         """Raise if it needs what only events have: lists, four-vectors, text or bits."""

@@ -153,6 +153,25 @@ def test_a_fit_to_yields_is_their_weighted_mean_and_follows_their_study(run_conf
     )
 
 
+@pytest.mark.parametrize("name", ["pi", "211", "sigma"])
+def test_a_class_may_be_named_like_a_number_or_a_key_of_the_fit(run_config, with_data, name):
+    with_data["classes"][name] = with_data["classes"].pop("tau")
+
+    def run(y):
+        return run_config(
+            {"classification": {"s": with_data}, "curve_fits": {"f": fit(y), "own": fit(f"`{name}`")}}
+        )
+
+    results = run(f"mu / `{name}`")
+    yields = read_json(results / "s/summary.json")["classifiers"]["fisher"]["unfolded"]["yields"]
+    ratio, own = (read_json(results / f"{f}/summary.json")["parameters"]["level"] for f in ("f", "own"))
+    assert ratio["value"] == pytest.approx(yields["mu"]["value"] / yields[name]["value"])
+    assert own["error"] == pytest.approx(yields[name]["error"], rel=1e-3)
+    if name != "sigma":
+        with pytest.raises(InputError, match=f"takes {name} as a number"):
+            run(f"mu / {name}")
+
+
 def test_a_bin_without_simulation_has_no_yields(run_config, with_data, tmp_path):
     with_data["classes"]["tau"]["selection"] = "E < 3"
     config = {"classification": {"s": with_data | {"unfold": {"by": "E"}}}}

@@ -256,10 +256,15 @@ class CurveFit(Fit):
                 f"data.yields: {use.study} has several classifiers. Pick one with 'model': {', '.join(names)}"
             )
         for name in data.entries.keys() & offered:
-            raise ValueError(f"data.{name}: the yields of {use.study} have that name already")
+            raise ValueError(
+                f"data.{name}: the yields of {use.study} have that name already. Call one of the two "
+                "otherwise"
+            )
         classes = getattr(other, "class_names", [])
+        for text in data.formulas:
+            parse(text).require_quoted(classes, "class")
         if set(parse(str(data.y)).names).isdisjoint(classes):
-            raise ValueError(f"data.y must use the yield of a class: {', '.join(classes)}")
+            raise ValueError(f"data.y must use the yield of a class: {', '.join(map(quote, classes))}")
         texts = [entry for key, entry in data.entries.items() if key != "y" and isinstance(entry, str)]
         for formula in (parse_model(self.model), *map(parse, [*texts, *data.selection])):
             for name in set(formula.names).intersection(classes):

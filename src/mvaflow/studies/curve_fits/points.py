@@ -38,9 +38,12 @@ def read_points(study: CurveFit, data: CurveData, job: Job) -> Points:
     return from_lists(study, data) if not data.all_files else _from_files(study, data, job)
 
 
-def from_lists(study: CurveFit, data: CurveData) -> Points:
+def from_lists(study: CurveFit, data: CurveData, more: Mapping[str, FloatArray] | None = None) -> Points:
+    """The formulas can use `more` columns, whose names give them no role of their own."""
     entries = study.entries(data)
-    lists = {key: np.array(entry) for key, entry in entries.items() if isinstance(entry, list)}
+    lists = {key: np.array(entry) for key, entry in entries.items() if isinstance(entry, list)} | dict(
+        more or {}
+    )
     first = "y" if "y" in lists else next(iter(lists))
     for key, column in lists.items():
         check_length(key, column, len(lists[first]), f"values of {first}")
