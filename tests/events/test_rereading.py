@@ -1,7 +1,10 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
 from mvaflow.errors import InputError
+from mvaflow.events import tables
 from mvaflow.events.readers import table
 from tests.events.helpers import load, normal, write
 
@@ -42,3 +45,13 @@ def test_a_spectator_under_its_short_name_is_never_trained_on(tmp_path):
     assert load(tmp_path, **study, features=["evt.*"]).events.features == ("evt.pt",)
     with pytest.raises(InputError, match=r"matches the spectator evt\.mass"):
         load(tmp_path, **study, features=["evt*"])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_the_progress_line_does_not_tell_how_many_were_selected(tmp_path, monkeypatch, suffix):
+    counts = []
+    line = nullcontext(lambda files, events: counts.append(events))
+    monkeypatch.setattr(tables, "reading_progress", lambda n_files: line)
+    events = {"files": write(tmp_path / f"data{suffix}", normal(200, 1))}
+    load(tmp_path, events=events, selection="a > 0", features=["b"], spectators=["c"])
+    assert len(counts) == 2 and set(counts) <= {0, 200}

@@ -30,12 +30,13 @@ class Carried:
     """What the patterns in `features` match beside those."""
     parts: dict[str, list[Column]] = field(default_factory=dict)
     n_read: int = 0
+    """For the progress line, which must not tell how many events of blind data were selected."""
 
 
 def read_carried(tables: StudyTables, source: Source) -> Iterator[Carried]:
     definitions = tables.study.definitions(source.sample)
     with tables.open(source) as table:
-        found = Carried(sorted(table.absent), n_read=table.n_rows or len(source.selected))
+        found = Carried(sorted(table.absent), n_read=table.n_rows or 0)
         if table.n_rows != 0:
             study = tables.study_of(table, source)
             formulas = expand_spectators(study, table, definitions).formulas
