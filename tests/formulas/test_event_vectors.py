@@ -291,6 +291,13 @@ def test_what_formulas_share_is_computed_once(monkeypatch):
         ("Muon_tag[jets[0]]", "lists of different lengths in row"),
         ("pt(p4(Jet_pt, Muon_eta, 0, 0)[0])", "lists of different lengths in row"),
         ("pt(best_pair(jets, 1)[0])", "needs a key of `first` and `second`"),
+        (
+            "pt(best_pair(jets, Jet_tag[first] > Jet_tag[second])[0])",
+            "a condition where best_pair needs a key",
+        ),
+        ("pt(best_pair(jets, pt(first) > 9 && pt(second) > 9, pt(first))[0])", "a condition where best_pair"),
+        ("len(jets[pt(jets) > 40][Jet_tag > 0])", r"a branch's values are Jet_btag\[jets\]"),
+        ("(jets[0] + jets[1]).M()", "Use a function, as in mass"),
         ("best_pair(jets)", "takes a list, a key and perhaps a condition"),
         ("mt(1, 2, 3)", "takes 1 or 2 arguments"),
         ("pt(p4('a', 0, 0, 0))", "uses text"),

@@ -49,6 +49,10 @@ def best_pair(first: Values, second: Values, keys: Values, condition: Values) ->
     """The two members of the pair with the lowest key among those that meet the condition."""
     if keys.offsets is None:
         raise MisuseError("needs a key of `first` and `second` in best_pair, such as mass(first + second)")
+    if keys.data.dtype == bool:  # The lowest would be a pair that fails it.
+        raise MisuseError(
+            "has a condition where best_pair needs a key. The order is best_pair(list, key, condition)"
+        )
     _, allowed = aligned([first, elementwise("!=", [condition, Values(np.zeros(1, np.int64))])])
     allowed = replace(allowed, data=np.broadcast_to(allowed.data, first.data.shape))
     best = summarise("argmin", subscript(keys, allowed, from_end=False))

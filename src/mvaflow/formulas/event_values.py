@@ -16,12 +16,18 @@ MISSING, NOT_A_NUMBER, NOT_WHOLE, NOT_A_CONDITION, DISPUTED_REMAINDER, DISPUTED_
 KNOWN = np.uint8(0)
 
 
+_SAME_LISTS = (
+    "They must be of the same objects, after the same masks. "
+    "For selected four-vectors `jets`, a branch's values are Jet_btag[jets]"
+)
+
+
 class MisuseError(Exception):
     """An operation on the wrong kind of value. The message continues 'the formula ...'."""
 
-    def __init__(self, message: str, row: int | None = None) -> None:
+    def __init__(self, message: str, row: int | None = None, hint: str = "") -> None:
         super().__init__(message)
-        self.row = row
+        self.row, self.hint = row, hint
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ def aligned(args: Sequence[Values]) -> list[Values]:
     offsets = lists[0]
     for other in lists[1:]:
         if other is not offsets and (differ := other != offsets).any():
-            raise MisuseError("combines lists of different lengths", row=int(differ.argmax()) - 1)
+            raise MisuseError("combines lists of different lengths", int(differ.argmax()) - 1, _SAME_LISTS)
     counts = np.diff(offsets)
     list_flags = either(*(arg.list_flags for arg in args))
 

@@ -109,7 +109,8 @@ def per_event(formula: Formula, values: Values, n_events: int, locate: Callable[
 
 
 def _error(formula: Formula, misuse: MisuseError, locate: Callable[[int], str]) -> InputError:
-    return formula.error(str(misuse) if misuse.row is None else f"{misuse} in {locate(misuse.row)}")
+    cause = str(misuse) if misuse.row is None else f"{misuse} in {locate(misuse.row)}"
+    return formula.error(f"{cause}. {misuse.hint}" if misuse.hint else cause)
 
 
 def event_values(

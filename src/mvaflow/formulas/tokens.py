@@ -58,7 +58,7 @@ def tokenize(text: str) -> list[Token]:
     while position < len(text):
         match = _TOKEN.match(text, position)
         if match is None:
-            raise syntax_error(text, position, _stray(text[position]))
+            raise syntax_error(text, position, _stray(text[position], text[position - 1 : position]))
         kind = str(match.lastgroup)
         word = match[kind]
         if kind in ("integer", "real") and (cause := _bad_number(kind, word)):
@@ -71,7 +71,9 @@ def tokenize(text: str) -> list[Token]:
     return [*tokens, Token("end", "", len(text))]
 
 
-def _stray(character: str) -> str:
+def _stray(character: str, previous: str) -> str:
+    if character == "." and previous in ("]", ")"):
+        return "there are no members or methods here. Use a function, as in mass(jets[0] + jets[1])"
     if character in "'\"`":
         return f"this {character} is never closed"
     return (
