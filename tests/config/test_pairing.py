@@ -36,6 +36,8 @@ def test_names_decide_and_never_the_order(files, friends, spare):
         ("a.root b.root", "up/a.root up/b.root down/a.root down/b.root", "both up/a.root and down/a.root"),
         ("a.root", "a.csv a.parquet", "both a.csv and a.parquet"),
         ("a.root b.root", "sf/a.root", "b.root has none"),
+        ("tt_1.root tt_2.root", "tt_1_sf.root", "tt_2.root has none"),
+        ("tt_1.root tt_2.root", "sf/tt_1.root sf/w_1.root sf/w_2.root", r"goes with tt_2\.root\."),
     ],
 )
 def test_what_is_ambiguous_is_refused(files, friends, cause):

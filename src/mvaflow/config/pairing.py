@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
+from itertools import combinations
 from operator import and_
 from pathlib import PurePath
 
@@ -18,11 +19,10 @@ def pair_by_name(files: Sequence[str], friends: Sequence[str]) -> dict[str, str]
     if len(files) == len(friends) == 1:
         return {files[0]: friends[0]}
     if len(friends) < len(files):
-        stems = {_words(friend, 1) for friend in friends}
-        lacking = [file for file in files if _words(file, 1) not in stems]
+        lacking = _without_friend(files, friends)
         raise ValueError(
             f"there are {len(files):,} files but {len(friends):,} friends, and each file needs its own"
-            + (f": {lacking[0]} has none" if len(lacking) < len(files) and lacking else "")
+            + (f": {lacking} has none" if lacking else "")
         )
     found: list[list[str]] = []
     # The more of a file's folders are in its friend's name, the surer the match.
@@ -37,12 +37,24 @@ def pair_by_name(files: Sequence[str], friends: Sequence[str]) -> dict[str, str]
         )
         problem = f"both {one} and {other} could be the friend of {file}"
     elif not found:
-        problem = f"the names do not say which friend ({friends[0]}, ...) goes with {files[0]} and the others"
+        file = _without_friend(files, friends) or f"{files[0]} and the others"
+        problem = f"the names do not say which friend ({friends[0]}, ...) goes with {file}"
     else:
         return dict(zip(files, found[0], strict=True))
     raise ValueError(
         f"{problem}. A config can pair them, with friends: {{files: {{a.root: its_friend.root, ...}}}}"
     )
+
+
+def _without_friend(files: Sequence[str], friends: Sequence[str]) -> str | None:
+    """For messages: the first file whose name is in no friend's, if those of others are."""
+    parts = {
+        words[start:stop]
+        for words in (_words(friend, 1) for friend in friends)
+        for start, stop in combinations(range(len(words) + 1), 2)
+    }
+    lacking = [file for file in files if _words(file, 1) not in parts]
+    return lacking[0] if 0 < len(lacking) < len(files) else None
 
 
 def _words(name: str, depth: int | None) -> Words:
