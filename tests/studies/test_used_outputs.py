@@ -135,10 +135,11 @@ def test_what_cannot_work_is_refused(run_config, raw, outer, message):
         run_config(config({"folds": 2}, **outer))
 
 
-def test_other_files_cannot_replace_a_renamed_copy_of_the_training_files(tmp_path, run_config, raw):
-    shutil.copyfile(tmp_path / "s.npz", tmp_path / "renamed.npz")
+@pytest.mark.parametrize(("copy", "n_kept"), [("converted.csv", 150), ("skim.root", 60)])
+def test_other_files_cannot_replace_a_copy_of_the_training_files(tmp_path, run_config, raw, copy, n_kept):
+    write(tmp_path / copy, raw[:n_kept].to_dict("series"))
     smeared = write(tmp_path / "smeared.npz", {name: 1.01 * raw[name][:150] for name in "abc"})
-    outer = {"signal": {"files": "renamed.npz"}, "variations": {"v": {"files": smeared, "samples": "signal"}}}
+    outer = {"signal": {"files": copy}, "variations": {"v": {"files": smeared, "samples": "signal"}}}
     with pytest.raises(
         InputError, match=r"variations\.v reads other events in place of some that trained inner"
     ):

@@ -62,7 +62,7 @@ class StudyTables:
         self, reading: Reading, selected: Iterator[IntArray] | None = None
     ) -> Iterator[tuple[Source, Iterator[Any]]]:
         """Each source with its pieces, from the shards or else from its table. `selected` has its entries."""
-        sources = self._sources(reading)
+        sources = self.sources(reading)
         if selected is not None:
             sources = [replace(source, selected=next(selected)) for source in sources]
         if folders := self.shards.get(reading.key):
@@ -85,7 +85,7 @@ class StudyTables:
         tables = replace(self, threads=self.threads // n_readers)
         return thread_stream(lambda source: list(read(tables, source)), sources, n_readers)
 
-    def _sources(self, reading: Reading) -> list[Source]:
+    def sources(self, reading: Reading) -> list[Source]:
         *earlier, (side, name, _) = list(self.study.samples())[: reading.index + 1]
         if (sample := reading.sample).generate:
             seed = derive_seed(self.seed, side, sum(other == side for other, *_ in earlier))

@@ -68,6 +68,15 @@ class _Output:
         scores = self._score(replace(elements, collection=inputs.for_each), inputs, shifted)
         return elements.as_collection(scores)
 
+    def nominal_features(self, part: Node, rows: Rows) -> FloatArray:
+        """Those by which the model would know the rows, or their elements, where it can compute them."""
+        inputs = self._inputs(part.args[-1].args)
+        rows = replace(rows, missing=inputs.missing)
+        if inputs.for_each:
+            rows = ElementRows.of(rows, inputs.for_each)
+        x = rows.take(rows.faultless(inputs.formulas)).matrix(inputs.formulas)
+        return self.predictor.inputs.as_exported(x)
+
     def _inputs(self, roots: Sequence[Node]) -> Inputs:
         name, inputs = self.predictor.name, self.predictor.inputs
         return inputs.with_needed(

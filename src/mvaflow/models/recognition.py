@@ -11,7 +11,7 @@ in the event's entry, its row in its file. That finds the study's events again, 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -183,6 +183,12 @@ class TrainingMatches:
         self._known = known
         self._n_events = self._n_found = self._n_pairs = 0
 
+    @classmethod
+    def among_folds(cls, known: Sequence[KnownEvents]) -> "TrainingMatches":
+        """Each event that one fold held out trained the others. How many coincide is not stored."""
+        hashes = fold_table(known)[0]
+        return cls(replace(known[0], trained_once=hashes, n_trained_twice=len(hashes)))
+
     @cached_property
     def _hits(self) -> IntArray:
         """How often each training event was found. Most calls find none, and never make this array."""
@@ -202,6 +208,10 @@ class TrainingMatches:
             self._hits[places] += counts
             self._n_found += int((before == 0).sum())
             self._n_pairs += int((before * counts + counts * (counts - 1) // 2).sum())
+
+    def are_most(self) -> bool:
+        """Whether most events are training events. Discrete features make up to half match by chance."""
+        return self._n_found > 0.75 * self._n_events + 10
 
     def count(self) -> int:
         """The training events that were found, or 0 if coincidences can explain that many.

@@ -1,15 +1,18 @@
 """Reads and stores a study's events under each systematic variation."""
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 
 from mvaflow.config.variations import Entry, Shift
 from mvaflow.errors import InputError
 from mvaflow.events.categories import require_one_category_under
 from mvaflow.events.evaluation_storage import save_variations
+from mvaflow.events.readings import event_readings
 from mvaflow.events.storage import load_entries
 from mvaflow.events.tables import StudyTables
 from mvaflow.events.variations import VariationReader
 from mvaflow.pipeline.job import Job
+from mvaflow.studies.shared.events import USED_MODELS
 from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.events.tables import study_tables
 
@@ -32,12 +35,17 @@ def _require_known_folds(
     tables: StudyTables, entries: Sequence[Entry], without_fold_by: Mapping[str, Sequence[str]]
 ) -> None:
     """Other files may hold the training's collisions with other values. Only `fold_by` knows those."""
-    samples = [sample for *_, sample in tables.study.samples()]
-    for name, files in without_fold_by.items():
-        trained = set(map(tables.content, files))
-        for entry in (entry for entry in entries if entry.shift.has_other_events):
-            if any(tables.content(file) in trained for i in entry.samples for file in samples[i].all_files):
-                raise InputError(
-                    f"variations.{entry.name} reads other events in place of some that trained {name}, which "
-                    f"cannot tell their folds. Give {name} a split.fold_by"
-                )
+    if not without_fold_by:
+        return
+    readings = event_readings(tables.study)
+    replaced = {i: entry.name for entry in entries if entry.shift.has_other_events for i in entry.samples}
+    for i, entry in replaced.items():
+        contents = set(map(tables.content, readings[i].sample.all_files))
+        by_files = (
+            name for name, files in without_fold_by.items() if contents & set(map(tables.content, files))
+        )
+        if name := next(by_files, None) or import_module(USED_MODELS).trained_on(tables, readings[i]):
+            raise InputError(
+                f"variations.{entry} reads other events in place of some that trained {name}, which "
+                f"cannot tell their folds. Give {name} a split.fold_by"
+            )
