@@ -218,3 +218,21 @@ def test_the_higgs_challenge(tmp_path, reference_data):
     assert [s["yield"]["value"] for s in loaded.json["samples"]] == pytest.approx([12.84, 3831], rel=5e-4)
     with pytest.raises(InputError, match="The feature Weight alone separates"):
         load(tmp_path, **samples, features=["DER_*", "Weight"])
+
+
+def test_an_infinite_value_matters_only_in_a_column_that_a_pattern_keeps(tmp_path):
+    weight = np.r_[0, 0, np.linspace(1, 2, 198)]
+    extra = {"w": weight, "scaled": np.r_[-np.inf, -np.inf, np.log(weight[2:])]}
+    study = two_files(tmp_path, extra, extra) | {"features": "*", "sample_defaults": {"weight": "w"}}
+
+    def varied(**columns):
+        other = write(tmp_path / "other.npz", normal(200, 3) | extra | columns)
+        return load(tmp_path, **study, variations={"v": {"files": other, "samples": "background"}})
+
+    loaded = varied()
+    assert loaded.events.features == ("a", "b", "c")
+    assert loaded.json["left_out"]["scaled"] == "a function of the weight"
+    with pytest.raises(InputError, match=r"variations\.v: .*other\.npz, .* 0: the feature c is infinite"):
+        varied(c=extra["scaled"])
+    with pytest.raises(InputError, match=r"s\.npz, entry 0: the feature scaled is infinite"):
+        load(tmp_path, **study | {"sample_defaults": {}, "spectators": ["w"]})

@@ -25,6 +25,7 @@ from mvaflow.events.overlaps import (
     refuse_groups_on_both_sides,
     refuse_scattered_candidates,
 )
+from mvaflow.events.rows import refuse_infinite
 from mvaflow.events.sample import Events, Fold, Normalisation
 from mvaflow.events.splits import folds_from_numbers, random_fold_numbers, random_split
 from mvaflow.events.storage import MATRIX
@@ -226,6 +227,7 @@ def _without_unfit_matches(events: Events, loader: Loader) -> Events:
         if reason := reason_by_values(events, j, isinstance(study, TargetEvents), name in in_selection):
             features.left_out[name] = reason
             del features.formulas[name]
+    refuse_infinite(loader.infinite, features.formulas)
     require_features(features)
     if len(features.formulas) == len(events.features):
         return events

@@ -58,6 +58,8 @@ class SelectedRows:
     entries: IntArray
     """As `Rows.ids` has them."""
     x: FloatArray
+    infinite: dict[str, str]
+    """As `Rows.tentative_matrix` gives it."""
     columns: dict[Key, Column]
     numbers: dict[str, Column]
     """In a study without `event_id`: the columns that are named like event and run numbers."""
@@ -119,7 +121,8 @@ def _select(
 ) -> Iterator[SelectedRows]:
     """Fills in the `totals` too."""
     definitions, cut_flow = study.definitions(options), cut_flow_of(study, options)
-    features = list(map(definitions.expand, expansion.formulas.values()))
+    by_name = {name: definitions.expand(formula) for name, formula in expansion.formulas.items()}
+    features = list(by_name.values())
     formulas, named = _formulas(study, options, table), [] if study.event_id else event_numbers(table)
     weight, counted = formulas["weight",], None
     if options.sum_of_weights == "unskimmed":
@@ -146,15 +149,15 @@ def _select(
             is_rest = read.leads_collision()
             is_rest[selected] = False
             uncounted.add(values[is_rest])
-        x = np.empty((0, len(features)), np.float32)
+        x, infinite = np.empty((0, len(features)), np.float32), dict[str, str]()
         if len(rows):
-            x = rows.matrix(features)
-            for name, formula in zip(expansion.formulas, features, strict=True):
+            x, infinite = rows.tentative_matrix(by_name, expansion.matched)
+            for name, formula in by_name.items():
                 if is_level(formula):
                     columns["levels", name] = rows.levels(formula)[1]
                     require_few(name, columns["levels", name].tolist())
             columns |= {key: _values(study, rows, key[0], formula) for key, formula in formulas.items()}
-        yield SelectedRows(rows.ids, x, columns, {name: rows.column(name) for name in named})
+        yield SelectedRows(rows.ids, x, infinite, columns, {name: rows.column(name) for name in named})
     totals.used = [name for name in columns_needed(numbers, anything)[0] if name in table.absent]
     totals.cut_flow, totals.uncounted = cut_flow.tally(), float(uncounted)
     totals.sentinels, totals.n_commented_rows = sentinels.findings(table, masked), table.n_commented_rows

@@ -45,6 +45,8 @@ class Arriving:
 
     entries: IntArray
     x: FloatArray
+    infinite: dict[str, str]
+    """As `Rows.tentative_matrix` gives it."""
     weight: FloatArray
     spectators: dict[str, Column]
     number: IntArray | None
@@ -231,7 +233,7 @@ class _Reader:
                 unshifted[name] = rows.floats(self._nominal.features[name])
         return Arriving(
             rows.entries,
-            rows.matrix(list(shift.formulas.features.values())),
+            *rows.tentative_matrix(shift.formulas.features, self._matched),
             rows.finite(shift.formulas.weight, "weight"),
             {name: rows.carried(formula) for name, formula in shift.formulas.spectators.items()},
             self._number(rows),

@@ -96,7 +96,8 @@ def follows(column: FloatArray, other: FloatArray) -> bool:
     """Whether two quantities with many values rise or fall strictly together, as in other units."""
     for rows in (_glance(0, len(column)), slice(None)):
         order = np.argsort(other[rows])
-        steps = np.diff(column[rows][order])[np.diff(other[rows][order]) > 0]
+        with np.errstate(invalid="ignore"):  # Equal values of `other` may both give infinity.
+            steps = np.diff(column[rows][order])[np.diff(other[rows][order]) > 0]
         if np.count_nonzero(steps) < max(20, len(steps) / 2) or not (
             (steps >= 0).all() or (steps <= 0).all()
         ):

@@ -19,6 +19,7 @@ from mvaflow.events.matrix import MatrixFile, in_order_of
 from mvaflow.events.patterns import Expansion, require_same_matches
 from mvaflow.events.readers import InputTable, open_table
 from mvaflow.events.readings import event_readings
+from mvaflow.events.rows import refuse_infinite
 from mvaflow.events.selection import CutFlow
 from mvaflow.events.sentinels import SentinelFindings, refuse_doubts, refuse_unmatched_keys
 from mvaflow.events.tables import AbsentColumns, Source, StudyTables
@@ -96,7 +97,10 @@ class Loader:
         self.samples: list[LoadedSample] = []
         self.origins: list[Origin] = []
         """One for each file, be it empty, and each generator."""
+        self.infinite: dict[str, str] = {}
+        """By name, the first complaint about each column that a pattern matched."""
         self._read_samples()
+        refuse_infinite(self.infinite, settled or ())
         for sample, name in product(self.samples, self._absent.in_no_file or ()):  # A generator has them.
             del sample.absent[name]
         if self._first and not settled:  # A key of `missing` may concern the simulation alone.
@@ -140,6 +144,7 @@ class Loader:
                 if len(piece.entries):
                     self.matrix.append(in_order_of(self.features.formulas, layout.features, piece.x))
                 entries.append(piece.entries)
+                self.infinite = piece.infinite | self.infinite
                 for key, values in piece.columns.items():
                     self._parts[(*key, sample.name) if key == ("counted",) else key].append(values)
                 for column, values in piece.numbers.items():

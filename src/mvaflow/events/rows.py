@@ -1,6 +1,6 @@
 """Formulas over the rows of a chunk. Training and `apply` both get their features from here."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -186,21 +186,45 @@ class Rows:
 
     def matrix(self, features: Sequence[Formula]) -> FloatArray:
         """Rows × features; float32 if that holds every value exactly, else float64."""
+        x, infinite = self._matrix(features)
+        for complaint in infinite.values():
+            raise InputError(complaint)
+        return x
+
+    def tentative_matrix(
+        self, features: Mapping[str, Formula], matched: Collection[str]
+    ) -> tuple[FloatArray, dict[str, str]]:
+        """The study may yet leave out what a pattern `matched`, so complaints about those are returned."""
+        x, infinite = self._matrix(list(features.values()))
+        names = list(features)
+        for j, complaint in infinite.items():
+            if names[j] not in matched:
+                raise InputError(complaint)
+        return x, {names[j]: complaint for j, complaint in infinite.items()}
+
+    def _matrix(self, features: Sequence[Formula]) -> tuple[FloatArray, dict[int, str]]:
+        """With a complaint about each column that has an infinite value."""
         if common := common_parts(tuple(formula.root for formula in features)):
             shared = common.union(*{formula.shared for formula in features})
             features = [replace(formula, shared=shared) for formula in features]
         columns = [self.floats(formula) for formula in features]
         x = np.empty((len(self), len(columns)), narrowest_float(columns))
+        complaints: dict[int, str] = {}
         for rows in blocks(len(self), max(256, 2**17 // len(columns))):  # Blocks that stay in the cache.
             block = x[rows]
             for j, column in enumerate(columns):
                 block[:, j] = column[rows]
             if (infinite := np.isinf(block)).any():
-                row, j = np.argwhere(infinite)[0]
-                raise InputError(
-                    f"{self.where(rows.start + row)}: the feature {features[j].text} is infinite."
-                )
-        return x
+                for j in sorted(set(np.flatnonzero(infinite.any(axis=0)).tolist()) - complaints.keys()):
+                    place = self.where(rows.start + int(infinite[:, j].argmax()))
+                    complaints[j] = f"{place}: the feature {features[j].text} is infinite."
+        return x, complaints
+
+
+def refuse_infinite(complaints: Mapping[str, str], features: Collection[str]) -> None:
+    """Those of `tentative_matrix`, once the features are settled."""
+    for name in filter(features.__contains__, complaints):
+        raise InputError(complaints[name])
 
 
 def _widest(values: Column) -> Column:

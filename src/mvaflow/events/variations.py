@@ -19,6 +19,7 @@ from mvaflow.events.file_variations import Arriving, Shifted, VariedFile, blamed
 from mvaflow.events.incoming import KEYS, UNDECIDED, Arrivals, Placement, collision_keys
 from mvaflow.events.matrix import in_order_of
 from mvaflow.events.readings import Reading, other_readings, variation_readings
+from mvaflow.events.rows import refuse_infinite
 from mvaflow.events.sample import NO_FOLD, Events, Fold, VariedEvents
 from mvaflow.events.tables import Source, StudyTables
 from mvaflow.events.weight_sums import BranchSum, given_sum
@@ -139,6 +140,7 @@ class VariationReader:
             collected.arrivals[place.sample].append(self._arrivals(arriving, varied.features or [], place))
 
     def _arrivals(self, arriving: Arriving, features: list[str], place: _Place) -> Arrivals:
+        refuse_infinite(arriving.infinite, self._features)
         values = []
         for name in self._event_level:
             if (column := arriving.unshifted.get(name, arriving.x[:, features.index(name)])) is None:
