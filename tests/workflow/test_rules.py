@@ -51,6 +51,8 @@ def every_step(tmp_path):
         "features": ["first"],
         "spectators": ["x1"],
         "variations": {"scale": {"features": {"x1": "2 * x1"}}},
+        "classifiers": {"flat": {"method": "fisher", "uniform_in": ["x1"]}},
+        "working_points": {"half": {"signal_efficiency": 0.5}},
     }
     config["classification"]["pid"] = {
         "sample_defaults": {"generate": "gaussian", "n_events": 100},

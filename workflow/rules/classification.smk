@@ -6,7 +6,7 @@ TRAIN = tasks("train/{study}/{classifier}/{fold}")
 rule train:
     """Train one classifier on one fold, and score that fold's events."""
     input:
-        events=TRAIN.needs("events"),
+        events=TRAIN.needs("events", "spectators"),
     output:
         TRAIN.receipt,
     log:
@@ -28,7 +28,7 @@ OUT_OF_FOLD = tasks("out_of_fold/{study}/{classifier}/{fold}")
 rule out_of_fold:
     """Score a fold's training events by cross-validation, so that cuts can be chosen on them."""
     input:
-        events=OUT_OF_FOLD.needs("events"),
+        events=OUT_OF_FOLD.needs("events", "spectators"),
         model=OUT_OF_FOLD.needs("train"),
     output:
         OUT_OF_FOLD.receipt,
@@ -51,7 +51,7 @@ ASSESS = tasks("assess/{study}/{classifier}")
 rule assess:
     """Find a classifier's decision boundary, and the importance of each feature to it."""
     input:
-        events=ASSESS.needs("events"),
+        events=ASSESS.needs("events", "spectators"),
         model=ASSESS.needs("train"),
     output:
         ASSESS.receipt,
@@ -74,7 +74,7 @@ SCORE_VARIATIONS = tasks("score_variations/{study}/{classifier}")
 rule score_variations:
     """Score the varied events with a classifier's nominal models."""
     input:
-        events=SCORE_VARIATIONS.needs("events", "variations"),
+        events=SCORE_VARIATIONS.needs("events", "spectators", "variations"),
         models=SCORE_VARIATIONS.needs("train", "out_of_fold"),
     output:
         SCORE_VARIATIONS.receipt,

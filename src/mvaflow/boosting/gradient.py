@@ -4,6 +4,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.boosting.binning import MAX_BINS
+from mvaflow.boosting.flatness import Flatness
 from mvaflow.boosting.forest import Boosted
 from mvaflow.boosting.inputs import (
     MAX_CLASSES,
@@ -51,6 +52,7 @@ def fit_gradient_boosting(
     sample_splits: bool = True,
     validation: Sample | None = None,
     n_iter_no_change: int = PATIENCE,
+    flatness: Flatness | None = None,
     seed: int = 0,
     threads: int = 1,
 ) -> Boosted:
@@ -63,6 +65,7 @@ def fit_gradient_boosting(
     `l2_regularization` counts in mean weights, and `max_features` is the fraction that each split may use.
     With `sample_splits`, samples above 5,000 events search their splits on a draw by importance. With
     `validation`, training stops `n_iter_no_change` trees after the lowest loss, where the forest then ends.
+    `flatness` is a further term in the loss of two classes.
     """
     require_boosting_options(n_estimators, max_depth, learning_rate, min_samples_leaf)
     require_count("max_depth", max_depth, 1, MAX_DEPTH)
@@ -106,7 +109,8 @@ def fit_gradient_boosting(
         n_scores=len(offsets),
         signed=weight.min() < 0,
     )
-    nodes, sizes, losses = boost_binned(settings, samples, threads, offset if loss == "log_loss" else 0.0)
+    start = offset if loss == "log_loss" else 0.0
+    nodes, sizes, losses = boost_binned(settings, samples, threads, start, flatness)
     if not np.isfinite(nodes["value"]).all():
         raise InputError(f"Gradient boosting diverged. Lower learning_rate from {learning_rate:g}.")
     nodes["value"] *= unit

@@ -9,6 +9,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.boosting.drawing import choose_units, draw, random_key
+from mvaflow.boosting.flatness import Flatness
 from mvaflow.boosting.forest import LEAF
 from mvaflow.boosting.growing import make_leaf, partition, plan_searches, search_siblings, split_level
 from mvaflow.boosting.inputs import Sample
@@ -25,7 +26,11 @@ _VALUES_PER_THREAD = 10_000
 
 
 def boost_binned(
-    settings: Settings, samples: Sequence[Sample], threads: int, start: float | FloatArray = 0.0
+    settings: Settings,
+    samples: Sequence[Sample],
+    threads: int,
+    start: float | FloatArray = 0.0,
+    flatness: Flatness | None = None,
 ) -> tuple[FloatArray, IntArray, FloatArray]:
     """The nodes and the sizes of the trees, and the validation Σ w L before the first round and after each.
 
@@ -58,10 +63,21 @@ def boost_binned(
         run_team(work, threads)
         return not control["over"][0]
 
+    def grow_flat(nodes: FloatArray, sizes: IntArray) -> bool:
+        """The team pauses after each tree, with the next one's pulls ready to be changed."""
+        assert flatness
+        for i in range(len(sizes)):
+            grow(nodes[i : i + 1], sizes[i : i + 1])
+            flatness.add_to(control["tree"][0], events.score[0], events.weight, events.pull, events.hessian)
+            control["pull"], control["hessian"] = abs(events.pull).sum(), events.hessian.sum()
+        return True
+
     steps = 10 * events.score.size + (
         len(drawn.row) * settings.max_depth + CELLS * len(growth.branches)
     ) * len(growth.edges)
-    nodes, sizes = grow_in_batches(grow, settings.n_trees, len(growth.branches), steps)
+    nodes, sizes = grow_in_batches(
+        grow_flat if flatness else grow, settings.n_trees, len(growth.branches), steps
+    )
     return nodes, sizes, losses[: len(sizes) // settings.n_scores + 1]
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -19,11 +20,15 @@ from pydantic import (
 from mvaflow.config.base import Options, as_list
 from mvaflow.config.sources import FormulaText
 from mvaflow.errors import suggest
+from mvaflow.formulas import parse
 
 MOST_CANDIDATES = 1000
 REWEIGHTING = "mvaflow.learning.reweighting"
 """The module that makes positive weights, for the methods that do not take signed ones."""
-_NOT_SEARCHED = ("method", "search", "cut")
+UNIFORM = "mvaflow.learning.uniform.training"
+"""The module that trains the classifiers with `uniform_in`. Only their keys follow it."""
+_UNIFORM_OPTIONS = ("uniform_in", "uniform_for", "uniform_by", "uniform_strength")
+_NOT_SEARCHED = ("method", "search", "cut", *_UNIFORM_OPTIONS)
 
 Encoding = Literal["wide", "narrow", "effects"]
 """A feature of few levels becomes an indicator for each, or with "effects" the rank of its effect. A
@@ -151,6 +156,10 @@ class MethodOptions(Options):
             return None
         return "narrow" if basis else self.encoding
 
+    def as_searched(self, info: Mapping[str, Any]) -> Self:
+        """With what the search chose in the training that gave `info`."""
+        return self.choose(info["search"]["best"]) if self.search else self
+
     def evens_weights(self) -> bool:
         """Whether it is flexible enough to learn from weights whose trend with the features is taken out."""
         return False
@@ -169,6 +178,41 @@ class ClassifierOptions(MethodOptions):
 
     cut: float | None = None
     """Events that score above it count as signal. The default is 0, or 0.5 for a probability."""
+    uniform_in: Annotated[list[FormulaText], Field(max_length=2), BeforeValidator(as_list)] = Field(
+        default_factory=list
+    )
+    """One or two of the study's spectators or features, in which a class's efficiency is flat at any cut."""
+    uniform_for: Literal["background", "signal"] = "background"
+    """The class whose efficiency is flat."""
+    uniform_by: Literal["quantiles", "loss"] = "quantiles"
+    """A transformation of the score, with which the model needs the spectators to score; or, for
+    gradient_boosting, a term in the loss."""
+    uniform_strength: float | None = Field(None, ge=0, le=1000)
+    """From 0, for the plain classifier, to 1 for quantiles, or to about 100 for the loss. The default is
+    the least that is flat within about 5% on the training events."""
+
+    @property
+    def uniform_names(self) -> list[str]:
+        """`uniform_in`, as the study's events name their columns."""
+        return [parse(text).column or text for text in self.uniform_in]
+
+    @property
+    def scoring_spectators(self) -> list[str]:
+        """What the model needs to score, whether or not it is a feature."""
+        return self.uniform_names if self.uniform_by == "quantiles" else []
+
+    @model_validator(mode="after")
+    def _check_uniformity(self) -> Self:
+        for name in () if self.uniform_in else _UNIFORM_OPTIONS[1:]:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"{name} has no effect without uniform_in")
+        if len(set(self.uniform_names)) < len(self.uniform_in):
+            raise ValueError("uniform_in names one spectator twice")
+        if self.uniform_by == "loss" and self.method != "gradient_boosting":
+            raise ValueError(f"only gradient_boosting has a loss for flatness. {self.method} takes quantiles")
+        if self.uniform_by == "quantiles" and (self.uniform_strength or 0) > 1:
+            raise ValueError("with 'uniform_by: quantiles', uniform_strength runs from 0 to 1")
+        return self
 
 
 class Polynomial(Options):

@@ -181,6 +181,14 @@ class EventOptions(CandidateOptions):
         }
         return merged(self.define, agreed)
 
+    def stored_definitions(self) -> dict[str, object]:
+        """As a model's inputs have them. Of those that differ from sample to sample, it has the names."""
+        define = {
+            name: d if isinstance(d, str) else d.dump() for name, d in self.common_definitions().items()
+        }
+        by_sample = sorted({name for *_, sample in self.samples() for name in sample.define} - define.keys())
+        return {key: found for key, found in (("define", define), ("by_sample", by_sample)) if found}
+
     def with_needed_definitions(self, more: Iterable[str] = ()) -> Self:
         """Without the definitions that neither the training nor the formulas in `more` use."""
         texts = [*self.features, *self.selection, *self.event_id, self.split.fold_by, *more]

@@ -68,12 +68,10 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     folds, side = _split(events, loader, tables.seed)
     refuse_groups_on_both_sides(groups, side, loader.origins, events.has_test_files)
     require_positive_sums(events, folds)
-    define = {name: d if isinstance(d, str) else d.dump() for name, d in study.common_definitions().items()}
     description: dict[str, Any] = {
         "inputs": {
             "features": {name: formula.text for name, formula in loader.features.formulas.items()},
-            **({"define": define} if define else {}),
-            **({"by_sample": by_sample} if (by_sample := _defined_by_sample(study)) else {}),
+            **study.stored_definitions(),
             **({"categories": named} if (named := getattr(study, "categories", None)) else {}),
             **({"categorical": {n: trained_names(events, folds, n) for n in spelt}} if spelt else {}),
             **({"for_each": study.for_each} if study.for_each else {}),
@@ -101,12 +99,6 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     description["suspect_features"] = _suspect_features(loader)
     events = replace(events, generator=_known_generator(study, events))
     return SelectedEvents(events, folds, [origin.entries for origin in loader.origins], description)
-
-
-def _defined_by_sample(study: EventOptions) -> list[str]:
-    """The definitions that a model cannot store, since they differ from sample to sample."""
-    names = {name for *_, sample in study.samples() for name in sample.define}
-    return sorted(names - study.common_definitions().keys())
 
 
 def _suspect_features(loader: Loader) -> dict[str, str]:

@@ -53,8 +53,8 @@ class VariedEvents:
 
     @property
     def moves_events(self) -> bool:
-        """Whether there are rows to score."""
-        return bool(self.columns or self.incoming)
+        """Whether there are rows to score. A uniform classifier's scores depend on spectators too."""
+        return bool(self.columns or self.incoming or self.spectators)
 
 
 @dataclass(frozen=True)
@@ -157,6 +157,8 @@ class TrainingSet:
     """As in `Events`. A method sees one category at a time, and so none."""
     categorical: Mapping[str, Levels] = field(default_factory=dict)
     """As in `Events`, only to give the codes their names. A method gets these features encoded."""
+    spectators: Mapping[str, FloatArray] = field(default_factory=dict)
+    """Those of a classifier's `uniform_in`. No method learns from them, even where `x` has them too."""
 
     def category_rows(self) -> list[IntArray]:
         """The rows of each category, or else all rows as one."""
@@ -177,4 +179,7 @@ class TrainingSet:
 
     def take(self, rows: IntArray) -> "TrainingSet":
         group = None if self.group is None else self.group[rows]
-        return replace(self, x=self.x[rows], y=self.y[rows], weight=self.weight[rows], group=group)
+        spectators = {name: values[rows] for name, values in self.spectators.items()}
+        return replace(
+            self, x=self.x[rows], y=self.y[rows], weight=self.weight[rows], group=group, spectators=spectators
+        )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mvaflow.boosting.flatness import Flatness
 from mvaflow.boosting.forest import Boosted
 from mvaflow.boosting.gradient import fit_gradient_boosting
 from mvaflow.config.learning import BoostingOptions
@@ -15,6 +16,8 @@ from mvaflow.models.base import Model
 from mvaflow.models.columns import side_by_side
 from mvaflow.models.forest import Forest
 
+FIXED_RATE = 0.1
+"""The learning rate for a given number of trees."""
 _MOST_TREES = 3000
 _DEPTHS = (6, 3, 1)
 _SMALL = 50_000
@@ -50,11 +53,17 @@ def fit_boosted(
     threads: int,
     quantile: float | None = None,
     fold: Fold | None = None,
+    flatness: Flatness | None = None,
 ) -> TrainedForest:
-    """`loss` and `quantile` are the engine's. With a `fold`, its test part serves only to stop."""
+    """`loss` and `quantile` are the engine's. With a `fold`, its test part serves only to stop.
+
+    `flatness` names rows of `data`, so it goes with neither a fold nor early stopping.
+    """
     n, n_classes = len(data.y), len(data.class_rows()) if loss == "log_loss" else 2
     stops = options.n_estimators is None if options.early_stopping is None else options.early_stopping
-    rate = options.learning_rate or (float(np.clip(0.03 * (n / 10_000) ** 0.45, 0.03, 0.2)) if stops else 0.1)
+    rate = options.learning_rate or (
+        float(np.clip(0.03 * (n / 10_000) ** 0.45, 0.03, 0.2)) if stops else FIXED_RATE
+    )
     # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
     l2 = options.l2_regularization * float(data.weight.sum()) / effective_events(data.weight)
 
@@ -69,6 +78,7 @@ def fit_boosted(
             learning_rate=rate,
             l2_regularization=l2,
             validation=(held_out.x, held_out.y, held_out.weight) if held_out else None,
+            flatness=flatness,
             seed=seed,
             threads=threads,
             **options.model_dump(include=_PASSED_ON),

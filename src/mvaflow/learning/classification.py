@@ -9,7 +9,7 @@ from types import ModuleType
 import numpy as np
 
 from mvaflow.arrays import FloatArray
-from mvaflow.config.learning import REWEIGHTING, MethodOptions
+from mvaflow.config.learning import REWEIGHTING, UNIFORM, MethodOptions
 from mvaflow.errors import InputError
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
@@ -81,4 +81,6 @@ def train_classifier(data: TrainingSet, options: MethodOptions, seed: int = 0, t
     from mvaflow.blas import one_blas_thread  # A job has no need of it, nor of its import of SciPy.
 
     with one_blas_thread():
+        if getattr(options, "uniform_in", None):
+            return import_module(UNIFORM).train_uniform(data, options, seed, threads)
         return train(data, options, seed, threads, classification_task(data.classes))

@@ -100,9 +100,16 @@ def out_of_fold(data: TrainingSet, options: MethodOptions, seed: int, threads: i
     return held_out.scores(data.x, held_out.number, threads)
 
 
-def train_held_out(data: TrainingSet, options: MethodOptions, seed: int, threads: int, task: Task) -> HeldOut:
+def train_held_out(
+    data: TrainingSet,
+    options: MethodOptions,
+    seed: int,
+    threads: int,
+    task: Task,
+    folds: list[Fold] | None = None,
+) -> HeldOut:
     """For each fold of the training sample, a model trained on the others."""
-    folds = cross_validation_folds(data, derive_seed(seed, "out of fold"), task.has_classes)
+    folds = folds or cross_validation_folds(data, derive_seed(seed, "out of fold"), task.has_classes)
     outer, inner = share_threads(threads, options)
 
     def model(fold: Fold) -> Model:

@@ -1,6 +1,6 @@
 """Results that are stored as they are. Plots and the report read them, so this module computes nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mvaflow.arrays import FloatArray
 from mvaflow.jsonfiles import Omitted
@@ -66,3 +66,26 @@ class Doubt:
     data: float
     excess: Measurement
     """Over that of the simulation, when it has the unfolded yields."""
+
+
+@dataclass(frozen=True)
+class UniformityCost:
+    """What one strength gives on out-of-fold scores of the training events."""
+
+    strength: float
+    auc: float
+    non_uniformity: Measurement
+
+
+@dataclass(frozen=True)
+class UniformTraining:
+    """How a classifier was made uniform."""
+
+    by: str
+    strength: float
+    costs: list[UniformityCost]
+    """By rising strength, from the plain classifier on."""
+    detrended: list[str] = field(default_factory=list)
+    """The features whose trend with the spectators was taken out."""
+    gap: str | None = None
+    """Where there is signal and no background, so that flatness is interpolated and cannot be measured."""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
 from mvaflow.events.levels import UNSEEN
 from mvaflow.models.base import Model, Transform
@@ -23,6 +24,7 @@ from mvaflow.models.predictor import Predictor
 from mvaflow.models.regression import Bound, Corrected, Outside
 from mvaflow.models.rescaling import Rescaled, RescaledBy
 from mvaflow.models.transforms import Clip, Impute, Interpolate, Monomials, Project, Standardise
+from mvaflow.models.uniform import Detrended, Flattened, Grid
 
 _SIGMOID = "1/(1 + exp(z < -700 ? 700 : -z))"
 _CURVES = {
@@ -106,6 +108,8 @@ def _translate(program: Program, model: Model, x: Row) -> Row:
             return formula("z + move", z=score, move=move)
         case RescaledBy():
             return _rescaled_by(program, model, x)
+        case Flattened():
+            return _flattened(program, model, x)
         case Categorised():
             code, value = program.columns(x, [model.column]), program.constant(np.array([np.nan]))
             for i, member in enumerate(model.members):
@@ -160,6 +164,51 @@ def _rescaled_by(program: Program, model: RescaledBy, x: Row) -> Row:
     return total
 
 
+def _on_grid(program: Program, grid: Grid, table: FloatArray, x: Row) -> Row:
+    """`grid.interpolate(table, x)`."""
+    formula, width = program.formula, table.shape[1]
+    corners = [(program.constant(np.zeros(1)), program.constant(np.ones(1)))]
+    for column, nodes in zip(grid.columns, grid.nodes, strict=True):
+        value, n = program.columns(x, [column]), len(nodes)
+        place = _interpolate(program, Interpolate((nodes,), (np.arange(n, dtype=float),)), value)
+        place = formula("isnan(value) ? n : place", value=value, n=n, place=place)
+        lower = formula("min(floor(place), n - 1)", place=place, n=n)
+        corners = [
+            (
+                formula("node*(n + 1) + lower + up", node=node, n=n, lower=lower, up=up),
+                formula("share*abs(1 - up - (place - lower))", share=share, up=up, place=place, lower=lower),
+            )
+            for node, share in corners
+            for up in (0, 1)
+        ]
+    values, total = table.ravel(), program.constant(np.zeros(1))
+    for node, share in corners:
+        positions = formula("node*width + j", node=node, width=width, j=np.arange(width, dtype=float))
+        total = formula("total + share*own", total=total, share=share, own=program.look_up(values, positions))
+    return total
+
+
+def _flattened(program: Program, model: Flattened, x: Row) -> Row:
+    """The line through an event's quantiles, as a sum over its pieces."""
+    z = _interpolate(program, Interpolate((model.scores,), (model.even,)), translate(program, model.model, x))
+    own, n = _on_grid(program, model.grid, model.quantiles, x), len(model.overall)
+    low, high, first, last = (program.columns(own, j) for j in (range(n - 1), range(1, n), [0], [n - 1]))
+    passed = program.formula("clip((z - low)/(high - low), 0, 1)", z=z, low=low, high=high)
+    inside = program.multiply(passed, np.diff(model.overall)[:, None])
+    ends = {"start": model.overall[0], "first": first, "last": last}
+    z = program.formula("start + inside + z - clip(z, first, last)", inside=inside, z=z, **ends)
+    return _interpolate(program, Interpolate((model.even,), (model.scores,)), z)
+
+
+def _detrended(program: Program, transform: Detrended, x: Row) -> Row:
+    moved = transform.moved.tolist()
+    shift, factor = (_on_grid(program, transform.grid, t, x) for t in (transform.shift, transform.factor))
+    own = program.columns(x, moved)
+    own = program.formula("x == fixed ? x : a + b*x", x=own, fixed=transform.fixed, a=shift, b=factor)
+    places = [x.width + moved.index(j) if j in moved else j for j in range(x.width)]
+    return program.columns(program.join([x, own]), places)
+
+
 def _unsupported(part: Model | Transform) -> UnsupportedError:
     return UnsupportedError(
         f"it holds a part of the type {type(part).__name__}, and only Fisher and linear models, trees, "
@@ -191,6 +240,8 @@ def _transform(program: Program, transform: Transform, x: Row) -> Row:
                 return filled
             flagged = program.columns(x, transform.flagged.tolist())
             return program.join([filled, program.formula("isnan(x)", x=flagged)])
+        case Detrended():
+            return _detrended(program, transform, x)
         case Select():
             return program.columns(x, transform.columns.tolist())
         case Encode():

@@ -38,9 +38,7 @@ def choose_cuts(job: Job) -> None:
     }
     default = next(iter(chosen.values())).default
     for stored in folds:
-        model = _rescaled(
-            stored.model, study.stored.events, [own.scales[stored.fold] for own in chosen.values()]
-        )
+        model = _rescaled(stored, study.stored.events, [own.scales[stored.fold] for own in chosen.values()])
         save_model(
             job.output / "model" / (f"fold_{stored.fold}" if len(folds) > 1 else ""),
             replace(stored, model=model, cut=default, working_points=cuts),
@@ -100,13 +98,14 @@ def _score_range(study: EvaluationInputs, name: str) -> tuple[float, float]:
     return low, high
 
 
-def _rescaled(model: Model, events: Events, scales: list[ScoreMap]) -> Model:
+def _rescaled(stored: StoredModel, events: Events, scales: list[ScoreMap]) -> Model:
     """`scales` are in the order of `_parts`."""
+    model = stored.model
     if not any(scale.moves.any() for scale in scales):
         return model
     grid = {}
     if events.parameter:
-        grid[len(events.features)] = np.array(list(events.parameter.points.values()))
+        grid[len(stored.features) - 1] = np.array(list(events.parameter.points.values()))
     if events.categories:
         grid[events.features.index(CATEGORY)] = np.arange(len(events.categories), dtype=float)
     return (

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.jsonfiles import Omitted
-from mvaflow.metrics.measurement import Bounded
+from mvaflow.metrics.measurement import Bounded, Measurement
 from mvaflow.metrics.records import Histogram
 
 
@@ -72,6 +72,17 @@ class TradeOff:
 
 
 @dataclass(frozen=True)
+class EfficiencyProfile:
+    """The efficiency of the class that is to be flat, in bins of one spectator."""
+
+    spectator: str
+    places: list[float]
+    """Each bin's median."""
+    cuts: list[list[Measurement]]
+    """For each cut in the summary's `by_efficiency`."""
+
+
+@dataclass(frozen=True)
 class ClassifierCurves:
     roc: RocPoints
     against_cut: AgainstCut
@@ -84,6 +95,7 @@ class ClassifierCurves:
     """None where there is only one feature."""
     trade_off: Omitted[TradeOff] = None
     """Only in a study with variations."""
+    uniformity: Omitted[list[EfficiencyProfile]] = None
     categories: Omitted[dict[str, "ClassifierCurves"]] = None
 
 

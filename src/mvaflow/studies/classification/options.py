@@ -13,6 +13,7 @@ from mvaflow.config.samples import may_be_pattern
 from mvaflow.config.shared_yields import refuse_shared_yields
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.errors import InputError, suggest
+from mvaflow.formulas import parse
 from mvaflow.formulas.features import of_features
 from mvaflow.studies.classification.classes.options import WithClasses
 from mvaflow.studies.shared.events.options import StudyOfEvents
@@ -103,6 +104,20 @@ class Classification(StudyOfEvents, WithClasses):
                     of_features(text, [*self.features, *filter(None, [self.parameter])])
                 except InputError as error:
                     raise ValueError(f"classifiers.{name}.{key}: {error}") from None
+        return self
+
+    @model_validator(mode="after")
+    def _check_uniformity(self) -> Self:
+        texts = [*self.features, *self.spectators]
+        if any(map(may_be_pattern, texts)):
+            return self
+        known = [parse(text).column or text for text in texts]
+        for name, options in self.classifiers.items():
+            for unknown in (each for each in options.uniform_names if each not in known):
+                raise ValueError(
+                    f"classifiers.{name}.uniform_in: {unknown!r} is no spectator or feature. List it under "
+                    f"spectators. {suggest(unknown, known)}"
+                )
         return self
 
     @model_validator(mode="after")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from mvaflow.config.learning import UNIFORM, ClassifierOptions
 from mvaflow.pipeline.step import Step
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.classification.options import Classification
@@ -19,6 +20,9 @@ def plan(study: Classification, seed: int, used: UsedSteps) -> list[Step]:
         trained = train_steps(
             name, options, events, study.split.n_folds, seed, has_categorical=bool(study.categorical)
         )
+        spectators = _spectators_for(study, options, inputs)
+        if options.uniform_in:
+            trained = [_made_uniform(step, spectators) for step in trained]
         # The method `cuts` learns its default cut, so that differs between folds as a working point does.
         has_cuts = bool(study.working_points) or (options.method == "cuts" and len(trained) > 1)
         if has_cuts:  # The model is then published with them.
@@ -36,7 +40,7 @@ def plan(study: Classification, seed: int, used: UsedSteps) -> list[Step]:
             wildcards={"classifier": name},
             options={"boundary": study.boundary, "trust": trust},
             seed=derive_seed(seed, "assess"),
-            inputs={"events": events, "train/0": trained[0]},
+            inputs={"events": events, "train/0": trained[0]} | spectators,
             modules=tuple(options.modules()),
             threads=2,
             effort=options.effort,
@@ -51,7 +55,7 @@ def plan(study: Classification, seed: int, used: UsedSteps) -> list[Step]:
                 label=f"classifiers.{name}, variations",
                 wildcards={"classifier": name},
                 options={"trust": trust},
-                inputs={"events": events, "variations": inputs["variations"]} | models,
+                inputs={"events": events, "variations": inputs["variations"]} | spectators | models,
                 modules=tuple(options.modules()),
                 threads=2,
                 effort=options.effort,
@@ -74,11 +78,14 @@ def plan(study: Classification, seed: int, used: UsedSteps) -> list[Step]:
         {"name": name, "method": options.method, "cut": study.cut if options.cut is None else options.cut}
         for name, options in study.classifiers.items()
     ]
+    uniform = {
+        name: [o.uniform_names, o.uniform_for] for name, o in study.classifiers.items() if o.uniform_in
+    }
     evaluate = Step(
         rule="evaluate",
         function="mvaflow.studies.classification.evaluate:evaluate",
         label="evaluation",
-        options=_evaluation_options(study) | {"classifiers": classifiers},
+        options=_evaluation_options(study) | {"classifiers": classifiers, "uniform": uniform},
         inputs=inputs,
         publish={name: name for name in ("summary.json", "cuts.json", "curves.json", "scores.parquet")},
         effort=1.0 + len(classifiers),
@@ -87,6 +94,24 @@ def plan(study: Classification, seed: int, used: UsedSteps) -> list[Step]:
     if data and not study.class_names:
         data["compare_data"] = comparison_step(study, inputs | data, study.background_uncertainty)
     return [*inputs.values(), evaluate, *data.values()]
+
+
+def _spectators_for(
+    study: Classification, options: ClassifierOptions, steps: dict[str, Step]
+) -> dict[str, Step]:
+    """Only the steps of a classifier that is uniform in a spectator depend on the spectators."""
+    is_needed = study.spectators and set(options.uniform_in) - set(study.features)
+    return {"spectators": steps["spectators"]} if is_needed else {}
+
+
+def _made_uniform(step: Step, spectators: dict[str, Step]) -> Step:
+    return replace(
+        step,
+        inputs={**step.inputs, **spectators},
+        modules=(*step.modules, UNIFORM),
+        threads=max(step.threads, 5),
+        effort=10 * step.effort,
+    )
 
 
 def _evaluation_options(study: Classification) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.events.sample import Events, VariedEvents
+from mvaflow.events.scoring_spectators import as_seen_with
 from mvaflow.learning.held_out import HeldOut
 from mvaflow.models.base import BLOCK
 from mvaflow.models.storage import load_model
@@ -26,7 +27,8 @@ from mvaflow.studies.shared.training.points import held_out_scores
 
 def score_variations(job: Job) -> None:
     stored = load_study_events(job.inputs)
-    events = stored.events
+    first = load_model(job.inputs["train/0"] / "model", job.options["trust"])
+    events = as_seen_with(stored.events, first.features)
     moved = [(i, varied) for i, varied in enumerate(events.variations.values()) if varied.moves_events]
     for number, fold in enumerate(stored.folds if moved else []):
         for is_test, models, nominal in _scorers(job, number):

@@ -99,6 +99,19 @@ class SystematicUncertainty(ShiftSizes):
     sources: dict[str, ShiftSizes]
 
 
+@dataclass(frozen=True)
+class Uniformity:
+    """How flat a class's efficiency is in the spectators of `uniform_in`."""
+
+    spectators: list[str]
+    of: str
+    """The class."""
+    non_uniformity: Measurement
+    """The efficiency's relative standard deviation between bins, averaged over the cuts below."""
+    by_efficiency: dict[str, Measurement]
+    """The same at each cut, by the share of the class that it keeps."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ClassifierSummary(AtCut):
     """A classifier, with the figures at its headline cut."""
@@ -113,6 +126,7 @@ class ClassifierSummary(AtCut):
     """By feature, the fall in AUC when it is shuffled."""
     info: Mapping[str, Any]
     """Whatever the method tells about the first fold's training."""
+    uniformity: Omitted[Uniformity] = None
     variations: Omitted[dict[str, Shifts]] = None
     systematic_uncertainty: Omitted[SystematicUncertainty] = None
     categories: Omitted[dict[str, "ClassifierSummary"]] = None

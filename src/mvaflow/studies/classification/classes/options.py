@@ -73,6 +73,8 @@ class WithClasses(WithData):
         for name, options in getattr(self, "classifiers", {}).items():
             if options.cut is not None:
                 given[f"classifiers.{name}.cut"] = _OF_TWO_CLASSES["cut"]
+            if options.uniform_in:
+                given[f"classifiers.{name}.uniform_in"] = "Train that class as a signal against the others"
             if options.knows_densities:
                 given[f"classifiers.{name}"] = f"The method {options.method} takes the densities of those two"
         for key, why in given.items():

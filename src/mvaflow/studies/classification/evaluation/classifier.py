@@ -21,6 +21,7 @@ from mvaflow.studies.classification.evaluation.cuts import (
 from mvaflow.studies.classification.evaluation.features import Assessment
 from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored
 from mvaflow.studies.classification.evaluation.systematics import Systematics
+from mvaflow.studies.classification.evaluation.uniformity import measure_uniformity
 from mvaflow.studies.classification.evaluation.untested import Untested
 from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, FoldCuts
 from mvaflow.studies.shared.training.outcome import TrainingOutcome
@@ -84,7 +85,8 @@ def evaluate_classifier(
     in_use = points[cut].cut if isinstance(cut, str) else chosen.default if cut is None else cut
     assert in_use is not None, "A classifier must have a default cut."
     area = selections.untested.added_to(curves.thin(measure_auc(test.is_signal, scores, test.sampling)))
-    category = study.place.category
+    category, goal = study.place.category, study.job.options["uniform"].get(name)
+    uniformity, profiles = measure_uniformity(test, scores, *goal) if goal else (None, None)
     summary = ClassifierSummary(
         **vars(selections.measure(in_use, expected)),
         method=method,
@@ -98,6 +100,7 @@ def evaluate_classifier(
         },
         overtraining=compare_with_training(selections.parts),
         importance=assessment.importance,
+        uniformity=uniformity,
         info=outcome.info["by_category"][category] if category else outcome.info,
     )
     summary, boundary = selections.with_variations(summary, in_use), assessment.boundary
@@ -114,6 +117,7 @@ def evaluate_classifier(
         else None,
         boundary=boundary and replace(boundary, scores=chosen.scales[0](boundary.scores)),
         trade_off=declared.trade_off(table) if summary.variations else None,
+        uniformity=profiles,
     )
     n_folds = len(study.folds)
     cuts = FoldCuts([in_use] * n_folds, {point: [choice.cut] * n_folds for point, choice in points.items()})

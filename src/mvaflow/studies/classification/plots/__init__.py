@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 from mvaflow.report.plots.style import Plot
 from mvaflow.studies.classification.curves import Curves
-from mvaflow.studies.classification.plots import classifiers, features, parts, performance, systematics
+from mvaflow.studies.classification.plots import (
+    classifiers,
+    features,
+    parts,
+    performance,
+    systematics,
+    uniformity,
+)
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.shared.data.plots import data_figures
 
@@ -15,5 +22,5 @@ def figures(results: Results) -> Iterator[Plot]:
 
 
 def simulation_figures(results: Results, curves: Curves) -> Iterator[Plot]:
-    for module in (parts, performance, systematics, classifiers, features):
+    for module in (parts, performance, systematics, classifiers, uniformity, features):
         yield from module.figures(results, curves)

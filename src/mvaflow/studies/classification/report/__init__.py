@@ -8,6 +8,7 @@ from mvaflow.studies.classification.report import tables, verdict
 from mvaflow.studies.classification.report.categories import categories_part
 from mvaflow.studies.classification.report.method_details import method_attention, method_blocks
 from mvaflow.studies.classification.report.systematics import systematics_attention, systematics_part
+from mvaflow.studies.classification.report.uniformity import uniformity_part
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.shared.data.report import data_attention, data_parts
 from mvaflow.studies.shared.events.report import event_attention, event_parts
@@ -68,6 +69,7 @@ def figure_parts(results: Results) -> Iterator[Part]:
         yield tables.scan_part(summary.scan, summary.n_folds)
     if results.options.variations:
         yield systematics_part(summary)
+    yield from uniformity_part(summary)
     if (table := tables.sculpting_table(summary)).rows:
         yield Part("Spectators", [table, Figures(["sculpting*"])])
     yield Part("Features", [Figures(["features*", "correlations", "importance", "boundaries*"])])

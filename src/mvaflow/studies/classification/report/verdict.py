@@ -8,6 +8,7 @@ from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.records import CombinedSignificance, QuotedSignificance, ShapeChange
 from mvaflow.report.rounding import format_measurement
+from mvaflow.studies.classification.report.uniformity import uniformity_attention
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, Summary, TrainingAgainstTest
 
@@ -96,6 +97,7 @@ def attention(results: Results) -> Iterator[str]:
     summary = results.summary
     classifiers = _in_each_category(summary, summary.classifiers)
     yield from _sculpted(selections(classifiers))
+    yield from uniformity_attention(classifiers)
     yield from _emptied(selections(_in_each_category(summary, summary.ranked)))
     overtrained = [
         f"{name} (AUC {test.train_auc:.3f} in training, {test.test_auc:.3f} in the test)"
@@ -142,9 +144,10 @@ def _sculpted(selections: Mapping[str, AtCut]) -> Iterator[str]:
         low, high = (f"{100 * end:.3g}%" for end in (worst.lowest_efficiency, worst.highest_efficiency))
         yield (
             f"Sculpting of {spectator} by the cut of {listed(list(by_cut))}. For {name}, the background's "
-            f"efficiency runs from {low} to {high} along it. So the quoted b and significance do not hold in "
-            f"a window of {spectator}, and the cut can fake a peak. If you fit {spectator} or use its "
-            "sidebands, remove the features that follow it."
+            f"efficiency runs from {low} to {high} along it. So the quoted b and significance do not hold "
+            f"in a window of {spectator}, and the cut can fake a peak. If you fit {spectator} or use its "
+            f"sidebands, give the classifier 'uniform_in: [{spectator}]', or remove the features that "
+            "follow it."
         )
 
 

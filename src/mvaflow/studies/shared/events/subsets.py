@@ -131,6 +131,7 @@ class Subset:
             weight=None if varied.weight is None and stays.all() else weight[rows] * stays,
             columns={name: values[rows] for name, values in varied.columns.items()},
             incoming=self._incoming(varied),
+            spectators={name: values[rows] for name, values in varied.spectators.items()},
         )
 
     def _incoming(self, varied: VariedEvents) -> Incoming | None:

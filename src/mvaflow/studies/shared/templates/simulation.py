@@ -10,11 +10,12 @@ from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY
 from mvaflow.events.categorical import require_numbers
 from mvaflow.events.columns import Column, join_files
-from mvaflow.events.sample import Fold, VariedEvents
+from mvaflow.events.sample import Events, Fold, VariedEvents
+from mvaflow.events.scoring_spectators import as_seen_with
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.models.base import Model, predict
+from mvaflow.models.base import predict
 from mvaflow.models.parameter import at_value
-from mvaflow.models.storage import load_model
+from mvaflow.models.storage import StoredModel, load_model
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.events.varied_rows import VariedRows
@@ -102,17 +103,25 @@ class Simulation:
         return self._described(rows, fold, value, scores)
 
     def scores(self, x: FloatArray, fold: int, value: float | None) -> dict[str, FloatArray]:
-        """From this fold's model of each classifier that the fit uses."""
-        return {
-            name: predict(at_value(models[fold], value), x, None, self._job.threads)
-            for name, models in self._models.items()
-        }
+        """From this fold's model of each classifier that the fit uses. `x` has the columns of `_seen`."""
+        scores = {}
+        for name, folds in self._models.items():
+            own = folds[fold].features[: -1 if self.events.parameter else None]
+            inputs = x if own == self._seen.features else x[:, list(map(self._seen.features.index, own))]
+            scores[name] = predict(at_value(folds[fold].model, value), inputs, None, self._job.threads)
+        return scores
 
     @cached_property
-    def _models(self) -> dict[str, list[Model]]:
+    def _seen(self) -> Events:
+        """With the spectators that any of the classifiers needs among the features."""
+        inputs = dict.fromkeys(name for folds in self._models.values() for name in folds[0].features)
+        return as_seen_with(self.events, list(inputs))
+
+    @cached_property
+    def _models(self) -> dict[str, list[StoredModel]]:
         inputs, trust, folds = self._job.inputs, self._job.options["trust"], range(len(self.folds))
         return {
-            name: [load_model(inputs[f"train/{name}/{fold}"] / "model", trust).model for fold in folds]
+            name: [load_model(inputs[f"train/{name}/{fold}"] / "model", trust) for fold in folds]
             for name in self.classifiers
         }
 
@@ -122,13 +131,13 @@ class Simulation:
         """A row that stays as it was keeps its score."""
         if not self.classifiers:
             return {}
-        before = self.events.x[self.folds[fold].test]
+        before = self._seen.x[self.folds[fold].test]
         if (fold, value) not in self._nominal_scores:
             self._nominal_scores[fold, value] = self.scores(before, fold, value)
         nominal = self._nominal_scores[fold, value]
         if not varied.moves_events:
             return nominal
-        x = np.column_stack([rows.column(name) for name in self.events.features])
+        x = np.column_stack([rows.column(name) for name in self._seen.features])
         after, is_new = x[: len(before)], np.ones(len(x), bool)
         is_new[: len(before)] = ((after != before) & ~(np.isnan(after) & np.isnan(before))).any(axis=1)
         scores = {name: np.resize(score, len(x)) for name, score in nominal.items()}

@@ -1,6 +1,7 @@
 """What any step that trains on one fold begins and ends with."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,18 @@ from mvaflow.models.storage import StoredModel, load_model, save_model
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.training.outputs import save_test_outputs
 from mvaflow.studies.shared.training.points import parameterised, with_points_as_outputs
+from mvaflow.studies.shared.training.spectators import (
+    model_events,
+    uniform_spectators,
+    with_spectators_as_inputs,
+)
 
 
 def fold_training_set(job: Job) -> TrainingSet:
     """The events are mapped for this alone, so their pages do not count towards the training's memory."""
-    folder = job.inputs["events"]
-    return training_set(load_events(folder), load_folds(folder)[job.options["fold"]])
+    fold = load_folds(job.inputs["events"])[job.options["fold"]]
+    spectators = {name: values[fold.train] for name, values in uniform_spectators(job).items()}
+    return replace(training_set(model_events(job), fold), spectators=spectators)
 
 
 def save_fold(job: Job, outputs: Mapping[str, Model], **described: Any) -> None:
@@ -53,6 +60,8 @@ def save_fold(job: Job, outputs: Mapping[str, Model], **described: Any) -> None:
         },
         **described,
     )
+    if (seen := model_events(job)).features != events.features:
+        stored, events = with_spectators_as_inputs(stored, job), seen
     save_model(job.output / "model", parameterised(stored, events.parameter) if events.parameter else stored)
     if events.parameter:
         stored = with_points_as_outputs(stored, events.parameter)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mvaflow.metrics.measurement import Measurement
+from mvaflow.metrics.records import UniformTraining
 from mvaflow.records import as_record
 
 Info = Mapping[str, Any]
@@ -72,6 +73,7 @@ class Learnt:
     members: list[Member] | None = None
     tree: TreeNode | None = None
     search: Search | None = None
+    uniformity: UniformTraining | None = None
     by_class: "dict[str, Learnt] | None" = None
     """Of a model with a part for each class."""
 

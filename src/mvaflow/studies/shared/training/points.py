@@ -21,7 +21,8 @@ def parameterised(stored: StoredModel, parameter: Parameter) -> StoredModel:
         model=Parameterised(stored.model, *covered(points)),
         features=(*stored.features, parameter.name),
         inputs={**stored.inputs, "points": points},
-        known=stored.known and replace(stored.known, n_features=len(stored.features)),
+        known=stored.known
+        and replace(stored.known, n_features=stored.known.n_features or len(stored.features)),
     )
 
 

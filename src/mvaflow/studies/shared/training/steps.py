@@ -7,17 +7,19 @@ The artifact holds model/, info.json, and the scores of the fold's rows in their
 
 import shutil
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from mvaflow.config.classifiers import classifier_options
-from mvaflow.config.learning import MethodOptions
+from mvaflow.config.learning import UNIFORM, MethodOptions
 from mvaflow.events.sample import TrainingSet
 from mvaflow.events.storage import load_events, load_folds
 from mvaflow.jsonfiles import read_json, write_json
 from mvaflow.learning.categories import hold_out_categories, train_categories
 from mvaflow.learning.classification import classification_task
+from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.held_out import HeldOut
 from mvaflow.learning.training import Task, train, train_held_out
 from mvaflow.models.base import predict
@@ -28,6 +30,7 @@ from mvaflow.studies.shared.training.folds import fold_training_set, save_fold
 from mvaflow.studies.shared.training.held_out import HELD_OUT, save_held_out
 from mvaflow.studies.shared.training.outcome import TrainingOutcome
 from mvaflow.studies.shared.training.points import at_each_point, held_out_scores
+from mvaflow.studies.shared.training.spectators import model_events
 
 _OUT_OF_FOLD = "out_of_fold.npy"
 
@@ -38,10 +41,16 @@ def train_classifier(job: Job) -> None:
 
 
 def train_fold(job: Job, options: MethodOptions, task: Task) -> None:
-    fitted = train_categories(
-        fold_training_set(job), options, lambda data: train(data, options, job.seed, job.threads, task)
-    )
-    events, fold = load_events(job.inputs["events"]), load_folds(job.inputs["events"])[job.options["fold"]]
+    parameter = load_events(job.inputs["events"]).parameter
+
+    def trained(data: TrainingSet) -> Fitted:
+        if not getattr(options, "uniform_in", None):
+            return train(data, options, job.seed, job.threads, task)
+        points = list(parameter.points.values()) if parameter else []
+        return import_module(UNIFORM).train_uniform(data, options, job.seed, job.threads, points)
+
+    fitted = train_categories(fold_training_set(job), options, trained)
+    events, fold = model_events(job), load_folds(job.inputs["events"])[job.options["fold"]]
     save_fold(
         job,
         {**(named_columns(fitted.model, events.classes) or {task.output: fitted.model}), **fitted.companions},
@@ -74,7 +83,7 @@ def score_out_of_fold(job: Job) -> None:
 
     def held_out_of(data: TrainingSet, info: Mapping[str, Any]) -> HeldOut:
         # Other options than the search chose would put the scores on another scale than the model's.
-        chosen = options.choose(info["search"]["best"]) if options.search else options
+        chosen = options.as_searched(info)
         return train_held_out(data, chosen, job.seed, job.threads, classification_task(data.classes))
 
     data = fold_training_set(job)
@@ -85,6 +94,6 @@ def score_out_of_fold(job: Job) -> None:
 
 
 def _save_out_of_fold(job: Job, held_out: HeldOut) -> None:
-    events, fold = load_events(job.inputs["events"]), load_folds(job.inputs["events"])[job.options["fold"]]
+    events, fold = model_events(job), load_folds(job.inputs["events"])[job.options["fold"]]
     x = events.x.take(fold.train, axis=0)
     np.save(job.output / _OUT_OF_FOLD, held_out_scores(held_out, events, x, held_out.number, job.threads))

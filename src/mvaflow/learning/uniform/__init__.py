@@ -1,0 +1,1 @@
+"""Classifiers whose efficiency for one class is flat in one or two spectators."""
