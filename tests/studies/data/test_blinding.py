@@ -12,7 +12,12 @@ from tests.studies.data.searches import events, search
 REGIONS = {"signal": "nb == 0", "control": "nb > 0"}
 FITS = {
     "score": {"study": "s", "variable": "fisher", "regions": REGIONS},
-    "peak": {"study": "s", "variable": "mass", "regions": REGIONS, "bins": [20, 40, 55, 65, 90, 300]},
+    "peak": {
+        "study": "s",
+        "variable": "mass",
+        "regions": REGIONS,
+        "bins": [20, 40, 55, 65, 90, 300, 9e3, 1e4],
+    },
 }
 
 
@@ -35,6 +40,7 @@ def read(folder, name):
 def add_to_data(folder, **values):
     more = events(np.random.default_rng(5), 30, is_signal=True)
     more = more.assign(**{name: value + 0.01 * more[name] for name, value in values.items()})
+    more["event"] += pd.read_csv(folder / "data.csv").event.max() + 1
     more.to_csv(folder / "data.csv", mode="a", header=False, index=False)
 
 
@@ -44,6 +50,7 @@ def test_an_excess_in_signal_rich_bins_changes_nothing_until_it_is_unblinded(tmp
     before = published(tmp_path)
     add_to_data(tmp_path, x=3.5, y=2, mass=150)  # Only the classifier finds these, and only the fit the next.
     add_to_data(tmp_path, x=-1, y=-1, mass=60)
+    add_to_data(tmp_path, x=3.4, y=2, mass=9500)  # No simulated event is in this bin.
     run_config(blind)
     assert published(tmp_path) == before
 
@@ -53,7 +60,8 @@ def test_an_excess_in_signal_rich_bins_changes_nothing_until_it_is_unblinded(tmp
     observed = {each["name"]: each["data"] for each in read(tmp_path, "peak/workspace.json")["observations"]}
     assert observed["control"] == np.histogram(data.mass[data.nb > 0], FITS["peak"]["bins"])[0].tolist()
     _, background = read(tmp_path, "peak/workspace.json")["channels"][0]["samples"]
-    assert observed["signal"] == background["data"]
+    assert observed["signal"][:5] == background["data"][:5]
+    assert observed["signal"][-1] == 0
 
     blind["classification"]["s"]["unblind"] = True
     run_config(blind)

@@ -88,7 +88,6 @@ def study(tmp_path_factory):
             "some": apply | {"selection": "abs(Jet_eta) >= 2", "format": "parquet"},
             "one": apply | {"selection": "Jet_pt > 40", "best": {"highest": "tag"}},
         },
-        "template_fits": {"fit": {"study": "jets", "variable": "tag"}},
     }
     run(folder, config)
     return folder, events, real

@@ -309,7 +309,25 @@ def test_copies_of_a_collision_do_not_lessen_its_error(tmp_path):
     results = run(tmp_path, {"fit": {"variable": "m", "bins": EDGES}}, {"tt": twice}, event_id="event")
     errors = samples(results / "fit")["tt"][1]["staterror_all", "staterror"]
     assert errors == pytest.approx(np.sqrt(histogram(FILES["tt"].m, FILES["tt"].w ** 2)))
-    assert read_json(results / "fit/templates.json")["points"][0]["spread"] > 1.2
+
+
+@pytest.mark.parametrize(
+    ("name", "whose", "study"),
+    [("s", "signal", {}), ("data", "data", {}), ("tt", "background", {"data": None})],
+)
+def test_a_fit_of_several_rows_for_each_collision_is_refused(tmp_path, name, whose, study):
+    second = FILES[name][::4].assign(a=lambda rows: -rows.a, b=lambda rows: -rows.b)
+    fits, files = {"fit": {"variable": "m", "bins": EDGES}}, {name: pd.concat([FILES[name], second])}
+    with pytest.raises(InputError, match=f"collisions of the {whose} have several rows.*'best'"):
+        run(tmp_path, fits, files, event_id="event", **study)
+    run(tmp_path, fits, files, event_id="event", best={"highest": "a"}, **study)
+
+
+def test_counter_events_and_numbers_that_recur_in_another_sample_are_single_collisions(tmp_path):
+    counter = FILES["s"].assign(a=FILES["s"].a + 0.01, w=-0.5 * FILES["s"].w)
+    files = {"s": pd.concat([FILES["s"], counter]), "z": FILES["z"].assign(event=FILES["tt"].event)}
+    results = run(tmp_path, {"fit": {"variable": "m", "bins": EDGES}}, files, event_id="event", data=None)
+    assert samples(results / "fit")["s"][0] == pytest.approx(histogram(FILES["s"].m, FILES["s"].w / 8))
 
 
 @pytest.mark.parametrize("variable", ["f", "m"])

@@ -146,8 +146,8 @@ def _comments(point: Point, names: _Names) -> Iterator[str]:
     yield "# Written by mvaflow. The same model is in workspace.json."
     if not all(channel.is_observed for channel in point.channels.values()):
         yield f"# Where the data are blind or absent, {_DATA} is the expected background."
-    for own in vars(names).values():
-        yield from (f"# {plain} is {json.dumps(name)}" for name, plain in own.items() if plain != name)
+    pairs = dict.fromkeys(pair for own in vars(names).values() for pair in own.items())
+    yield from (f"# {plain} is {json.dumps(name)}" for name, plain in pairs if plain != name)
 
 
 def _process_numbers(is_signal: dict[str, bool]) -> dict[str, int]:

@@ -21,6 +21,7 @@ from mvaflow.studies.shared.templates.options import WHOLE_SELECTION
 from mvaflow.studies.shared.templates.simulation import NOMINAL, Simulation
 from mvaflow.studies.template_fits.combine import write_combine_files
 from mvaflow.studies.template_fits.effects import effect, rate_effect
+from mvaflow.studies.template_fits.independence import require_single_rows
 from mvaflow.studies.template_fits.names import Namespace
 from mvaflow.studies.template_fits.observed import observed_counts
 from mvaflow.studies.template_fits.repairs import repaired
@@ -102,11 +103,10 @@ def _sources(simulation: Simulation) -> Iterator[tuple[str, _Source]]:
 
 def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) -> Point:
     nominal = _place(simulation, binning, NOMINAL)
-    observed = (
-        observed_counts(job, binning, simulation.values.index(binning.value))
-        if "data" in job.inputs
-        else None
-    )
+    observed, collisions = None, np.arange(0)
+    if "data" in job.inputs:
+        observed, collisions = observed_counts(job, binning, simulation.values.index(binning.value))
+    _require_independent_counts(model, nominal, collisions)
     channels = [_channel(model, binning, index, nominal, observed) for index in range(len(binning.channels))]
     for name, source in model.sources.items():
         sides = [
@@ -121,7 +121,7 @@ def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) ->
                 if found := effect(template.counts, up, down):
                     template.effects[name] = found
     folder = "" if binning.value is None else f"points/{point_label(binning.value)}"
-    return Point(binning.value, folder, _named(_with_events(channels, nominal)), _spread(nominal))
+    return Point(binning.value, folder, _named(_with_events(channels, nominal)))
 
 
 def _place(simulation: Simulation, binning: Binning, varied: VariedEvents) -> _Placed:
@@ -192,8 +192,11 @@ def _named(channels: Iterable[Channel]) -> dict[str, Channel]:
     return {names.add(name(channel)): channel for channel in channels}
 
 
-def _spread(nominal: _Placed) -> float:
-    """√(⟨k²⟩/⟨k⟩), for collisions with k rows in the fit."""
-    inside = nominal.bin != NO_BIN
-    _, collision, k = np.unique(nominal.collision[inside], return_inverse=True, return_counts=True)
-    return float(np.sqrt(np.average(k[collision], weights=abs(nominal.weight[inside]))))
+def _require_independent_counts(model: _Model, nominal: _Placed, data: IntArray) -> None:
+    """The `data`, given by their collisions, speak for the background, whose simulation may reuse events."""
+    require_single_rows("the data", data, np.ones(len(data)))
+    # Samples number their events independently.
+    collision = nominal.collision.astype(np.int64) * len(model.processes) + nominal.sample
+    for whose, is_signal in [("the signal", True)] + [("the background", False)] * (not len(data)):
+        rows = (nominal.bin != NO_BIN) & (model.is_signal[nominal.sample] == is_signal)
+        require_single_rows(whose, collision[rows], nominal.weight[rows])

@@ -2,17 +2,24 @@
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.jsonfiles import read_json
 from mvaflow.pipeline.job import Job
+from mvaflow.studies.shared.data.comparison import VISIBLE
 from mvaflow.studies.shared.data.rows import data_rows
+from mvaflow.studies.shared.data.stored import load_data
 from mvaflow.studies.shared.templates.bins import NO_BIN, Binning
 
 
-def observed_counts(job: Job, binning: Binning, point: int) -> FloatArray:
-    """NaN in a bin that holds blind events. An event takes the edges of the fold that scores it."""
+def observed_counts(job: Job, binning: Binning, point: int) -> tuple[FloatArray, IntArray]:
+    """The counts, which are NaN in a blind bin, and the collision of each row that is in a bin.
+
+    An event takes the edges of the fold that scores it.
+    """
     _, bins = binning.assign(data_rows(job.inputs, binning.selection.columns, binning.value))
-    counts = np.bincount(bins[bins != NO_BIN], minlength=len(binning.signal)).astype(float)
+    inside, group = np.flatnonzero(bins != NO_BIN), load_data(job.inputs["data"]).group
     if (fit := job.options["blind_as"]) is None:
-        return counts
-    return np.where(read_json(job.inputs["compare_data"] / "visible.json")[fit][point], counts, np.nan)
+        counts = np.bincount(bins[inside], minlength=len(binning.signal))
+    else:
+        counts = read_json(job.inputs["compare_data"] / VISIBLE)[fit][point]
+    return np.array(counts, float), inside if group is None else group[inside]

@@ -78,6 +78,7 @@ def _stacks(
 ) -> Iterator[Plot]:
     names, variable = list(yields)[:_MOST_CHANNELS], results.label(results.options.variable or "")
     layers = _layers(details)
+    data = details.data or {title: c.observed for title, c in channels.items() if c.observed is not None}
     if len(yields) > len(names):
         caption += f" The first {len(names)} of {len(yields)} channels are shown."
     for page, first in enumerate(range(0, len(names), _CHANNELS_PER_FIGURE), 1):
@@ -93,7 +94,7 @@ def _stacks(
                         for layer, samples in layers.items()
                     },
                     own.error,
-                    data=None if details.data is None else details.data[title],
+                    data=data.get(title),
                 )
             )
         figure = stacked_figure(stacks, labels, titles if len(yields) > 1 else ())

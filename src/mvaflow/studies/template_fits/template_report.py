@@ -13,7 +13,6 @@ from mvaflow.wording import listed
 _FEW_EVENTS = 10
 """Below this effective number of background events, a Gaussian no longer describes a bin's error."""
 _NOTABLE_SHARE = 0.01
-_NOTABLE_SPREAD = 1.03
 
 
 def stored_templates(results: StudyResults) -> Templates | None:
@@ -72,12 +71,6 @@ def template_attention(results: StudyResults) -> list[str]:
                 f"{shares[name]:.0%} of the {side} in {name} is not fitted: it is beyond the edges, or the "
                 "variable has no value."
             )
-    if (spread := max(point.spread for point in templates.points)) > _NOTABLE_SPREAD:
-        notes.append(
-            "Collisions have several rows in the fit, which counts each row as an independent event. The "
-            f"data's statistical errors may be too small by a factor of {spread:.2f}. Keep one row for each "
-            "collision."
-        )
     if not templates.simulation_statistics:
         notes.append("The likelihood leaves out the statistical errors of the simulation.")
     return notes
@@ -112,7 +105,9 @@ def _origin(templates: Templates) -> str:
     )
     text += f" {place} in workspace.json, and for Combine in datacard.txt and templates.root."
     return text + (
-        "" if templates.has_data else " In these files the expected background stands in for the data."
+        ""
+        if templates.has_data
+        else " In these files the expected background stands in for blind or absent data."
     )
 
 

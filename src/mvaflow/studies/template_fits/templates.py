@@ -104,8 +104,6 @@ class Point:
     folder: str
     """Where its workspace.json, templates.root and datacard.txt are, within the fit's folder."""
     channels: dict[str, Channel]
-    spread: float
-    """By how much collisions with several rows in the fit widen the data's fluctuations. 1 if none has."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Compares a study's data with its simulation, and decides what stays blind.
 
-The artifact holds data.json, and visible.json: for each fit and value, the bins that hold no blind event.
+The artifact holds data.json, and visible.json: for each fit and value, the counts that it may publish.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.distributions import bin_edges, bin_numbers, bins_for
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.data.blinding import Blinding, Fit
-from mvaflow.studies.shared.data.comparison import FILE, Blind, Compared, DataComparison, Region
+from mvaflow.studies.shared.data.comparison import FILE, VISIBLE, Blind, Compared, DataComparison, Region
 from mvaflow.studies.shared.data.rows import data_rows
 from mvaflow.studies.shared.data.stored import load_data
 from mvaflow.studies.shared.data.tally import Tally
@@ -196,10 +196,9 @@ def compare_data(job: Job) -> None:
     )
     write_json(job.output / FILE, comparison)
     visible = {
-        name: list(_visible_bins(study, fit, (nominal, blind), (data, blind_data)))
-        for name, fit in study.fits.items()
+        name: list(_visible_counts(study, fit, blind, data, blind_data)) for name, fit in study.fits.items()
     }
-    write_json(job.output / "visible.json", visible)
+    write_json(job.output / VISIBLE, visible)
 
 
 def _left_out(simulated: SimulatedRows, blind: BoolArray, above: float) -> Blind:
@@ -243,11 +242,19 @@ def _region(
     )
 
 
-def _visible_bins(study: _Study, fit: Fit, *samples: tuple[Sequence[Rows], BoolArray]) -> Iterator[BoolArray]:
-    """A bin with a blind event stays hidden as a whole, or the plots' counts could be subtracted from it."""
-    for point, binning in enumerate(fit.binnings):
-        visible = ~study.blinding.rich_bins(binning) if study.blinding else np.ones(len(binning.signal), bool)
-        for events, blind in samples:
-            _, bins = binning.assign(events[point])
-            visible[bins[blind & (bins != NO_BIN)]] = False
-        yield visible
+def _visible_counts(
+    study: _Study, fit: Fit, blind: BoolArray, data: Sequence[Rows], blind_data: BoolArray
+) -> Iterator[FloatArray]:
+    """NaN in a bin whose template holds a blind event, since the data that are left would not match it.
+
+    Blind data are in no count, and have no say in which bins are hidden: that too would give them away.
+    """
+    for binning, simulated, real in zip(fit.binnings, study.nominal, data, strict=True):
+        _, bins = binning.assign(real)
+        counts = np.bincount(bins[~blind_data & (bins != NO_BIN)], minlength=len(binning.signal)).astype(
+            float
+        )
+        if study.blinding:
+            _, bins = binning.assign(simulated.rows)
+            counts[bins[blind & (bins != NO_BIN)]] = counts[study.blinding.rich_bins(binning)] = np.nan
+        yield counts

@@ -7,6 +7,7 @@ from mvaflow.metrics.stacks import Stack
 from mvaflow.studies.shared.data.stored import DataSample
 
 FILE = "data.json"
+VISIBLE = "visible.json"
 
 
 @dataclass(frozen=True)
