@@ -75,6 +75,8 @@ PROMISED = {
     "transforms.Project": "matrix",
     "transforms.Standardise": "centre scale",
     "sweights.SWeight": "parts coefficients yields",
+    "uniform.Detrended": "grid moved shift factor fixed",
+    "uniform.Flattened": "model scores even grid quantiles overall",
 }
 
 
