@@ -60,6 +60,8 @@ def covariance_root(
 
 
 def _on_corner(likelihood: Likelihood, theta: FloatArray) -> bool:
+    if likelihood.counts.all():
+        return False
     empty = (likelihood.counts == 0) & (np.abs(likelihood.expected(theta)) < _EMPTY)
     return bool(empty.any() and np.abs(likelihood.jacobian(theta)[empty]).max() > _EMPTY)
 

@@ -45,13 +45,15 @@ class Scratch(NamedTuple):
     diagonal: FloatArray
     step: FloatArray
     trial: FloatArray
+    ahead: FloatArray
+    """The parameters during steps that may go uphill."""
     pinned: BoolArray
 
 
 def new_scratch(layout: Layout) -> Scratch:
     (n_bins, width), p = layout.parameter_at.shape, len(layout.column)
     cells, terms = len(layout.nominal), len(layout.term_parameter)
-    shapes = n_bins, cells, cells, *[terms] * 3, (n_bins, width), *[n_bins] * 3, p, (p, width), p, p, p
+    shapes = n_bins, cells, cells, *[terms] * 3, (n_bins, width), *[n_bins] * 3, p, (p, width), *[p] * 4
     return Scratch._make([*map(np.zeros, shapes), np.zeros(p, bool)])
 
 
@@ -88,6 +90,13 @@ def _rounded_size(alpha: float) -> tuple[float, float, float]:
     )
 
 
+@kernel(_nrt=False, forceinline=True)
+def _shape(m: Layout, term: int, n_bins: int) -> tuple[FloatArray, FloatArray]:
+    """The term's `odd` and `even`. A loop over slices from 0 needs no check for negative indices."""
+    first = m.term_shape[term]
+    return m.odd[first : first + n_bins], m.even[first : first + n_bins]
+
+
 @kernel(_nrt=False)
 def expect(m: Layout, w: Scratch, theta: FloatArray) -> None:
     """Fills `expected`, `cells`, `multiplier`, `slope` and `bend`."""
@@ -97,7 +106,7 @@ def expect(m: Layout, w: Scratch, theta: FloatArray) -> None:
         start, end = m.first_cell[s], m.first_cell[s + 1]
         for c in range(start, end):
             w.cells[c] = m.nominal[c]
-        product = 1.0
+        product, cells = 1.0, w.cells[start:end]
         for t in range(m.first_term[s], m.first_term[s + 1]):
             value = theta[m.term_parameter[t]]
             f, first, second = 1.0, 0.0, 0.0
@@ -109,9 +118,9 @@ def expect(m: Layout, w: Scratch, theta: FloatArray) -> None:
             product *= f
             w.slope[t], w.bend[t] = first / f, second / f
             if m.term_shape[t] != NONE:
-                size, shift = _rounded_size(value)[0], m.term_shape[t] - start
-                for c in range(start, end):
-                    w.cells[c] += value * m.odd[c + shift] + size * m.even[c + shift]
+                size, (odd, even) = _rounded_size(value)[0], _shape(m, t, len(cells))
+                for i in range(len(cells)):
+                    cells[i] += value * odd[i] + size * even[i]
         for c in range(start, end):
             multiplier = product
             for k in range(m.cell_parameters.shape[1]):
@@ -131,14 +140,17 @@ def differentiate(m: Layout, w: Scratch, theta: FloatArray) -> None:
     for s in range(len(m.first_bin)):
         start, end = m.first_cell[s], m.first_cell[s + 1]
         to_bin = m.first_bin[s] - start
+        cells, multiplier = w.cells[start:end], w.multiplier[start:end]
         for t in range(m.first_term[s], m.first_term[s + 1]):
-            j, shift = m.term_parameter[t], m.term_shape[t] - start
-            column, size_slope = m.column[j], _rounded_size(theta[j])[1]
-            for c in range(start, end):
-                change = w.cells[c] * w.slope[t]
-                if m.term_shape[t] != NONE:
-                    change += w.multiplier[c] * (m.odd[c + shift] + size_slope * m.even[c + shift])
-                w.jacobian[c + to_bin, column] += change
+            j, slope = m.term_parameter[t], w.slope[t]
+            column = w.jacobian[start + to_bin :, m.column[j]]
+            if m.term_shape[t] == NONE:
+                for i in range(len(cells)):
+                    column[i] += cells[i] * slope
+                continue
+            size_slope, (odd, even) = _rounded_size(theta[j])[1], _shape(m, t, len(cells))
+            for i in range(len(cells)):
+                column[i] += cells[i] * slope + multiplier[i] * (odd[i] + size_slope * even[i])
         for c in range(start, end):
             for k in range(m.cell_parameters.shape[1]):
                 j = m.cell_parameters[c, k]
@@ -156,37 +168,32 @@ def add_second_derivatives(m: Layout, w: Scratch, theta: FloatArray) -> None:
     """Adds Σ pull · ∂²ν/∂θ² over the bins to `hessian`, after `expect`."""
     for s in range(len(m.first_bin)):
         start, end = m.first_cell[s], m.first_cell[s + 1]
-        to_bin, total = m.first_bin[s] - start, 0.0
-        for c in range(start, end):
-            pulled = w.pull[c + to_bin] * w.cells[c]
+        cells, multiplier, factors = w.cells[start:end], w.multiplier[start:end], m.cell_parameters[start:end]
+        pull, total = w.pull[m.first_bin[s] :], 0.0
+        for c in range(len(cells)):
+            pulled = pull[c] * cells[c]
             total += pulled
-            for k in range(m.cell_parameters.shape[1]):
-                i = m.cell_parameters[c, k]
+            for k in range(factors.shape[1]):
+                i = factors[c, k]
                 for other in range(k if i != NONE else 0):
-                    j = m.cell_parameters[c, other]
+                    j = factors[c, other]
                     _add(w.hessian, m.column, i, j, pulled / _off_zero(theta[i]) / _off_zero(theta[j]))
         for t in range(m.first_term[s], m.first_term[s + 1]):
-            j, shift = m.term_parameter[t], m.term_shape[t] - start
+            j, slope, has_shape = m.term_parameter[t], w.slope[t], m.term_shape[t] != NONE
             _, size_slope, size_bend = _rounded_size(theta[j])
-            shape_pull, shape_bend = 0.0, 0.0
-            for c in range(start, end):
-                pull, shape = w.pull[c + to_bin], 0.0
-                if m.term_shape[t] != NONE:
-                    shape = pull * w.multiplier[c] * (m.odd[c + shift] + size_slope * m.even[c + shift])
+            shape_pull, shape_bend, (odd, even) = 0.0, 0.0, _shape(m, t, len(cells))
+            for c in range(len(cells)):
+                shape = 0.0
+                if has_shape:
+                    shape = pull[c] * multiplier[c] * (odd[c] + size_slope * even[c])
                     shape_pull += shape
-                    shape_bend += pull * w.multiplier[c] * size_bend * m.even[c + shift]
-                for k in range(m.cell_parameters.shape[1]):
-                    i = m.cell_parameters[c, k]
+                    shape_bend += pull[c] * multiplier[c] * size_bend * even[c]
+                for k in range(factors.shape[1]):
+                    i = factors[c, k]
                     if i != NONE:
-                        _add(
-                            w.hessian,
-                            m.column,
-                            i,
-                            j,
-                            (pull * w.cells[c] * w.slope[t] + shape) / _off_zero(theta[i]),
-                        )
-            w.shape_pull[t] = shape_pull
-            column, slope = m.column[j], w.slope[t]
+                        mixed = (pull[c] * cells[c] * slope + shape) / _off_zero(theta[i])
+                        _add(w.hessian, m.column, i, j, mixed)
+            w.shape_pull[t], column = shape_pull, m.column[j]
             w.hessian[j, column] += w.bend[t] * total + 2 * slope * shape_pull + shape_bend
             for u in range(m.first_term[s], t):
                 mixed = w.slope[u] * (slope * total + shape_pull) + slope * w.shape_pull[u]

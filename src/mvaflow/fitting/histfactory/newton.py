@@ -20,6 +20,7 @@ _LOOSE_TOLERANCE = 1e-5
 _NEAR = 4.0
 # A pivot that has fallen to this share of its diagonal element belongs to a parameter that others can mimic.
 _DEPENDENT = 1e-13
+_LEAPS = 25
 
 
 @kernel(_nrt=False)
@@ -184,6 +185,31 @@ def _descend(
 
 
 @kernel(_nrt=False)
+def _leap(
+    m: Layout, w: Scratch, theta: FloatArray, observed: FloatArray, held: BoolArray, bounds: FloatArray
+) -> None:
+    """Takes whole steps, uphill too, and moves `theta` to the lowest point among them.
+
+    Very large counts make a narrow, bent valley, along which a line search creeps. A whole step ends high on
+    its wall, and the next one comes down much further along.
+    """
+    for j in range(len(theta)):
+        w.ahead[j] = theta[j]
+    lowest = deviance(m, w, w.ahead, observed, SHARP)
+    for _ in range(_LEAPS):
+        find_gradient(m, w, w.ahead, observed)
+        if not _find_step(m, w, w.ahead, observed, held, bounds, False) > _TOLERANCE:
+            break
+        for j in range(len(theta)):
+            w.ahead[j] = min(max(w.ahead[j] + w.step[j], bounds[0, j]), bounds[1, j])
+        chi2 = deviance(m, w, w.ahead, observed, SHARP)
+        if chi2 < lowest:
+            lowest = chi2
+            for j in range(len(theta)):
+                theta[j] = w.ahead[j]
+
+
+@kernel(_nrt=False)
 def descend_each(
     m: Layout,
     w: Scratch,
@@ -201,5 +227,7 @@ def descend_each(
         for stage in range(8):
             corner, steps = (SHARP, 30) if stage == 0 else (SHARP * 10.0 ** (7 - stage), 100)
             chi2[i], converged[i] = _descend(m, w, theta, data, kept, bounds, corner, steps)
-            if stage == 0 and converged[i]:
+            if not converged[i] and stage < 7:
+                _leap(m, w, theta, data, kept, bounds)
+            elif stage == 0:
                 break

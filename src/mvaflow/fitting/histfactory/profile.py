@@ -46,7 +46,9 @@ def lowest(likelihood: Likelihood, starts: list[FloatArray], mu: float | None = 
             break
         start, previous = fits.theta, chi2
     theta = fits.theta[:, best]
-    if (impossible := likelihood.impossible(theta)).any():
+    # Each impossible event adds over 40 to χ², which mostly settles the matter.
+    fewest = likelihood.counts.min(where=likelihood.counts > 0, initial=np.inf)
+    if not chi2 < 40 * fewest and (impossible := likelihood.impossible(theta)).any():
         return Point(lowest(likelihood.without(impossible), starts, mu).theta, math.inf)
     if not settled:
         where = "" if mu is None else f" at {likelihood.names[MU]} = {mu:g}"
