@@ -15,9 +15,9 @@ def exact_limit(n, b):
     return brentq(lambda s: poisson.cdf(n, s + b) / poisson.cdf(n, b) - 0.05, 0, 100)
 
 
-@pytest.mark.parametrize(("s", "b", "n"), [(1, 0.5, 0), (4, 1.2, 4), (0.01, 3, 2)])
+@pytest.mark.parametrize(("s", "b", "n"), [(1, 0.5, 0), (4, 1.2, 4), (0.01, 3, 2), (1, 9, 0), (1, 30, 8)])
 def test_one_bin_gives_the_exact_limits_and_significances(s, b, n):
-    toys = fit_workspace(counting(s, b, n)).toys(4000, seed=1)
+    toys = fit_workspace(counting(s, b, n)).toys(2000, seed=1)
     counts = [n, *poisson.ppf(norm.cdf([-1, 0, 1]), b)]
     limits, errors = (
         [each.observed.upper_limit, *each.expected.upper_limit[1:4]] for each in (toys, toys.errors)
@@ -31,7 +31,7 @@ def test_one_bin_gives_the_exact_limits_and_significances(s, b, n):
 
 def test_the_errors_are_the_spread_between_seeds():
     fit = fit_workspace(counting(1, 2, 3))
-    runs = [fit.toys(250, seed) for seed in range(16)]
+    runs = [fit.toys(250, seed) for seed in range(48)]
     spread = np.std([each.observed.upper_limit for each in runs], ddof=1)
     assert np.mean([each.errors.observed.upper_limit for each in runs]) == pytest.approx(spread, rel=0.4)
 
@@ -66,10 +66,34 @@ def test_toys_depend_on_the_seed_and_not_on_the_threads():
     assert plain(fit.toys(600, 3, threads=1)) == plain(fit.toys(600, 3, threads=3)) != plain(fit.toys(600, 4))
 
 
-def test_a_significance_beyond_the_toys_is_infinite_and_a_cls_of_0_has_an_error():
+def test_a_significance_beyond_the_toys_is_infinite_and_a_tiny_cls_is_found():
     toys = fit_workspace(counting(40, 1, 2)).toys(200)
     assert toys.expected.significance == np.inf
-    assert toys.observed.cls == 0 < toys.errors.observed.cls
+    assert toys.observed.cls / (poisson.cdf(2, 41) / poisson.cdf(2, 1)) == pytest.approx(1, abs=0.4)
+
+
+def test_cls_stays_below_1_where_the_fitted_signal_is_above_the_tested_one():
+    toys = fit_workspace(counting(1, 3, 6)).toys(2000)
+    n = np.append(poisson.ppf(norm.cdf(range(-2, 3)), 3), 6)
+    exact = poisson.cdf(n, 4) / poisson.cdf(n, 3)
+    assert [*toys.expected.cls, toys.observed.cls] == pytest.approx(exact, abs=0.03)
+
+
+def test_weighted_toys_give_the_limit_of_a_deficit_with_an_uncertain_background():
+    """So many events are Gaussian, and the deficit is 4σ. The toys take the background fitted at each μ."""
+    error = modifier("error", "staterror", [1000.0])
+    fit = fit_workspace(counting(1000, 1e6, 1e6 - 4 * 2**0.5 * 1000, error))
+    assert fit.toys(1000).observed.upper_limit == pytest.approx(fit.observed.upper_limit, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_toys_of_very_large_counts_converge(seed):
+    likelihood = fit_workspace(random_workspace(seed, events=1e10)).likelihood
+    truth = likelihood.parameters.nominal
+    toys = likelihood.draw(truth, np.random.default_rng(0), 100)
+    fits = likelihood.descend(truth[:, None], np.zeros((len(truth), 1), bool), toys)
+    assert fits.converged.all()
+    assert fits.chi2.mean() == pytest.approx(likelihood.n_points - len(truth), abs=0.8)
 
 
 def test_too_few_toys_are_refused():

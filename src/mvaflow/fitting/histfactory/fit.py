@@ -179,7 +179,7 @@ class WorkspaceFit:
     def toys(self, n_toys: int, seed: int = 0, threads: int = 1) -> ToyTests:
         """The same tests with `n_toys` pseudo-experiments for each hypothesis."""
         limits = self.expected.upper_limit + ([self.observed.upper_limit] if self.observed else [])
-        return toy_tests(self._tested, np.array(limits), self.is_blind, n_toys, seed, threads)
+        return toy_tests(self._tested, np.array(limits), self.is_blind, int(n_toys), seed, threads)
 
     @cached_property
     def _fitted_root(self) -> FloatArray:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import rel_entr
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.fitting.descent import Descents
@@ -90,14 +91,24 @@ class Likelihood(Objective):
             self, observed=np.append(np.where(expected > 1e-30, expected, 0), scale * theta)[:, None]
         )
 
+    def _drawn(self, mean: FloatArray) -> tuple[BoolArray, BoolArray]:
+        """Which of `observed` are Poisson counts, and which are Gaussian."""
+        constraint = np.append(np.full(self.n_bins, POISSON), self.parameters.constraint)
+        # NumPy draws no count that would overflow an integer; so large a one is as good as exact.
+        return (constraint == POISSON) & (mean < 1e18), constraint == GAUSSIAN
+
+    def log_density(self, theta: FloatArray, toys: FloatArray) -> FloatArray:
+        """Of drawing each toy at `theta`, but for a term that depends on the toy alone."""
+        mean = self.asimov(theta).observed
+        counted, gaussian = self._drawn(mean[:, 0])
+        n, nu = toys[counted], np.maximum(mean[counted], 1e-100)
+        pulls = (toys - mean)[gaussian] / self.parameters.prior_errors[gaussian[self.n_bins :], None]
+        return (n - nu - rel_entr(n, nu)).sum(axis=0) - np.square(pulls).sum(axis=0) / 2
+
     def draw(self, theta: FloatArray, rng: np.random.Generator, n_toys: int) -> FloatArray:
         """Counts and auxiliary measurements, with a column for each pseudo-experiment."""
         mean = self.asimov(theta).observed[:, 0]
-        constraint = np.append(np.full(self.n_bins, POISSON), self.parameters.constraint)
-        toys = np.tile(mean, (n_toys, 1))
-        counted, gaussian = constraint == POISSON, constraint == GAUSSIAN
-        # NumPy draws no count that would overflow an integer; so large a one is as good as exact.
-        counted &= mean < 1e18
+        toys, (counted, gaussian) = np.tile(mean, (n_toys, 1)), self._drawn(mean)
         toys[:, counted] = rng.poisson(mean[counted], (n_toys, counted.sum()))
         widths = self.parameters.prior_errors[gaussian[self.n_bins :]]
         toys[:, gaussian] += widths * rng.standard_normal((n_toys, len(widths)))
@@ -147,7 +158,7 @@ class Likelihood(Objective):
         """Rows with a column for every parameter."""
         # The unused columns, whose parameter is −1, go to one at the end.
         dense = np.zeros((len(packed), len(self.names) + 1))
-        np.put_along_axis(dense, parameter_at, packed, axis=1)
+        dense[np.arange(len(packed))[:, None], parameter_at] = packed
         return dense[:, :-1]
 
     def jacobian(self, theta: FloatArray) -> FloatArray:
@@ -159,8 +170,9 @@ class Likelihood(Objective):
         scratch = self._at(theta)[0]
         find_hessian(self.layout, scratch, np.array(theta, float), self.observed[:, 0].copy(), True)
         half = self._spread(scratch.hessian, self.layout.parameter_at[self.layout.home])
-        half[np.diag_indices(len(half))] /= 2
-        return half + half.T
+        whole = half + half.T
+        np.fill_diagonal(whole, half.diagonal())
+        return whole
 
     def evaluate(self, theta: FloatArray, observed: FloatArray) -> tuple[FloatArray, FloatArray]:
         n = max(theta.shape[1], observed.shape[1])
