@@ -12,6 +12,7 @@ from mvaflow.fitting import fit_workspace
 from mvaflow.jsonfiles import plain, read_json
 from mvaflow.studies.project import load_project
 from mvaflow.studies.shared.present import study_results
+from mvaflow.studies.template_fits.fit import rich_background
 from mvaflow.studies.template_fits.plots import figures
 from mvaflow.studies.template_fits.report import section
 from tests.fitting.histfactory.workspaces import counting, modifier, random_workspace
@@ -102,6 +103,28 @@ def test_a_blind_study_with_few_events_gets_toys_and_nothing_observed(tmp_path):
     assert "No data were fitted" in report.answer
     assert "from toys" in report.answer
     assert "postfit" not in plots
+
+
+@pytest.mark.parametrize(
+    ("s", "b", "blind_above", "background"),
+    [
+        ([3, 2], [0.05, 15], 0.1, 0.05),  # The asymptotic limit covers 91.5% here.
+        ([0.3, 20], [2, 400], 0.1, 2),
+        ([0.3, 20], [2, 400], 0.01, 402),
+        ([0.3, 20], [2, 400], 0.5, 402),
+        ([0.01, 0], [3, 400], 0.1, 3),
+        ([1, 1], [0, 400], 0.1, 0),
+    ],
+)
+def test_toys_go_by_the_background_of_the_rich_or_the_deciding_bins(s, b, blind_above, background):
+    assert rich_background(fit_workspace(counting(s, b, b)), blind_above) == pytest.approx(background)
+
+
+def test_a_significance_beyond_the_toys_is_quoted_as_the_asymptotic_one(tmp_path):
+    summary, report, _ = given(tmp_path, counting(40, 1, 30), toys=100)
+    assert summary["toys"]["observed"]["significance"] is None
+    assert f"significance of {summary['observed']['significance']:.2f} " in report.answer
+    assert "The limits are from toys" in report.answer
 
 
 def test_each_value_of_a_parameter_is_fitted_and_a_deficit_gives_a_negative_mu(tmp_path):

@@ -8,18 +8,17 @@ import numpy as np
 from mvaflow.config.parameter import point_label
 from mvaflow.fitting.histfactory.fit import WorkspaceFit, fit_workspace, naming
 from mvaflow.fitting.histfactory.parameters import PER_BIN
+from mvaflow.fitting.histfactory.records import MEDIAN
 from mvaflow.jsonfiles import write_json
 from mvaflow.pipeline.job import Job
 from mvaflow.records import read_record
 from mvaflow.remote.files import file_in, on_disk
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.template_fits.summary import DETAILS, Details, FitSummary, ScanSummary, Summary
-from mvaflow.studies.template_fits.templates import Point, Templates
+from mvaflow.studies.template_fits.templates import Templates
 
 # Below so many background events in the signal-rich bins, the asymptotic formulas are not trusted.
-_FEW_EVENTS = 10
-# The s/b above which a bin is signal-rich.
-_RICH = 0.1
+FEW_EVENTS = 10
 _DEFAULT_TOYS = 5000
 
 
@@ -46,9 +45,9 @@ def _fit_templates(job: Job, folder: Path) -> tuple[Summary, dict[str, Details]]
             blind=not templates.has_data,
             mu_bounds=(-np.inf, np.inf),
         )
-        background, n_toys = _rich_background(point), job.options["toys"]
-        few = background < _FEW_EVENTS
         with naming(f"{templates.parameter} = {label}" if label else "The templates"):
+            background, n_toys = rich_background(fit, job.options["blind_above"]), job.options["toys"]
+            few = background < FEW_EVENTS
             summary = _summary(fit, job, _DEFAULT_TOYS * few if n_toys is None else n_toys, label)
             fits[label], details[label] = (
                 replace(summary, rich_background=background if few else None),
@@ -57,11 +56,20 @@ def _fit_templates(job: Job, folder: Path) -> tuple[Summary, dict[str, Details]]
     return ScanSummary(templates.parameter, fits) if templates.parameter else fits[""], details
 
 
-def _rich_background(point: Point) -> float:
-    """The background that the signal-rich bins expect; all bins, if none is rich."""
-    s, b = (np.concatenate([c.total(side)[0] for c in point.channels.values()]) for side in (True, False))
-    rich = s > _RICH * b
-    return float(b[rich].sum() if rich.any() else b.sum())
+def rich_background(fit: WorkspaceFit, blind_above: float) -> float:
+    """The background in the signal-rich bins or, if it is less, in the richest that carry half the limit.
+
+    A bin without background can decide a limit beside a full one that is signal-rich too.
+    """
+    s, b = np.maximum(fit.likelihood.signal_and_background(fit.likelihood.parameters.nominal), 0)
+    limit = fit.expected.upper_limit[MEDIAN]
+    tested, floored = s * (limit if np.isfinite(limit) else 1), np.maximum(b, 1e-30)
+    richest = np.argsort(-s / floored, kind="stable")
+    # Each bin's part of q̃μ for the Asimov data, were the background known.
+    carried = np.cumsum((tested - b * np.log1p(tested / floored))[richest])
+    deciding = b[richest[: np.argmax(carried >= carried[-1] / 2) + 1]].sum()
+    rich = s > blind_above * b
+    return float(min(deciding, b[rich].sum() if rich.any() else np.inf))
 
 
 def _summary(fit: WorkspaceFit, job: Job, n_toys: int | None, label: str) -> FitSummary:

@@ -30,7 +30,7 @@ class TemplateFit(FitOfStudy, Study):
     """Which of that workspace's measurements gives the settings. By default, the first."""
     toys: Annotated[int, Field(ge=0, le=10_000_000)] | None = None
     """The number of pseudo-experiments for each hypothesis, at least 100, or 0 for none. By default 5,000 run
-    for a study whose bins with s/b above 0.1 expect under ten background events in all."""
+    for a study whose signal-rich bins, or those that decide the limit, expect under ten background events."""
 
     def uses(self) -> list[Use]:
         return [Use(study=self.study)] if self.study else []

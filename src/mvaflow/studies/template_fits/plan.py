@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from mvaflow.pipeline.step import Step
 from mvaflow.seeds import derive_seed
+from mvaflow.studies.shared.data.options import BLIND_ABOVE
 from mvaflow.studies.shared.templates.plan import (
     bins_step,
     by_name,
@@ -18,17 +19,24 @@ FILES = ("workspace.json", "templates.root", "datacard.txt")
 
 
 def plan(study: TemplateFit, seed: int, used: UsedSteps) -> list[Step]:
+    steps = by_name(used[study.study]) if study.study else {}
+    rich = steps["compare_data"].options["blind_above"] if "compare_data" in steps else BLIND_ABOVE
     fit = Step(
         rule="template_fit",
         function="mvaflow.studies.template_fits.fit:run_fit",
         label="fit",
-        options={"workspace": study.workspace, "measurement": study.measurement, "toys": study.toys},
+        options={
+            "workspace": study.workspace,
+            "measurement": study.measurement,
+            "toys": study.toys,
+            "blind_above": rich,
+        },
         seed=derive_seed(seed, "toys"),
-        inputs={"templates": _templates_step(study, by_name(used[study.study]))} if study.study else {},
+        inputs={"templates": _templates_step(study, steps)} if study.study else {},
         files=tuple(study.workspace or ()),
         publish={"summary.json": "summary.json", "fits.json": "fits.json"},
         threads=4,
-        generated_bytes=2000 * (study.toys or 0),
+        generated_bytes=6000 * (study.toys or 0),
         effort=1000,
     )
     return [fit]

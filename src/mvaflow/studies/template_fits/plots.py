@@ -228,7 +228,7 @@ def _correlations(fit: FitSummary, details: Details) -> Plot:
     size = 3.2 + 0.28 * len(shown)
     figure = new_figure(size + 0.6, size)
     axes = figure.add_subplot()
-    figure.colorbar(axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1), shrink=0.7)
+    figure.colorbar(axes.imshow(100 * matrix, cmap="RdBu_r", vmin=-100, vmax=100), shrink=0.7)
     for (row, column), rho in np.ndenumerate(matrix):
         if row != column and abs(rho) >= 0.1:
             colour = "white" if abs(rho) > 0.6 else "black"

@@ -77,12 +77,13 @@ def _interval(parameter: FittedParameter) -> str:
     return with_interval(parameter) or format_measurement(parameter)
 
 
-def _significance(fit: FitSummary, tests: Expected | Observed) -> Cell:
-    """Beyond the toys' reach, the asymptotic one stands in."""
-    asymptotic = fit.expected if isinstance(tests, Expected) else fit.observed
-    assert asymptotic
-    z = tests.significance if math.isfinite(tests.significance) else asymptotic.significance
-    return decimal(z, 2) if math.isfinite(z) else "infinite"
+def _significance(tests: Expected | Observed) -> Cell:
+    return decimal(tests.significance, 2) if math.isfinite(tests.significance) else "infinite"
+
+
+def _beyond_toys(fit: FitSummary) -> bool:
+    tests = [fit.toys.expected, fit.toys.observed] if fit.toys else []
+    return not all(math.isfinite(each.significance) for each in tests if each)
 
 
 def _limit(value: float) -> Cell:
@@ -91,15 +92,17 @@ def _limit(value: float) -> Cell:
 
 def _answer(fit: FitSummary) -> str:
     expected, observed = fit.quoted
-    z, limit = cell_text(_significance(fit, expected)), cell_text(_limit(expected.upper_limit[MEDIAN]))
-    source = " The significances and limits are from toys." * bool(fit.toys)
+    z, limit = cell_text(_significance(expected)), cell_text(_limit(expected.upper_limit[MEDIAN]))
+    source = f" The {'limits' if _beyond_toys(fit) else 'significances and limits'} are from toys." * bool(
+        fit.toys
+    )
     if not observed:
         return (
             f"No data were fitted. A signal would give μ = {_interval(fit.mu)} and a significance of {z}. "
             f"Without one, the expected upper limit on μ is {limit} at 95% CL.{source}"
         )
     return (
-        f"μ = {_interval(fit.mu)}, with a significance of {cell_text(_significance(fit, observed))} ({z} "
+        f"μ = {_interval(fit.mu)}, with a significance of {cell_text(_significance(observed))} ({z} "
         f"expected). The upper limit on μ is {cell_text(_limit(observed.upper_limit))} at 95% CL ({limit} "
         f"expected).{source}"
     )
@@ -116,7 +119,7 @@ def _scan_answer(summary: ScanSummary) -> str:
     if not (seen := {label: each for label, (_, each) in tests.items() if each}):
         return f"No data were fitted. Without a signal, they are expected to exclude {expected} at 95% CL."
     best = max(seen, key=lambda label: np.nan_to_num(seen[label].significance, nan=np.inf))
-    z = cell_text(_significance(summary.parameter[best], seen[best]))
+    z = cell_text(_significance(seen[best]))
     excess = f"The highest local significance is {z}, at {name} = {best}."
     return (
         f"At 95% CL the data exclude {excluded({label: each.upper_limit for label, each in seen.items()})} "
@@ -133,12 +136,12 @@ def _headline(summary: Summary) -> Table:
             [
                 *[label] * len(first),
                 fit.mu,
-                _significance(fit, expected),
+                _significance(expected),
                 _limit(expected.upper_limit[MEDIAN]),
             ]
         )
         if observed:
-            rows[-1] += [_significance(fit, observed), _limit(observed.upper_limit)]
+            rows[-1] += [_significance(observed), _limit(observed.upper_limit)]
     seen = any(fit.observed for fit in fits.values())
     columns = [
         *first,
@@ -193,7 +196,8 @@ def _remarks(fit: FitSummary) -> Iterator[str]:
 def _test_remarks(fit: FitSummary) -> Iterator[str]:
     if fit.rich_background is not None:
         yield (
-            "The signal-rich bins expect under ten background events, too few for the asymptotic formulas. "
+            "The bins that are richest in signal expect under ten background events, too few for the "
+            "asymptotic formulas. "
             + (
                 "The results of toys are quoted."
                 if fit.toys
@@ -215,7 +219,7 @@ def _test_remarks(fit: FitSummary) -> Iterator[str]:
             + "."
         )
     if toys := fit.toys:
-        if not np.isfinite([each.significance for each in (expected, observed) if each]).all():
+        if _beyond_toys(fit):
             yield (
                 f"{toys.n_toys:,} toys can show a significance of {toys.highest_significance:.1f} at most. "
                 "Where it is higher, the asymptotic one is quoted."

@@ -1,6 +1,8 @@
 """What a template fit stores."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from mvaflow.arrays import FloatArray
 from mvaflow.fitting.histfactory.records import (
@@ -17,6 +19,7 @@ from mvaflow.fitting.histfactory.records import (
 from mvaflow.jsonfiles import Omitted
 
 DETAILS = "fits.json"
+_Tests = TypeVar("_Tests", Expected, Observed)
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,15 @@ class FitSummary:
 
     @property
     def quoted(self) -> tuple[Expected, Observed | None]:
-        """Those of the toys, if they ran."""
-        tests = self.toys or self
-        return tests.expected, tests.observed
+        """Those of the toys, if they ran. A significance beyond their reach is the asymptotic one."""
+        if not (toys := self.toys):
+            return self.expected, self.observed
+        observed = toys.observed and self.observed and _within_reach(toys.observed, self.observed)
+        return _within_reach(toys.expected, self.expected), observed
+
+
+def _within_reach(toys: _Tests, asymptotic: _Tests) -> _Tests:
+    return toys if math.isfinite(toys.significance) else replace(toys, significance=asymptotic.significance)
 
 
 @dataclass(frozen=True)

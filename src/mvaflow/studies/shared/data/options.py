@@ -30,6 +30,9 @@ def _with_default_tree(value: Any, info: ValidationInfo) -> Any:
     return [{"tree": tree} | own if isinstance(own, dict) else own for own in as_list(value)]
 
 
+BLIND_ABOVE = 0.1
+
+
 class WithData(Study, LabelledEvents):
     """A study of simulated events that can be compared with real ones."""
 
@@ -41,7 +44,7 @@ class WithData(Study, LabelledEvents):
     have no weights, and of `sample_defaults` they take only `tree`."""
     unblind: bool = False
     """Show all the data, and let the study's template fits fit them."""
-    blind_above: float = Field(0.1, gt=0)
+    blind_above: float = Field(BLIND_ABOVE, gt=0)
     """Until `unblind`, data stay hidden where a classifier or a fit expects a larger s/b than this."""
 
     _fits: dict[str, FitOfStudy] = PrivateAttr(default_factory=dict)
