@@ -20,6 +20,13 @@ class Best(Options):
     def formula(self) -> str:
         return self.highest or self.lowest or ""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _needs_direction(cls, given: object) -> object:
+        if isinstance(given, str):
+            raise ValueError(f"say which is best: {{highest: {given}}} or {{lowest: {given}}}")
+        return given
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.highest is None) == (self.lowest is None):

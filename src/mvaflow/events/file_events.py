@@ -12,13 +12,14 @@ from mvaflow.errors import InputError
 from mvaflow.events.candidates import Candidates, shares
 from mvaflow.events.categorical import require_few
 from mvaflow.events.columns import Column
-from mvaflow.events.names import is_event_number, is_run_number
+from mvaflow.events.generator_weights import UnskimmedSum, event_numbers
 from mvaflow.events.patterns import Expansion, expand_features
 from mvaflow.events.pieces import storable
 from mvaflow.events.readers import InputTable
 from mvaflow.events.readers.table import Chunk, TextError
+from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.rows import Rows, columns_needed, fold_numbers
-from mvaflow.events.selection import CutFlow, RunningSum, Tally
+from mvaflow.events.selection import CutFlow, Tally
 from mvaflow.events.sentinels import SentinelCheck, SentinelFindings
 from mvaflow.events.tables import Source, StudyTables, weight_formula
 from mvaflow.events.weight_sums import BranchSum, branch_sum, require_matching_weight
@@ -77,14 +78,20 @@ class FileTotals:
     """Those of them that were needed."""
     n_read: int = 0
     cut_flow: Tally | None = None
+    counted: FloatArray | None = None
+    """With `sum_of_weights: unskimmed`, each selected row's part of that sum."""
     uncounted: float = 0.0
-    """With `sum_of_weights: unskimmed`, the generator weights of the events that are not selected."""
+    """The rest of it, from the collisions that are not selected."""
+    n_collisions: int = 0
+    """Where a `sum_of_weights` is given for events without a weight: the selected ones."""
     given: BranchSum | None = None
     sentinels: SentinelFindings | None = None
     n_commented_rows: int = 0
 
 
-def read_events(tables: StudyTables, source: Source) -> Iterator[FileLayout | SelectedRows | FileTotals]:
+def read_events(
+    tables: StudyTables, source: Source, with_siblings: bool = False
+) -> Iterator[FileLayout | SelectedRows | FileTotals]:
     options, path = source.sample, tables.path(source)
     definitions = tables.study.definitions(options)
     with tables.open(source) as table:
@@ -104,8 +111,8 @@ def read_events(tables: StudyTables, source: Source) -> Iterator[FileLayout | Se
                 renamed_among=table.columns if table.renamed else [],
                 n_selected=0 if cut_flow_of(tables.study, options).formulas else table.n_rows or 0,
             )
-            require_matching_weight(source.name, options, table, definitions)
-            yield from _select(tables.study, options, table, features, totals)
+            require_matching_weight(source.name, options, table, definitions, tables.study.event_id)
+            yield from _select(tables.study, options, table, features, totals, with_siblings)
     totals.given = branch_sum(source.name, options, path, totals.tree, definitions)
     yield totals
 
@@ -117,23 +124,31 @@ def cut_flow_of(study: EventOptions, options: Sample) -> CutFlow:
 
 
 def _select(
-    study: EventOptions, options: Sample, table: InputTable, expansion: Expansion, totals: FileTotals
+    study: EventOptions,
+    options: Sample,
+    table: InputTable,
+    expansion: Expansion,
+    totals: FileTotals,
+    with_siblings: bool,
 ) -> Iterator[SelectedRows]:
     """Fills in the `totals` too."""
     definitions, cut_flow = study.definitions(options), cut_flow_of(study, options)
     by_name = {name: definitions.expand(formula) for name, formula in expansion.formulas.items()}
     features = list(by_name.values())
     formulas, named = _formulas(study, options, table), [] if study.event_id else event_numbers(table)
-    weight, counted = formulas["weight",], None
+    event_id = {key: f for key, f in formulas.items() if key[0] == "event_id"}
+    weight, counted, unskimmed = formulas["weight",], None, None
     if options.sum_of_weights == "unskimmed":
         counted = definitions.parse(options.generator_weight) if options.generator_weight else weight
+        unskimmed = UnskimmedSum(counted, list(event_id.values()), table)
+    collisions = [np.empty(0, np.uint64)]
     any_type = {key: f for key, f in formulas.items() if key[0] in ("event_id", "label")}
     targets = [f for key, f in formulas.items() if key[0] == "target"]
     measured = [*features, *cut_flow.formulas, weight, *filter(None, [counted]), *targets]
     masked, _ = columns_needed(measured)
     numbers = [*measured, *(f for key, f in formulas.items() if key not in any_type)]
     anything = [*any_type.values(), *(parse(quote(name)) for name in named)]
-    sentinels, uncounted, candidates = SentinelCheck(study.missing), RunningSum(), cut_flow.candidates
+    sentinels, candidates = SentinelCheck(study.missing), cut_flow.candidates
     for chunk in _with_hint(candidates.chunks(table, numbers, anything), table, features):
         sentinels.see(chunk, masked)
         read = candidates.entries(chunk, table, study.missing)
@@ -142,13 +157,8 @@ def _select(
         columns: dict[Key, Column] = {}
         if study.for_each:
             columns["share",] = shares(rows.entries)
-        if counted:
-            values = read.finite(counted, "generator weight")
-            selected = (rows.entries if rows.collision is None else rows.collision) - chunk.start
-            columns["counted",] = values[selected] * columns.get(("share",), 1.0)
-            is_rest = read.leads_collision()
-            is_rest[selected] = False
-            uncounted.add(values[is_rest])
+        if unskimmed:
+            unskimmed.add(read, rows.entries)
         x, infinite = np.empty((0, len(features)), np.float32), dict[str, str]()
         if len(rows):
             x, infinite = rows.tentative_matrix(by_name, expansion.matched)
@@ -157,10 +167,27 @@ def _select(
                     columns["levels", name] = rows.levels(formula)[1]
                     require_few(name, columns["levels", name].tolist())
             columns |= {key: _values(study, rows, key[0], formula) for key, formula in formulas.items()}
+            if with_siblings:
+                columns |= _siblings(rows, by_name, expansion.matched)
+            if options.sum_of_weights and not (options.weight or unskimmed):
+                collisions.append(hash_columns([columns[key] for key in event_id] or [rows.entries]))
         yield SelectedRows(rows.ids, x, infinite, columns, {name: rows.column(name) for name in named})
     totals.used = [name for name in columns_needed(numbers, anything)[0] if name in table.absent]
-    totals.cut_flow, totals.uncounted = cut_flow.tally(), float(uncounted)
+    totals.cut_flow, totals.n_collisions = cut_flow.tally(), len(np.unique(np.concatenate(collisions)))
+    if unskimmed:
+        totals.counted, totals.uncounted = unskimmed.finish()
     totals.sentinels, totals.n_commented_rows = sentinels.findings(table, masked), table.n_commented_rows
+
+
+def _siblings(rows: Rows, features: dict[str, Formula], matched: list[str]) -> dict[Key, Column]:
+    """Of all elements of the rows' collisions that a model could score, in their order."""
+    # What a pattern matches has one value for the event, and may yet be left out.
+    everyone = rows.sound_siblings(formula for name, formula in features.items() if name not in matched)
+    return {
+        ("siblings", "entries"): everyone.entries,
+        ("siblings", "is_first"): np.diff(everyone.entries, prepend=-1) != 0,
+        ("siblings", "is_selected"): np.isin(everyone.ids, rows.ids),
+    } | {("siblings", "x", name): everyone.floats(formula) for name, formula in features.items()}
 
 
 def _with_hint(chunks: Iterator[Chunk], table: InputTable, features: list[Formula]) -> Iterator[Chunk]:
@@ -191,13 +218,6 @@ def _values(study: EventOptions, rows: Rows, role: str, formula: Formula) -> Col
     if role in ("event_id", "label"):
         return rows.exact(formula, role)
     return rows.finite(formula, role)
-
-
-def event_numbers(table: InputTable) -> list[str]:
-    """The columns that are named like an event number and, if there is one, those named like a run's."""
-    names = [name for name in table.columns if is_event_number(name) or is_run_number(name)]
-    names = [name for name in names if table.columns.count(name) == 1 and table.is_plain(name)]
-    return names if any(map(is_event_number, names)) else []
 
 
 def require_features(features: Expansion) -> None:

@@ -12,14 +12,15 @@ from mvaflow.config.samples import EventOptions
 from mvaflow.config.variations import Shift
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column
-from mvaflow.events.file_events import cut_flow_of, event_numbers
+from mvaflow.events.file_events import cut_flow_of
+from mvaflow.events.generator_weights import UnskimmedSum, event_numbers
 from mvaflow.events.patterns import expand_features, expand_spectators
 from mvaflow.events.pieces import storable
 from mvaflow.events.readers import InputTable
 from mvaflow.events.rereading import all_entries, are_among, selected_rows
 from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.rows import Rows, columns_needed, fold_numbers
-from mvaflow.events.selection import CutFlow, RunningSum
+from mvaflow.events.selection import CutFlow
 from mvaflow.events.shifts import EventFormulas, shifted
 from mvaflow.events.tables import Source, StudyTables, weight_formula
 from mvaflow.events.weight_sums import BranchSum, branch_sum
@@ -183,8 +184,9 @@ class _Reader:
         return None if shifted(others, alone, aliases, self._definitions)[1] else column
 
     def read(self, counted: Formula | None) -> None:
-        table, missing, found, generated = self._table, self._study.missing, self._found, RunningSum()
+        table, missing, found = self._table, self._study.missing, self._found
         numbers = [*self._numbers, counted] if counted else self._numbers
+        unskimmed = counted and UnskimmedSum(counted, self._identity if self._study.event_id else (), table)
         candidates = self._nominal.candidates
         if not len(self._selected):  # Other files may lack what the nominal list needs.
             candidates = replace(candidates, for_each=None)
@@ -199,8 +201,8 @@ class _Reader:
             before = before.take(self._are_nominal(before))
             if (number := self._number(before)) is not None:
                 found.numbers.append(number)
-            if counted:
-                generated.add(read.finite(counted, "generator weight")[read.leads_collision()])
+            if unskimmed:
+                unskimmed.add(read)
             for shift in self._shifts:
                 with blamed_on(shift.name):
                     cut_flow = CutFlow(shift.formulas.cuts, shift.formulas.candidates)
@@ -209,7 +211,9 @@ class _Reader:
                         found.shifts[shift.name].staying.append(self._staying(shift, after.take(stays)))
                     if not stays.all():
                         found.shifts[shift.name].arriving.append(self._arriving(shift, after.take(~stays)))
-        found.generated, found.n_read = float(generated), table.n_rows or found.n_read
+        found.n_read = table.n_rows or found.n_read
+        if unskimmed:
+            _, found.generated = unskimmed.finish()
 
     def _are_nominal(self, rows: Rows) -> BoolArray:
         return are_among(rows, self._selected)

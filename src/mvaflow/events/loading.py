@@ -18,7 +18,7 @@ from mvaflow.events.file_events import FileLayout, FileTotals, Key, cut_flow_of,
 from mvaflow.events.matrix import MatrixFile, in_order_of
 from mvaflow.events.patterns import Expansion, require_same_matches
 from mvaflow.events.readers import InputTable, open_table
-from mvaflow.events.readings import event_readings
+from mvaflow.events.readings import Reading, event_readings
 from mvaflow.events.rows import refuse_infinite
 from mvaflow.events.selection import CutFlow
 from mvaflow.events.sentinels import SentinelFindings, refuse_doubts, refuse_unmatched_keys
@@ -113,20 +113,25 @@ class Loader:
         return join_files(key[-1], parts) if parts else None
 
     def _read_samples(self) -> None:
-        readings, unchecked = iter(event_readings(self.study)), list[list[LoadedSample]]()
+        readings, unchecked = (
+            iter(event_readings(self.study, bool(self._settled))),
+            list[list[LoadedSample]](),
+        )
         for side, samples in groupby(self.study.samples(), lambda sample: sample[0]):
             unchecked.append(
                 [LoadedSample(side, name, s, cut_flow_of(self.study, s)) for _, name, s in samples]
             )
             for sample in unchecked[-1]:
                 self.samples.append(sample)
-                for source, pieces in self._tables.read(next(readings)):
-                    self._add_file(sample, source, pieces)
+                for source, pieces in self._tables.read(reading := next(readings)):
+                    self._add_file(sample, reading, source, pieces)
             while unchecked and not self._absent.suspects():  # A misprint may be why no event is left.
                 _finish_side(unchecked.pop(0))
         self._absent.refuse_misprints()
 
-    def _add_file(self, sample: LoadedSample, source: Source, pieces: Iterator[Any]) -> None:
+    def _add_file(
+        self, sample: LoadedSample, reading: Reading, source: Source, pieces: Iterator[Any]
+    ) -> None:
         path, first = self._tables.path(source), next(pieces)
         name, entries, numbers = str(path), [np.empty(0, np.intp)], defaultdict(list)
         totals: FileTotals = first
@@ -134,7 +139,7 @@ class Loader:
             if self._settled and not self._settled.keys() <= layout.features.keys():
                 # A pattern has missed one. The file may still have it, and otherwise says what it lacks.
                 study = self.study.model_copy(update={"features": list(self._settled.values())})
-                pieces = read_events(replace(self._tables, study=study), source)
+                pieces = read_events(replace(self._tables, study=study), source, **reading.arguments)
                 layout = next(pieces)
             name = f"{path or ''}{layout.after_path}"
             self._settle_columns(layout, source, name)
@@ -146,7 +151,7 @@ class Loader:
                 entries.append(piece.entries)
                 self.infinite = piece.infinite | self.infinite
                 for key, values in piece.columns.items():
-                    self._parts[(*key, sample.name) if key == ("counted",) else key].append(values)
+                    self._parts[key].append(values)
                 for column, values in piece.numbers.items():
                     numbers[column].append(values)
             totals = piece
@@ -166,7 +171,9 @@ class Loader:
     def _add_totals(self, origin: Origin, source: Source, totals: FileTotals) -> None:
         sample = origin.sample
         sample.n_events += len(origin.entries)
-        sample.given[origin.path] = len(origin.entries), totals.given
+        sample.given[origin.path] = totals.n_collisions or len(origin.entries), totals.given
+        if totals.counted is not None:
+            self._parts["counted", sample.name].append(totals.counted)
         self._absent.see(source, totals.absent, totals.used)
         if totals.cut_flow and totals.sentinels:  # It has entries.
             sample.cut_flow.add(totals.cut_flow)

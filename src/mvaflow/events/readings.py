@@ -26,9 +26,12 @@ class Reading:
     """Whether its sources come with the entries that the reading of the events has selected."""
 
 
-def event_readings(study: EventOptions) -> list[Reading]:
+def event_readings(study: EventOptions, are_data: bool = False) -> list[Reading]:
+    """Without `fold_by`, all elements of a real collision choose its fold, be they selected or not."""
+    has_choice = study.for_each and study.split.folds and not study.split.fold_by
+    arguments = {"with_siblings": True} if are_data and has_choice else {}
     return [
-        Reading(f"events/{index}", index, sample, "mvaflow.events.file_events:read_events")
+        Reading(f"events/{index}", index, sample, "mvaflow.events.file_events:read_events", arguments)
         for index, (*_, sample) in enumerate(study.samples())
     ]
 

@@ -96,9 +96,10 @@ class Rows:
         assert self.collision is not None and everyone.collision is not None
         return replace(everyone, missing=self.missing).take(np.isin(everyone.collision, self.collision))
 
-    def leads_collision(self) -> BoolArray:
-        """Among all entries of a chunk, one of each collision."""
-        return np.ones(len(self), bool) if self.collision is None else self.collision == self.entries
+    def sound_siblings(self, features: Iterable[Formula]) -> "Rows":
+        """Those of `with_siblings` that a model of these features could score."""
+        everyone = self.with_siblings()
+        return everyone.take(everyone.faultless(features))
 
     def judge(self, cut: Formula) -> PerEvent:
         """The cut's value for whatever it cuts on, which `passing` then takes."""

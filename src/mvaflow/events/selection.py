@@ -166,9 +166,13 @@ class CutFlow:
 
     def why_empty(self, source: str) -> str:
         """A sentence on where the last event was lost."""
-        counts = [line.n_events for line in self._before]
+        counts, for_each = [line.n_events for line in self._before], self.candidates.for_each
+        if for_each and counts[0] and not self._before[0].n_rows:
+            return f"{for_each.text} has no element in any of the {counts[0]:,} events in {source}."
         for step, known, before, after in zip(self._steps, self._known, counts, counts[1:], strict=False):
             if before and not after:
+                if self.candidates.best and step is self._steps[-1]:
+                    step = f"of {step}"
                 unknown = before - known.n_events
                 return (
                     f"the selection {step} leaves none of the {before:,} events in {source}."

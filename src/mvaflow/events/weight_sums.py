@@ -11,9 +11,11 @@ from mvaflow.arrays import FloatArray
 from mvaflow.config.sources import Sample, names_in
 from mvaflow.errors import InputError
 from mvaflow.events.columns import is_jagged
+from mvaflow.events.generator_weights import sum_over_collisions
 from mvaflow.events.names import GENERATOR_WEIGHT, PLAIN_WEIGHT
 from mvaflow.events.pieces import storable
 from mvaflow.events.readers import InputTable, open_table
+from mvaflow.formulas import parse, quote
 from mvaflow.formulas.definitions import Definitions
 from mvaflow.formulas.graph import Node, node, reached
 from mvaflow.remote.files import File
@@ -92,7 +94,9 @@ def _branch(
     return values
 
 
-def require_matching_weight(name: str, options: Sample, table: InputTable, definitions: Definitions) -> None:
+def require_matching_weight(
+    name: str, options: Sample, table: InputTable, definitions: Definitions, event_id: Sequence[str]
+) -> None:
     """The events are weighted if the sum is one of weights, and unweighted if it is a count."""
     weight = definitions.parse(options.weight or "1")
     given, used = options.sum_of_weights, weight.names
@@ -116,10 +120,14 @@ def require_matching_weight(name: str, options: Sample, table: InputTable, defin
             )
         # A sum of 1 says that another factor of the weight normalises it.
         if is_factor and isinstance(given, float) and given != 1 and found.total > _MARGIN * given:
-            raise InputError(
-                f"{name}: sum_of_weights is {given:.10g}, but {column} sums to {found.total:.10g} in "
-                f"{table.source} alone. Give the sum of {column} before any skim, and no count of events."
-            )
+            total = sum_over_collisions(table, parse(quote(column)), list(map(definitions.parse, event_id)))
+            if total > _MARGIN * given:
+                raise InputError(
+                    f"{name}: sum_of_weights is {given:.10g}, but {column} sums to {total:.10g} in "
+                    f"{table.source} alone. Give the sum of {column} before any skim, and no count of events."
+                    + " If a collision has several rows, give 'event_id'."
+                    * (not event_id)
+                )
     if is_count:
         return
     may_be_count = isinstance(given, float) and given.is_integer()

@@ -38,7 +38,10 @@ _OF_LISTS: dict[str, Callable[..., Values]] = {
     "rank": rank,
     "best_pair": best_pair,
 }
-_A_LIST = "gives a list per event. Pick an element, as in [0], or use sum, count, min, max, any or all"
+_A_LIST = (
+    "gives a list per event. Pick an element, as in [0], or use sum, count, min, max, any or all. A study "
+    "with for_each has a row for each element"
+)
 _FAULTS = {
     NOT_A_NUMBER: "gives NaN from values that are present (as do log(-1) and 0/0)",
     NOT_WHOLE: "needs a whole number for an index or for bits (0 to 64 for a shift), and has another",

@@ -156,11 +156,15 @@ class Predictor:
         """A counter of the events that trained the model, unless a fold can stand in for those."""
         return TrainingMatches(self.known[0]) if len(self.known) == 1 else None
 
-    def folds_of(self, x: FloatArray, entries: IntArray, threads: int = 1) -> IntArray:
-        """The fold that scores each event, for a model without `fold_by`."""
+    def folds_of(
+        self, x: FloatArray, entries: IntArray, threads: int = 1, collision: IntArray | None = None
+    ) -> IntArray:
+        """The fold that scores each event, or each candidate of a `collision`, without `fold_by`."""
         if len(self.folds) == 1:
             return np.zeros(len(x), np.int8)
-        return choose_folds(self.inputs.as_exported(x), entries, self.known, threads)
+        if collision is None:
+            return choose_folds(self.inputs.as_exported(x), entries, self.known, threads)
+        return choose_folds_by_collision(self.inputs.as_exported(x), collision, entries, self.known, threads)
 
     def candidate_folds(self, rows: Rows, inputs: Inputs, threads: int = 1) -> IntArray | None:
         """For rows that know their collisions, a fold that saw none of a collision's candidates.
@@ -169,11 +173,10 @@ class Predictor:
         """
         if rows.collision is None or inputs.fold_by or len(self.known) < 2:
             return None
-        everyone = replace(rows, missing=inputs.missing).with_siblings()
-        everyone = everyone.take(everyone.faultless(inputs.formulas))
+        everyone = replace(rows, missing=inputs.missing).sound_siblings(inputs.formulas)
         assert everyone.collision is not None
-        x, collision = self.inputs.as_exported(everyone.matrix(inputs.formulas)), everyone.collision
-        found = choose_folds_by_collision(x, collision, everyone.entries, self.known, threads)
+        collision = everyone.collision
+        found = self.folds_of(everyone.matrix(inputs.formulas), everyone.entries, threads, collision)
         # A variation may bring in a row that has no nominal features, or even a whole collision.
         folds = (rows.collision % len(self.folds)).astype(np.int8)
         for own, theirs in (rows.collision, collision), (rows.ids, everyone.ids):

@@ -13,7 +13,7 @@ from mvaflow.errors import InputError
 from mvaflow.events.evaluation_storage import load_variations
 from mvaflow.events.storage import load_events
 from mvaflow.pipeline import shards
-from mvaflow.studies.shared.data.stored import load_data
+from mvaflow.studies.shared.data.stored import load_data, load_data_scores
 from tests.events.jets import JETS, best_jets, each_jet, make_events, write
 
 SCALE = {"cross_section": 5.0, "sum_of_weights": "unskimmed", "generator_weight": "genWeight"}
@@ -137,6 +137,15 @@ def test_the_data_are_jets_too(study):
     assert region["data"] == len(selected(real))
 
 
+def test_the_data_get_the_scores_of_apply_from_one_fold_for_each_collision(study):
+    folder, _, real = study
+    found, jets = load_data_scores(artifact(folder, "score_data")), selected(real)
+    lists = mvaflow.load(folder / "results/jets").predict(real).tolist()
+    np.testing.assert_array_equal(found.outputs["score"], [lists[j["entry"]][j["place"]] for j in jets])
+    assert pd.Series(found.fold).groupby([jet["entry"] for jet in jets]).nunique().max() == 1
+    assert len(set(found.fold)) == 3
+
+
 def test_apply_and_predict_give_lists_from_folds_that_never_saw_the_collision(study):
     folder, events, _ = study
     model, table = mvaflow.load(folder / "results/jets"), scores(folder, "jets")
@@ -216,6 +225,48 @@ def either_form(folder, is_flat):
         options["sample_defaults"]["files"] = "mc.parquet"
         options |= {"for_each": None, "define": {}, "event_id": "event"}
     return events, options
+
+
+def test_the_rows_of_a_flat_collision_count_once_in_the_sum_of_weights(tmp_path, monkeypatch):
+    events, options = either_form(tmp_path, is_flat=True)
+    other = write_flat(tmp_path / "other.parquet", make_events(300, 2))
+    monkeypatch.setattr("mvaflow.events.readers.parquet.rows_per_chunk", lambda _: 500)
+    run(tmp_path, {"classification": {"all": options | {"variations": {"v": {"files": "other.parquet"}}}}})
+    found = scores(tmp_path, "all").groupby("is_signal").weight.sum()
+    np.testing.assert_allclose(found, yields(selected(events), events))
+    np.testing.assert_allclose(varied_yields(tmp_path, "v"), yields(selected(other), other))
+
+    given = {"sum_of_weights": float(events["genWeight"].sum()), "generator_weight": None}
+    run(
+        tmp_path,
+        {"classification": {"all": options | {"sample_defaults": options["sample_defaults"] | given}}},
+    )
+    np.testing.assert_allclose(scores(tmp_path, "all").groupby("is_signal").weight.sum(), found)
+
+    for event_id, message in (
+        ([], r"write 'event_id: \[event\]'"),
+        ("event // 2", "genWeight differs between"),
+    ):
+        with pytest.raises(InputError, match=message):
+            run(tmp_path, {"classification": {"all": options | {"event_id": event_id}}})
+
+
+@pytest.mark.parametrize("is_flat", [False, True])
+def test_a_count_of_collisions_can_normalise_many_more_rows(tmp_path, is_flat):
+    event = np.repeat(np.arange(100), 6)
+    rows = {"event": event, "b": np.arange(600) % 2, "x": np.random.default_rng(1).normal(size=600)}
+    lists = {name: values.reshape(100, 6).tolist() for name, values in rows.items() if name != "event"}
+    pd.DataFrame(rows if is_flat else lists).to_parquet(tmp_path / "mc.parquet")
+    options = {
+        "sample_defaults": {"files": "mc.parquet", "cross_section": 1, "sum_of_weights": 100},
+        "signal": {"selection": "b == 1"},
+        "background": {"selection": "b == 0"},
+        "luminosity": 10,
+        "features": ["x"],
+        "classifiers": {"f": {"method": "fisher"}},
+    } | ({"event_id": "event"} if is_flat else {"for_each": "x"})
+    run(tmp_path, {"classification": {"all": options}})
+    assert described(tmp_path, "all")["samples"][0]["yield"]["value"] == pytest.approx(30)
 
 
 @pytest.mark.parametrize("is_flat", [False, True])
@@ -406,6 +457,8 @@ def test_what_cannot_work_is_refused(tmp_path):
     by_score = options | {"define": {"score": {"study": "all"}}, "best": {"highest": "score"}}
     for studies, message in [
         ({"one": options | best | {"event_id": []}}, "best needs to know a collision's candidates"),
+        ({"one": options | {"best": "Jet_pt"}}, "say which is best"),
+        ({"one": tagger(for_each="Jet_pt[Jet_pt < 0]")}, "has no element in any of the 600 events"),
         ({"one": options | best | both}, "have the same event_id"),
         ({"all": options | {"event_id": []}, "one": by_score}, "all has no event_id"),
         ({"all": options | {"split": {}}, "one": by_score}, "of the events trained"),

@@ -22,7 +22,7 @@ def data_steps(
     if not study.data:
         return {}
     real = study.data_study()
-    readings = event_readings(real) + (spectator_readings(real) if study.spectators else [])
+    readings = event_readings(real, are_data=True) + (spectator_readings(real) if study.spectators else [])
     data = reading_step(
         "data", "data.reading:prepare_data", real, used, readings, formulas=(), may_lack_spectators=True
     )

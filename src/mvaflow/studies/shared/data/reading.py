@@ -18,7 +18,14 @@ from mvaflow.events.storage import MATRIX
 from mvaflow.formulas import parse
 from mvaflow.models.recognition import TrainingMatches, remember_trained
 from mvaflow.pipeline.job import Job
-from mvaflow.studies.shared.data.stored import Data, DataDescription, DataSample, save_data
+from mvaflow.studies.shared.data.stored import (
+    Data,
+    DataDescription,
+    DataSample,
+    Siblings,
+    save_data,
+    save_siblings,
+)
 from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.events.tables import study_tables
 
@@ -56,6 +63,14 @@ def prepare_data(job: Job) -> None:
         fold_by=loader.column("fold_by"),
     )
     save_data(job.output, data)
+    if (is_first := loader.column("siblings", "is_first")) is not None:
+        siblings = Siblings(
+            np.column_stack([np.asarray(loader.column("siblings", "x", name)) for name in formulas]),
+            entries=np.asarray(loader.column("siblings", "entries")),
+            collision=np.cumsum(is_first),
+            is_selected=np.asarray(loader.column("siblings", "is_selected"), bool),
+        )
+        save_siblings(job.output, siblings)
 
 
 def _refuse_trained(x: FloatArray, simulation: Events, threads: int) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.events.columns import Column
 from mvaflow.events.description import CutFlowLine
 from mvaflow.events.evaluation_storage import load_spectators, save_spectators
@@ -50,6 +50,16 @@ class Data:
 
 
 @dataclass(frozen=True)
+class Siblings:
+    """With `for_each` and without `fold_by`: all elements of the selected collisions, which share a fold."""
+
+    x: FloatArray
+    entries: IntArray
+    collision: IntArray
+    is_selected: BoolArray
+
+
+@dataclass(frozen=True)
 class DataScores:
     fold: IntArray
     """The fold whose model scored each event: the one that `apply` takes too."""
@@ -74,6 +84,17 @@ def load_data(folder: Path) -> Data:
             spectators=load_spectators(folder / "spectators"),
             **arrays,
         )
+
+
+def save_siblings(folder: Path, siblings: Siblings) -> None:
+    np.savez(folder / "siblings.npz", allow_pickle=False, **vars(siblings))
+
+
+def load_siblings(folder: Path) -> Siblings | None:
+    if not (path := folder / "siblings.npz").exists():
+        return None
+    with np.load(path) as arrays:
+        return Siblings(**arrays)
 
 
 def save_data_scores(folder: Path, scores: DataScores) -> None:
