@@ -152,3 +152,12 @@ def test_robust_losses_with_wild_targets_and_negative_weights(method, loss):
     y = 2 * x[:, 0] + rng.normal(0, 0.1, 1000) + 1e6 * (rng.random(1000) < 0.05)
     model = fit(sample(x, y, np.where(rng.random(1000) < 0.15, -1.0, 1.0)), method, loss=loss).model
     assert model.predict(np.array([[0.0], [1.0]])) == pytest.approx([0, 2], abs=0.04)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_lasso_stays_finite_where_negative_weights_give_an_input_a_negative_variance():
+    rng = np.random.default_rng(0)
+    x, weight = rng.normal(size=(200, 3)), np.repeat([-1.0, 1.0], [20, 180])
+    x[:, 2] = x[:, 1] + np.where(weight < 0, 1, 0.01) * x[:, 2]
+    model = fit(sample(x, 2 * x[:, 0] + rng.normal(0, 0.1, 200), weight), "lasso").model
+    assert model.predict(x) == pytest.approx(2 * x[:, 0], abs=0.2)

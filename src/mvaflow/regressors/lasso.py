@@ -14,6 +14,7 @@ from mvaflow.regressors.penalised import fit_penalised, slope_per_residual
 _MOST_SWEEPS = 10_000
 _SETTLED = 1e-16
 """A sweep that gains less than this share of the explained sum of squares is the last."""
+_ROUNDING = 1e-12
 
 
 def fit(data: TrainingSet, options: Lasso, seed: int, threads: int, loss: Loss) -> Fitted:
@@ -29,6 +30,10 @@ def fit(data: TrainingSet, options: Lasso, seed: int, threads: int, loss: Loss) 
 def _solver(gram: FloatArray, total: float) -> Solve:
     """Each solution starts from the last."""
     coefficients = np.zeros(len(gram))
+    values, axes = np.linalg.eigh(gram)
+    # With negative weights the loss can fall without end along an axis. It is turned round, as for ridge.
+    falling = values < -_ROUNDING * np.abs(values).max(initial=0)
+    gram = gram - 2 * (axes[:, falling] * values[falling]) @ axes[:, falling].T
 
     def solve(projection: FloatArray, strength: float) -> FloatArray:
         _descend(gram, projection, strength * total, coefficients)
