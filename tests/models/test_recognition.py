@@ -62,11 +62,19 @@ def test_new_events_are_shared_out_evenly_whatever_their_order_and_rounding(kind
     assert np.mean(folds_of(x * (1 + 1e-7), known) == folds) > 0.998
 
 
-def test_a_few_features_that_several_folds_share_name_no_fold():
+def test_a_few_features_that_several_folds_share_get_their_first_events_fold():
     x = np.array([[1.0, 0], [1, 0], [2, 0], [2, 0], [0, 1]])
     known = known_from(x, np.array([0, 1, 2, 2, 1]), 3)
-    assert [len(events.held_out) for events in known] == [0, 1, 1]
-    assert folds_of(x[2:], known).tolist() == [2, 2, 1]
+    assert [len(events.held_out) for events in known] == [1, 1, 1]
+    assert folds_of(x, known).tolist() == [0, 0, 2, 2, 1]
+
+
+def test_equal_events_at_the_same_entry_of_two_files_get_the_first_files_fold():
+    rng = np.random.default_rng(0)
+    x, numbers = rng.poisson(3, (2000, 1)).astype(float), rng.integers(5, size=2000)
+    sample, entries = np.divmod(np.arange(2000), 1000)
+    known = [remember_held_out(x, folds_from_numbers(numbers, 5), i, entries, sample) for i in range(5)]
+    np.testing.assert_array_equal(folds_of(x[:1000], known), numbers[:1000])
 
 
 @pytest.mark.parametrize("k", [2, 3, 4, 5, 8, 10])

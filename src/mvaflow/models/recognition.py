@@ -44,7 +44,7 @@ class KnownEvents:
     """One fold's share of the study's events, as sorted hashes."""
 
     held_out: IntArray = field(default_factory=_no_hashes)
-    """With folds: the features that this fold never saw, and that all the others did."""
+    """With folds: the features whose first event this fold never saw."""
     shared: IntArray = field(default_factory=_no_hashes)
     """With folds: the features that both this fold and another held out. Their events go by entry."""
     trained_once: IntArray = field(default_factory=_no_hashes)
@@ -79,7 +79,11 @@ class KnownEvents:
 def remember_held_out(
     x: FloatArray, folds: Sequence[Fold], number: int, entries: IntArray, sample: IntArray
 ) -> KnownEvents:
-    """What one of several folds stores of the study's events `x`."""
+    """What one of several folds stores of the study's events `x`.
+
+    Events that even their entries do not tell apart get the first one's fold. So those of a reweighting's
+    original prevail over those of its target, which need no factor.
+    """
     hashes = _hashed(x)
     tested = [_counted(hashes[fold.test])[0] for fold in folds]
     distinct, n_folds = _counted(np.concatenate(tested))
@@ -89,9 +93,9 @@ def remember_held_out(
         hashes[rows] += _entry_terms(entries[rows])
     else:
         shared = _no_hashes()
-    own = _counted(hashes[folds[number].test])[0]
+    own, first = np.unique(hashes, return_index=True)
     return KnownEvents(
-        held_out=own[~_find(np.sort(hashes[folds[number].train]), own)[1]],
+        held_out=own[np.isin(first, folds[number].test, kind="table")],
         shared=shared[_find(tested[number], shared)[1]],
     )
 
@@ -119,7 +123,7 @@ def remember_trained(x: FloatArray, fold: Fold, group: IntArray | None = None) -
 def choose_folds(
     x: FloatArray, entries: IntArray, known: Sequence[KnownEvents], threads: int = 1
 ) -> IntArray:
-    """For each row, the fold that never saw it. If no fold or every fold did, its hash draws one."""
+    """For each row, the fold that never saw it. For a new event, its hash draws one."""
     return _find_folds(x, entries, known, threads)[0]
 
 
