@@ -27,19 +27,25 @@ def closure():
     real = [problems.alice] * ("MVAFLOW_REFERENCE_DATA" in os.environ)
     generated = [problems.gaussians, problems.sweighted, problems.spectra, problems.dead_patches]
     for problem in [*real, *generated, problems.identical]:
-        pair, fresh = problem(20_000), problem(100_000, 1)
+        # With no true ratio to go by, one sample's luck is larger than the gap between the methods.
+        pairs = [problem(20_000, seed) for seed in range(5 if problem in real else 1)]
+        fresh = problem(100_000, 1)
         for name, train in TRAINERS.items():
             with suppress(ImportError):
-                start = time.process_time()
-                factors = train(pair)
-                seconds, factor = time.process_time() - start, factors(fresh.original)
-                error = "" if fresh.ratio is None else f"{problems.factor_error(fresh, factor):.3f}"
-                distance = problems.largest_distance(fresh, factor, 5)
+                error, distance, share, seconds = np.mean([_judged(train, one, fresh) for one in pairs], 0)
                 print(
-                    f"| {problem.__name__} | {name} | {error} | {distance:.4f} "
-                    f"| {problems.effective_share(factor):.1%} | {seconds:.1f} s |",
+                    f"| {problem.__name__} | {name} | {error:.3f} | {distance:.4f} | {share:.1%} "
+                    f"| {seconds:.1f} s |",
                     flush=True,
                 )
+
+
+def _judged(train, pair, fresh):
+    start = time.process_time()
+    factors = train(pair)
+    seconds, factor = time.process_time() - start, factors(fresh.original)
+    error = np.nan if fresh.ratio is None else problems.factor_error(fresh, factor)
+    return error, problems.largest_distance(fresh, factor, 5), problems.effective_share(factor), seconds
 
 
 def pulls(n_experiments=30):

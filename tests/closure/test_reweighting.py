@@ -103,3 +103,31 @@ def test_a_limit_holds_and_keeps_the_total(tmp_path):
     assert (factor.max(), factor.sum()) == pytest.approx((3, 2000), rel=1e-12)
     assert study.summary["factor"]["n_at_limit"] == (factor == 3).sum() > 100
     assert study.summary["closure"]["features"]["a"]["after"]["p_value"] < 1e-6
+
+
+@pytest.mark.parametrize("weights", ["sweights", "hypotheses"])
+def test_one_file_on_both_sides(tmp_path, weights):
+    """The sWeights are those of a cut that puts a quarter of the signal and background on the wrong side."""
+    rng = np.random.default_rng(6)
+    is_signal = np.arange(4000) % 2 == 0
+    events = gaussian_events(rng, 4000, 0)
+    if weights == "sweights":
+        events[["a", "b"]] += np.outer(is_signal, SHIFT)
+        events["w"] = np.where(is_signal ^ (rng.random(4000) < 0.25), 1.5, -0.5)
+        true, largest_error = 2 / (1 + 1 / true_ratio(events)), 0.08
+    else:
+        events["w"] = true = true_ratio(events)
+        largest_error = 0.03
+    study = {
+        "original": {"files": "events.parquet"},
+        "target": {"files": "events.parquet", "weight": "w"},
+        "features": ["a", "b"],
+        "split": {"folds": 3},
+    }
+    study = run_study(tmp_path, study, {"events.parquet": events}, "reweighting")
+    factor = mvaflow.load(study.folder).predict(events)
+    assert np.abs(factor - true).mean() < largest_error
+    scores = pd.read_parquet(study.folder / "scores.parquet").sort_values("row")
+    assert scores.fold[:4000].tolist() == scores.fold[4000:].tolist()
+    assert scores.factor[:4000].to_numpy() == pytest.approx(factor)
+    assert study.summary["closure"]["auc_after"]["value"] == pytest.approx(0.5, abs=0.02)

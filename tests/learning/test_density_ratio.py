@@ -3,6 +3,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from benchmarks import reweighting_problems as problems
+from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.density_ratio import fit_density_ratio
 from mvaflow.models.base import predict
 
@@ -48,3 +49,31 @@ def test_flags_missing_values_constants_and_many_features():
     factor, _ = ratio(problems.Pair(*sides, np.ones(6000)), sides[0])
     assert np.average(sides[0, :, 28], weights=factor) == pytest.approx(0.3, abs=0.02)
     assert np.average(np.isnan(sides[0, :, 29]), weights=factor) == pytest.approx(0.1, abs=0.015)
+
+
+def on_both_sides(x, original, target):
+    n, weight = len(x), np.concatenate([original / original.mean(), target / target.mean()])
+    y, group = np.repeat(np.int8([0, 1]), n), np.tile(np.arange(n), 2)
+    return TrainingSet(("a", "b"), np.tile(x, (2, 1)), y, weight, group)
+
+
+def test_a_slight_difference_between_two_weights_of_the_same_events_is_found():
+    x = np.random.default_rng(0).normal(size=(1000, 2))
+    true = np.exp(0.02 * x[:, 0])
+    fitted = fit_density_ratio(on_both_sides(x, np.ones(1000), true), 0, 1)
+    assert np.abs(predict(fitted.model, x) - true / true.mean()).mean() < 0.002
+
+
+@pytest.mark.parametrize("kind", ["opposed weights", "signed original"])
+def test_the_noise_of_weights_is_no_evidence(kind):
+    def is_tilted(seed):
+        rng = np.random.default_rng(seed)
+        x, sweight = rng.normal(size=(300, 2)), rng.choice([-0.5, 1.5], 300)
+        if kind == "opposed weights":
+            data = on_both_sides(x, 1 - sweight, sweight)
+        else:
+            data = problems.identical(300, seed).training_set()
+            data.weight[:300] = 2 * sweight
+        return fit_density_ratio(data, 0, 1).info["is_tilted"]
+
+    assert sum(map(is_tilted, range(30))) <= 3

@@ -54,7 +54,8 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     events, label_names = _assemble(loader)
     spelt = {n: np.asarray(loader.column("levels", n)).tolist() for n in map(feature_name, study.categorical)}
     events = replace(events, categorical={n: study_levels(events, n, names) for n, names in spelt.items()})
-    first_row = first_rows(loader.origins, events.weight)
+    is_reweighted = isinstance(study, ReweightedEvents)
+    first_row = first_rows(loader.origins, events.weight, is_reweighted)
     require_one_category(events)
     refuse_scattered_candidates(events, loader.origins)
     events = _without_unfit_matches(events, loader)
@@ -62,7 +63,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     allowed = [parse(text).column or text for text in getattr(study, "allow_separating", [])]
     for name in set(allowed) - set(events.features):
         raise InputError(f"allow_separating: {name!r} is not a feature. {suggest(name, events.features)}")
-    refuse_leaking_features(events, allowed, has_target, isinstance(study, ReweightedEvents))
+    refuse_leaking_features(events, allowed, has_target, is_reweighted)
     groups = find_groups(events, loader.origins, first_row, has_target)
     events = replace(events, group=groups.numbers() if groups.ties or study.event_id else None)
     folds, side = _split(events, loader, tables.seed)

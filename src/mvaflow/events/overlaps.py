@@ -13,7 +13,7 @@ from mvaflow.events.groups import Groups
 from mvaflow.events.loading import Origin
 from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.sample import Events
-from mvaflow.events.sweights import tell_classes_apart
+from mvaflow.events.sweights import differ_in_shape, tell_classes_apart
 from mvaflow.events.twins import earliest_equal
 
 
@@ -25,11 +25,15 @@ def _with_equal_content(origins: Sequence[Origin]) -> list[list[Origin]]:
     return list(by_content.values())
 
 
-def first_rows(origins: Sequence[Origin], weight: FloatArray | None = None) -> IntArray:
+def first_rows(
+    origins: Sequence[Origin], weight: FloatArray | None = None, is_reweighted: bool = False
+) -> IntArray:
     """For each row, the first that has the same entry of the same file, or of a copy of it.
 
-    An entry may be selected twice only for different classes, with a `weight` that tells them apart.
+    An entry may be selected twice only for different classes, with a `weight` that tells them apart, or for
+    the two sides of a reweighting, with weights that differ.
     """
+    differ = differ_in_shape if is_reweighted else tell_classes_apart
     ends = np.cumsum([0, *(len(origin.entries) for origin in origins)])
     starts, first = dict(zip(map(id, origins), ends, strict=False)), np.arange(ends[-1])
     for same in _with_equal_content(origins):
@@ -37,9 +41,7 @@ def first_rows(origins: Sequence[Origin], weight: FloatArray | None = None) -> I
             _, in_a, in_b = np.intersect1d(a.entries, b.entries, assume_unique=True, return_indices=True)
             in_a, in_b, n = starts[id(a)] + in_a, starts[id(b)] + in_b, len(in_a)
             are_classes = a.sample.side != b.sample.side
-            if not n or (
-                are_classes and weight is not None and tell_classes_apart(weight[in_a], weight[in_b])
-            ):
+            if not n or (are_classes and weight is not None and differ(weight[in_a], weight[in_b])):
                 first[in_b] = first[in_a]
                 continue
             events = f"{n:,} events of {a.source}" + f" and of its copy {b.source}" * (a.source != b.source)

@@ -20,6 +20,11 @@ def tell_classes_apart(one: FloatArray, other: FloatArray) -> bool:
     return bool(np.ptp(one) and np.ptp(other) and np.corrcoef(one, other)[0, 1] < _MOST_CORRELATED)
 
 
+def differ_in_shape(one: FloatArray, other: FloatArray) -> bool:
+    """Whether two weights of the same events leave anything to reweight: they are not in proportion."""
+    return not np.allclose(one * np.abs(other).sum(), other * np.abs(one).sum(), rtol=1e-6, atol=0)
+
+
 def refuse_cuts_on_fitted_variable(
     events: Events, first_row: IntArray, samples: Sequence[SampleDescription]
 ) -> None:
@@ -43,12 +48,20 @@ def refuse_cuts_on_fitted_variable(
 
 
 def independence(events: Events, first_row: IntArray) -> dict[str, float]:
-    """By feature, the p-value of its independence of the fitted variable. `first_row` is each event's."""
+    """By feature, the p-value of its independence of the fitted variable. `first_row` is each event's.
+
+    Weights that never have opposite signs, such as those of two hypotheses, are no sWeights, and get none.
+    """
     shared = np.flatnonzero(np.bincount(first_row) > 1)
     shared = shared[:: -(-len(shared) // _MOST_TESTED)]
     rows = np.flatnonzero(np.isin(first_row, shared))
     _, component = np.unique(events.y[rows], return_inverse=True)
     sweights = np.zeros((len(shared), component.max() + 1))
     sweights[np.searchsorted(shared, first_row[rows]), component] = events.weight[rows]
+    varies = np.ptp(sweights, axis=0) > 0  # A reweighting's original may be the plain events.
+    if not (varies.any() and ((sweights < 0).any(axis=1) & (sweights > 0).any(axis=1)).any()):
+        return {}
+    is_fitted = sweights[:, varies].any(axis=1)
+    shared, sweights = shared[is_fitted], sweights[np.ix_(is_fitted, varies)]
     x = np.column_stack(list(map(events.binnable, events.features, events.x[shared].T)))
     return dict(zip(events.features, independence_p_values(x, sweights).tolist(), strict=True))

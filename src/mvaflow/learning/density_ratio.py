@@ -62,17 +62,17 @@ def _without(holes: Iterable[Hole], data: TrainingSet) -> TrainingSet:
 def _fit(data: TrainingSet, seed: int, threads: int) -> Fitted:
     rows, target_rows = data.strata()
     original = data.take(rows)
-    original = replace(original, weight=positive_weights(original, True, seed, threads))
-    tilt = fit_tilt(original, data.take(target_rows)) or Blend((), np.zeros(0))
+    positive = positive_weights(original, True, seed, threads)
+    tilt = fit_tilt(original, data.take(target_rows), positive) or Blend((), np.zeros(0))
     exponent = predict(tilt, original.x, None, threads)
-    offset = -float(logsumexp(exponent, b=original.weight / original.weight.sum()))
+    offset = -float(logsumexp(exponent, b=positive / positive.sum()))
     factor, weight = np.exp(exponent + offset), data.weight.copy()
     weight[rows] *= factor
     log_ratio, forests = Blend((tilt,), np.ones(1), offset), []
     if rest := _trees(replace(data, weight=weight), seed, threads):
         log_ratio, forests = Blend((tilt, rest.forest), np.ones(2), offset), [rest.forest]
         # The log loss that the tilt has saved, to second order.
-        saved = np.average(np.square(factor - 1) / (factor + 1), weights=original.weight) / 4
+        saved = np.average(np.square(factor - 1) / (factor + 1), weights=positive) / 4
         if rest.gain > _ROUGH * saved > 0 and (alone := _trees(data, seed, threads)):
             log_ratio = Blend((log_ratio, alone.forest), np.array([1 - _ALONE, _ALONE]))
             forests.append(alone.forest)

@@ -5,8 +5,8 @@ maximise n [θ·⟨φ⟩_target − ln Σ_original w exp(θ·φ)], which gives t
 every term. The target enters through those means alone, so its negative weights do no harm.
 
 Each group of terms has a Gaussian prior whose width comes from the events (MacKay's update). A group that
-they give no evidence for is switched off, so that equal samples get a ratio of 1. But samples that differ
-in one way tend to differ a little in all, so the widths stay above a share of the spread of ln r.
+they give no evidence for is switched off, so that equal samples get a ratio of 1, and a feature in which
+the samples agree adds no noise to it.
 """
 
 from dataclasses import dataclass, replace
@@ -37,11 +37,13 @@ _GLANCE = 50_000
 _BEYOND_LAST_KNOT = 5
 """Events of the original."""
 _WIDEST_PRIOR = 3.0
-_NARROWEST_PRIOR = 0.1
-"""As a share of the spread of ln r."""
-_SCEPTICISM = 1.0
-"""Degrees of freedom that each group is charged. A single term then needs 2.4 standard deviations."""
-_MOST_STEPS, _PRIOR_UPDATES = 20, 3
+_SCEPTICISM = 0.5
+"""Degrees of freedom that each group is charged. A single term then needs 1.9 standard deviations."""
+_FIRST_SCEPTICISM, _FIRST_UPDATES = 1.0, 8
+"""For the decision whether to tilt at all."""
+_LEAST_DEPENDENCE = 1e-3
+"""Two weights that nearly agree would leave the priors no say."""
+_MOST_STEPS, _PRIOR_UPDATES = 20, 2
 _CONVERGED = 0.5
 """The gain in log-likelihood."""
 
@@ -137,20 +139,22 @@ def _add_squares(term: IntArray, value: FloatArray, share: FloatArray, total: Fl
                 line[np.uint32(term[row, b])] += scaled * value[row, b]
 
 
-def fit_tilt(original: TrainingSet, target: TrainingSet) -> Model | None:
-    """ln r(x) up to a constant, or None without evidence for one. The original's weights must be positive."""
-    if (terms := _choose_terms(original, target)) is None:
+def fit_tilt(original: TrainingSet, target: TrainingSet, positive: FloatArray) -> Model | None:
+    """ln r(x) up to a constant, or None without evidence for one.
+
+    `positive` has weights that give the original the same density as its own, and are never negative.
+    """
+    if (terms := _choose_terms(replace(original, weight=positive), target)) is None:
         return None
-    original, target = (
-        side.take(thinned(np.arange(len(side.y)), _MOST_EVENTS)) for side in (original, target)
-    )
-    if not target.weight.sum() > 0:
+    rows, target_rows = (thinned(np.arange(len(side.y)), _MOST_EVENTS) for side in (original, target))
+    original, target, positive = original.take(rows), target.take(target_rows), positive[rows]
+    if not min(original.weight.sum(), target.weight.sum(), positive.sum()) > 0:
         return None
 
     def side(events: TrainingSet) -> _Side:
         return _Side(terms.of(events.x), events.weight / events.weight.sum(), events.group)
 
-    coefficients = _maximise(side(original), side(target), *terms.shapes())
+    coefficients = _maximise(side(original), side(target), positive / positive.sum(), *terms.shapes())
     return None if coefficients is None else terms.model(coefficients)
 
 
@@ -212,39 +216,73 @@ class _Side:
         return lower + np.tril(lower, -1).T - np.outer(mean, mean) + np.outer(mean - centre, mean - centre)
 
 
-def _maximise(original: _Side, target: _Side, shapes: FloatArray, group: IntArray) -> FloatArray | None:
-    """Newton's method. Before each step, the priors' widths are fitted to the quadratic approximation."""
-    wanted, n_target = target.mean, target.n_events
+_Sums = tuple[csr_array, FloatArray, FloatArray]
+"""Each group's Σ share·φ and Σ share, and the mean of φ."""
+
+
+def _dependence(original: _Side, target: _Side) -> float:
+    """The variance of the difference of the sides' means, over what it would be for independent sides.
+
+    The same events may be on both, with other weights. Two sWeights then fluctuate against each other, and
+    the weights of two hypotheses with each other.
+    """
+    if original.group is None or target.group is None or not np.isin(original.group, target.group).any():
+        return 1.0
+    n_groups = int(max(original.group.max(), target.group.max())) + 1
+
+    def by_group(side: _Side, group: IntArray) -> _Sums:
+        summing = csr_array((side.share, (group, np.arange(len(group)))), shape=(n_groups, len(group)))
+        return summing @ side.terms, summing.sum(axis=1), side.mean
+
+    def covariance(one: _Sums, other: _Sums) -> FloatArray:
+        """For each term, Σ over groups of the product of the two sides' Σ share·(φ − mean)."""
+        (a, share_a, mean_a), (b, share_b, mean_b) = one, other
+        cross = mean_a * (share_a @ b) + mean_b * (share_b @ a)
+        return a.multiply(b).sum(axis=0) - cross + mean_a * mean_b * (share_a @ share_b)
+
+    first, second = by_group(original, original.group), by_group(target, target.group)
+    apart = covariance(first, first) + covariance(second, second)
+    varies = apart > 1e-12 * apart.max()
+    return max(1 - 2 * float(np.mean(covariance(first, second)[varies] / apart[varies])), _LEAST_DEPENDENCE)
+
+
+def _maximise(
+    original: _Side, target: _Side, positive: FloatArray, shapes: FloatArray, group: IntArray
+) -> FloatArray | None:
+    """Newton's method. Before each step, the priors' widths are fitted to the quadratic approximation.
+
+    The `positive` shares are those that get tilted, but the noise is that of the original's own.
+    """
+    cancelling = original.n_events / replace(original, share=positive).n_events
+    wanted, n_target, dependence = target.mean, target.n_events, _dependence(original, target)
 
     def tilt(amplitudes: FloatArray) -> tuple[_Side, float]:
         """The tilted original, and the log-likelihood per event."""
         coefficients = shapes @ amplitudes
         exponent = original.terms @ coefficients
-        weight = original.share * np.exp(exponent - exponent.max())
+        weight = positive * np.exp(exponent - exponent.max())
         likelihood = coefficients @ wanted - exponent.max() - np.log(weight.sum())
         return replace(original, share=weight / weight.sum()), likelihood
 
     amplitudes, widths = np.zeros(len(group)), np.ones(group.max() + 1)
     tilted, likelihood = tilt(amplitudes)
     for step in range(_MOST_STEPS):
-        n, mean = 1 / (1 / n_target + 1 / tilted.n_events), tilted.mean
+        n = 1 / (1 / n_target + 1 / (cancelling * tilted.n_events)) / dependence
+        mean = (tilted if step else original).mean
         if step:
             covariance = tilted.scatter(tilted.share, mean)
         else:  # The evidence for any tilt goes by the noise of the two means, as it is for equal samples.
             centre = np.average([mean, wanted], axis=0, weights=[original.n_events, n_target])
             noise = [one.scatter(one.share**2, centre) / one.n_events for one in (original, target)]
-            covariance = n * (noise[0] + noise[1])
+            covariance = n * dependence * (noise[0] + noise[1])
         curvature = n * shapes.T @ covariance @ shapes
         pull = n * shapes.T @ (wanted - mean) + curvature @ amplitudes
-        least = _NARROWEST_PRIOR * abs(float(amplitudes @ curvature @ amplitudes) / n) ** 0.5
-        for _ in range(_PRIOR_UPDATES * (1 if step else 3)):
-            posterior = _posterior(curvature, pull, np.maximum(widths, least), group)
-            widths = posterior.widths
-        # Among so many groups, chance alone would switch one on.
-        if not step and posterior.log_evidence < np.log(len(widths)):
+        if not step and not _has_evidence(curvature, pull, group):
             return None
+        posterior = _adapted(curvature, pull, widths, group, _PRIOR_UPDATES * (1 if step else 3), _SCEPTICISM)
+        widths = posterior.widths
         # A prior that has just become narrow must still allow the point where this step starts.
-        precision = 1 / np.maximum(np.maximum(widths, least)[group], np.abs(amplitudes) / 10 + 1e-9) ** 2
+        precision = 1 / np.maximum(widths[group], np.abs(amplitudes) / 10 + 1e-9) ** 2
         before = n * likelihood - precision @ amplitudes**2 / 2
         for length in 0.5 ** np.arange(12):
             trial = amplitudes + length * (posterior.amplitudes - amplitudes)
@@ -258,25 +296,46 @@ def _maximise(original: _Side, target: _Side, shapes: FloatArray, group: IntArra
 
 
 class _Posterior(NamedTuple):
+    widths: FloatArray
+    """Of the groups' priors."""
     amplitudes: FloatArray
     log_evidence: float
     """Against no tilt at all."""
-    widths: FloatArray
-    """Better ones for the groups: τ² = Σθ²/(their degrees of freedom + a charge)."""
+    freedom: FloatArray
+    """The degrees of freedom that each group takes up."""
+
+
+def _has_evidence(curvature: FloatArray, pull: FloatArray, group: IntArray) -> bool:
+    """For any tilt. Among so many groups, chance alone would switch one on."""
+    widths = np.ones(group.max() + 1)
+    posterior = _adapted(curvature, pull, widths, group, _FIRST_UPDATES, _FIRST_SCEPTICISM)
+    return bool(posterior.log_evidence >= np.log(len(widths)))
+
+
+def _adapted(
+    curvature: FloatArray,
+    pull: FloatArray,
+    widths: FloatArray,
+    group: IntArray,
+    n_updates: int,
+    charge: float,
+) -> _Posterior:
+    """The posterior after updates of the widths to τ² = Σθ²/(their degrees of freedom + the charge)."""
+    posterior = _posterior(curvature, pull, widths, group)
+    for _ in range(n_updates):
+        better = np.sqrt(np.bincount(group, posterior.amplitudes**2) / (posterior.freedom + charge))
+        widths = np.where(posterior.freedom > 1e-3, np.minimum(better, _WIDEST_PRIOR), 0)
+        posterior = _posterior(curvature, pull, widths, group)
+    return posterior
 
 
 def _posterior(curvature: FloatArray, pull: FloatArray, widths: FloatArray, group: IntArray) -> _Posterior:
     on = np.flatnonzero(widths[group])
     scale, amplitudes = widths[group[on]], np.zeros(len(group))
     if not len(on):
-        return _Posterior(amplitudes, 0.0, widths)
+        return _Posterior(widths, amplitudes, 0.0, np.zeros(len(widths)))
     root = np.linalg.cholesky(np.eye(len(on)) + curvature[np.ix_(on, on)] * np.outer(scale, scale))
     inverse = dtrtri(root, lower=True)[0]
     amplitudes[on] = scale * (inverse.T @ (inverse @ (scale * pull[on])))
     freedom = np.bincount(group[on], 1 - np.square(inverse).sum(axis=0), len(widths))
-    better = np.sqrt(np.bincount(group, amplitudes**2) / (freedom + _SCEPTICISM))
-    return _Posterior(
-        amplitudes,
-        pull @ amplitudes / 2 - np.log(np.diag(root)).sum(),
-        np.where(freedom > 1e-3, np.minimum(better, _WIDEST_PRIOR), 0),
-    )
+    return _Posterior(widths, amplitudes, pull @ amplitudes / 2 - np.log(np.diag(root)).sum(), freedom)

@@ -74,6 +74,7 @@ def test_every_use_gives_an_event_the_factor_of_the_fold_that_never_saw_it(run_c
         ),
         ({"target": {"files": "data.parquet", "weight": "-1"}}, "900 target events sum to -900"),
         ({"target": {"files": "mc.parquet"}}, "in both original and target"),
+        ({"target": {"files": "mc.parquet", "weight": "3"}}, "in both original and target"),
         ({"target": [{"files": "data.parquet"}, {"files": "signal.parquet", "yield": 3}]}, "has no yield"),
         (
             {
