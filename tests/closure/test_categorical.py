@@ -109,6 +109,7 @@ def test_the_levels_are_described_and_compared_by_name(study):
     (stack,) = (each["stack"] for each in region["quantities"] if each["name"] == "channel")
     assert sorted(stack["levels"]) == ["(others)", *CHANNELS]
     assert 15 < stack["data"][-1] <= 20
+    assert study.read("data.json")["n_unseen"] == {"channel": stack["data"][-1], "cell": 0}
 
 
 def test_apply_agrees_with_predict_and_counts_the_unseen(study, tmp_path, caplog):
@@ -145,10 +146,14 @@ def test_plain_arrays_and_exports_take_the_codes(study, tmp_path):
     np.testing.assert_array_equal(model.predict(x), expected)
     np.testing.assert_allclose(run_onnx(model, x)["score"].ravel(), expected, rtol=1e-9)
     np.testing.assert_allclose(run_cpp(tmp_path, {"m": (model, x, None)})["m"]["score"], expected, rtol=1e-9)
-    calls = ", ".join(f'mvaflow_m::code("channel", "{value}")' for value in (" MuMu ", "e", " "))
-    source = f'#include <cstdio>\n#include "m.h"\nint main() {{ std::printf("%g %g %g", {calls}); }}'
+    cells = [("cell", text) for text in (f"+00{FIRST_CELL + 3}", f"{FIRST_CELL + 3}.0", "0.5", "-", "true")]
+    calls = "".join(
+        f'std::printf("%g ", mvaflow_m::code("{feature}", "{value}"));'
+        for feature, value in [*(("channel", text) for text in (" MuMu ", "e", " ", "NA")), *cells]
+    )
+    source = f'#include <cstdio>\n#include "m.h"\nint main() {{ {calls} }}'
     assert to_cpp(model, "m") == (tmp_path / "m.h").read_text()
-    assert compile_and_run(tmp_path, {"main.cpp": source}) == b"2 0.5 nan"
+    assert compile_and_run(tmp_path, {"main.cpp": source}) == b"2 0.5 nan nan 3 3 0.5 0.5 0.5 "
 
 
 def test_no_test_event_changes_the_model(tmp_path):
@@ -254,6 +259,15 @@ def test_a_regression_with_an_interval(tmp_path):
 def test_bad_input_gets_a_message(tmp_path, more, message):
     with pytest.raises(InputError, match=message):
         small(tmp_path, **more)
+
+
+def test_a_text_file_keeps_names_that_look_like_numbers(tmp_path):
+    cells = np.repeat(["00e1", "00e2", "011", "0011", "", str(2**60 + 1), str(2**60), "3+"], 75)
+    given = {"b.csv": files(600)["b.csv"].assign(cell=cells)}
+    given["s.parquet"] = files(600)["s.parquet"].assign(cell=cells)
+    study = small(tmp_path, given)
+    assert set(mvaflow.load(study.folder).codes["cell"]) == set(cells) - {"", "011", "0011"} | {"11"}
+    assert study.read("events.json")["levels"]["cell"]["merged"] == [["0011", "011"]]
 
 
 def test_too_many_levels_and_a_disguised_label_are_refused(tmp_path):

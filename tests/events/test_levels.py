@@ -18,6 +18,7 @@ def test_one_value_has_one_code_however_it_is_stored():
         assert codes(spelling) == [1]
     assert len(set(codes(["mumu", "MuMu", " mumu\t", "MUMU\xa0"]))) == 1
     assert len(set(codes(["\u00e9", "e\u0301", "\u00c9"]))) == 1
+    assert len(set(codes(["no jet", "no  jet", "no\xa0jet"]))) == 1
     assert codes([7], "c % 4") == [3]
 
 

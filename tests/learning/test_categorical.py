@@ -146,3 +146,15 @@ def test_effects_with_signed_weights_scatter_as_the_posterior_says():
     effective = 6**2 / 10
     assert np.std(found[:-1] - true) == pytest.approx((effective + 1 / 0.5**2) ** -0.5, rel=0.05)
     assert found[-1] == 0
+
+
+def test_noise_costs_a_linear_method_nothing_where_a_class_has_few_events():
+    rng = np.random.default_rng(0)
+
+    def noise(n_signal, n_background):
+        y = np.repeat(np.int8([1, 0]), [n_signal, n_background])
+        return np.column_stack([rng.normal(y, 1), rng.integers(60, size=len(y))]), y
+
+    (x, y), (new, labels) = noise(150, 6000), noise(5000, 5000)
+    model = trained(replace(training_set(x, y), weight=np.where(y, 40.0, 1.0)), "fisher").model
+    assert roc_auc_score(labels, model.predict(new)) > roc_auc_score(labels, new[:, 0]) - 0.01

@@ -15,6 +15,7 @@ from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.rows import Rows, columns_needed
 from mvaflow.events.twins import earliest_equal
 from mvaflow.formulas import Formula
+from mvaflow.formulas.levels import level_columns
 from mvaflow.formulas.sentinels import Sentinels
 
 
@@ -54,7 +55,10 @@ class Candidates:
         self, table: InputTable, numbers: Iterable[Formula], anything: Iterable[Formula] = ()
     ) -> Iterator[Chunk]:
         """Entries that compete may be anywhere in their table, which therefore comes as one chunk."""
-        needed = columns_needed([*numbers, *filter(None, [self.for_each])], [*anything, *self.event_id])
+        numbers, anything = [*numbers, *filter(None, [self.for_each])], [*anything, *self.event_id]
+        needed = columns_needed(numbers, anything)
+        # A column that is also handed on as it is keeps its type.
+        table.keep_spelling(level_columns(numbers) - {formula.column for formula in anything})
         if not self.event_id:
             yield from table.chunks(*needed)
             return

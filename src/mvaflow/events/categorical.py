@@ -8,6 +8,7 @@ import numpy as np
 from mvaflow.config.categorical import MOST_LEVELS
 from mvaflow.errors import InputError
 from mvaflow.events.description import LevelCounts
+from mvaflow.events.level_names import name_of
 from mvaflow.events.levels import Levels, code_of
 from mvaflow.events.names import is_event_number
 from mvaflow.events.sample import Events, Fold
@@ -21,7 +22,7 @@ def require_few(feature: str, names: Iterable[str]) -> dict[float, list[str]]:
     """The spellings of each code."""
     spellings = defaultdict(list)
     for name in sorted(set(names)):
-        spellings[code_of(name)].append(name)
+        spellings[code_of(name_of(name))].append(name)
         if len(spellings) > MOST_LEVELS:
             raise InputError(
                 f"categorical: {feature} has more than {MOST_LEVELS:,} different values, which is the limit. "
@@ -43,7 +44,7 @@ def study_levels(events: Events, feature: str, names: Iterable[str]) -> Levels:
             "nothing can be learnt from it. Remove it from 'features'."
         )
     codes, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    ranked = sorted(zip(-counts, (spellings[code][-1] for code in codes.tolist()), strict=True))
+    ranked = sorted(zip(-counts, (name_of(spellings[code][-1]) for code in codes.tolist()), strict=True))
     return Levels(tuple(name for _, name in ranked))
 
 

@@ -108,6 +108,8 @@ class InputsDescription:
     fold_by: str | None
     """The formula that gives an event's fold."""
     for_each: str | None = None
+    categorical: dict[str, list[str]] = field(default_factory=dict)
+    """For each such feature, the values that some fold trains on."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.folds import cross_validation_folds, independent_events
 from mvaflow.learning.level_effects import expected, level_effects, on_additive_scale, outcomes
 from mvaflow.memory import require_memory
+from mvaflow.metrics.sampling import effective_events
 from mvaflow.models.base import Model, predict
 from mvaflow.models.categories import Select
 from mvaflow.models.composite import Pipeline
@@ -35,7 +36,10 @@ _MOST_INDICATORS = 64
 _RAREST = 5
 """Among few levels, one with fewer events counts as unseen."""
 _FREQUENT, _FREQUENT_SHARE = 30, 0.002
-"""Among many levels, one needs so many of the events for an indicator."""
+"""Among many levels, one needs so many effective events of each class, and this share, for an indicator.
+
+Nothing shrinks what a linear method learns from an indicator, so one of few events adds mostly noise.
+"""
 _ENOUGH_RARE = 0.02
 """With this share of the events in levels of a few events, a method learns what to do with an unseen one."""
 _FALLBACK_EVENTS = 20_000
@@ -73,7 +77,9 @@ def _feature(data: TrainingSet, name: str, encoding: Encoding, has_classes: bool
         n_indicators = max(int(np.sum(counts >= _RAREST)), 1)
         codes = codes[:n_indicators]
     elif encoding == "wide":
-        frequent = counts >= max(_FREQUENT, _FREQUENT_SHARE * len(data.y))
+        fewest = min(effective_events(data.weight[rows]) for rows in data.class_rows(has_classes))
+        share = counts / len(data.y)
+        frequent = (share * fewest >= _FREQUENT) & (share >= _FREQUENT_SHARE)
         n_indicators = min(int(frequent.sum()), _MOST_INDICATORS)
     else:
         n_indicators = 0

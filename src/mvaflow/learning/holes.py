@@ -1,6 +1,6 @@
 """Where the target (y = 1) has events and the original (y = 0) has none, or too few to stand for them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.forest import LEAF, Forest
 from mvaflow.boosting.gradient import fit_gradient_boosting
+from mvaflow.events.levels import Levels
 from mvaflow.events.sample import TrainingSet
 from mvaflow.metrics.sampling import Sampling
 
@@ -17,6 +18,7 @@ _MISSED_EVENTS = 30
 _FEWEST_BEYOND, _FEWEST_IN_A_BOX = 10, 25
 """Effective events of the target."""
 _DEPTH = 6
+_MOST_NAMED = 5
 _SUPPLIED = 0.2
 """A box is a hole if the reweighted original has less than this part of the target's weight in it."""
 
@@ -30,7 +32,7 @@ class Hole(NamedTuple):
 
 
 def hard_ends(data: TrainingSet) -> Iterator[Hole]:
-    """Where the original's range in a feature ends, and the target's goes on."""
+    """Where the original's range in a feature ends and the target's goes on, or where it lacks a value."""
     sampling, is_target = Sampling(data.weight, data.group), data.y == 1
     n_original, total = sampling.effective_events(~is_target), data.weight[is_target].sum()
     original = np.flatnonzero(~is_target & (data.weight != 0))
@@ -38,6 +40,8 @@ def hard_ends(data: TrainingSet) -> Iterator[Hole]:
         own, missing = values[original], np.isnan(values)
         low, high = np.fmin.reduce(own), np.fmax.reduce(own)
         ends = {f"{name} < {low:.4g}": values < low, f"{name} > {high:.4g}": values > high}
+        if levels := data.categorical.get(name):
+            ends = _lacking(name, levels, values, own, data.weight * (n_original / total))
         if np.isnan(low):
             ends = {f"{name} is present": ~missing}
         elif not missing[original].any():
@@ -48,8 +52,35 @@ def hard_ends(data: TrainingSet) -> Iterator[Hole]:
                 yield Hole(where, beyond)
 
 
-def empty_boxes(data: TrainingSet, seed: int, threads: int) -> Iterator[Hole]:
-    """Once the original is reweighted, the samples differ only in the holes, so one tree goes for those."""
+def _lacking(
+    name: str, levels: Levels, values: FloatArray, own: FloatArray, missed: FloatArray
+) -> dict[str, BoolArray]:
+    """The values that are not among the original's `own`: each frequent one, and the others together.
+
+    `missed` has each row's weight in events of the original. By chance, a sample misses about as many events
+    as it has values that occur just once (Good and Turing).
+    """
+    known, counts = np.unique(own, return_counts=True)
+    rest = ~np.isin(values, known) & ~np.isnan(values)
+    codes, which = np.unique(values[rest], return_inverse=True)
+    sizes, names = np.bincount(which, missed[rest]), [levels.names[at] for at in levels.positions(codes)]
+    order = np.argsort(-sizes, kind="stable")
+    n_frequent = min(int(np.sum(sizes > _MISSED_EVENTS)), _MOST_NAMED)
+    ends = {f"{name} is {names[i]}": values == codes[i] for i in order[:n_frequent]}
+    others = order[n_frequent:]
+    if _SUPPLIED * sizes[others].sum() > np.sum(counts == 1):
+        more = f" or one of {len(others) - 1:,} other values" * (len(others) > 1)
+        ends[f"{name} is {names[others[0]]}{more}"] = np.isin(values, codes[others])
+    return ends
+
+
+def empty_boxes(
+    data: TrainingSet, seed: int, threads: int, indicators: Collection[str] = ()
+) -> Iterator[Hole]:
+    """Once the original is reweighted, the samples differ only in the holes, so one tree goes for those.
+
+    The features among `indicators` are 1 where their name is true, and otherwise 0.
+    """
     if not (totals := np.bincount(data.y, data.weight, 2)).min() > 0:
         return
     data = replace(data, weight=data.weight / totals[data.y])
@@ -74,7 +105,12 @@ def empty_boxes(data: TrainingSet, seed: int, threads: int) -> Iterator[Hole]:
         ):
             inside = np.zeros(len(data.y), bool)
             inside[rows] = True
-            conditions = (_condition(data.features[j], *box[j], data.x[rows, j]) for j in sorted(box))
+            conditions = (
+                (name if data.x[rows[0], j] else f"not ({name})")
+                if (name := data.features[j]) in indicators
+                else _condition(name, *box[j], data.x[rows, j])
+                for j in sorted(box)
+            )
             yield Hole(" and ".join(conditions), inside)
 
 

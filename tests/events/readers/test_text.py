@@ -293,3 +293,9 @@ def test_rows_that_are_comments_are_counted(read, tmp_path):
 
 def test_a_hash_inside_the_first_row_does_not_make_it_a_header(read):
     assert read("g\t#7\t1.5\nh\tb\t2.5\nh\tc\t3.5\n", ["z"], columns="xyz")["z"].tolist() == [1.5, 2.5, 3.5]
+
+
+def test_a_word_that_recurs_among_numbers_may_stand_in_the_first_row(tmp_path):
+    (tmp_path / "f.csv").write_text("x,jets\n0.5,3+\n1.5,0\n2.5,1\n3.5,2\n4.5,3+\n")
+    columns = read_columns(tmp_path / "f.csv", may_be_text=["jets"])
+    assert columns["jets"].tolist() == ["3+", "0", "1", "2", "3+"]

@@ -1,6 +1,6 @@
 """A table and its friends, read side by side as one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -45,6 +45,11 @@ class TableWithFriends(InputTable):
 
     def locate(self, row: int) -> str:
         return self._tables[0].locate(row)
+
+    def keep_spelling(self, names: Collection[str]) -> None:
+        alone = [self._places[name][0] for name in names if len(self._places.get(name, ())) == 1]
+        for index, table in enumerate(self._tables):
+            table.keep_spelling([name for i, name in alone if i == index])
 
     def is_plain(self, name: str) -> bool:
         return all(self._is_plain(place) for place in self._places[name])

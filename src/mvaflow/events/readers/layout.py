@@ -85,12 +85,15 @@ def _body_start(source: str, numbers: Sequence[int], rows: list[list[str]], widt
     numeric = [
         j for j in range(width) if 2 * sum(is_number(row[j]) or not row[j] for row in full) > len(full)
     ]
+    # A word that recurs among a column's numbers, as '3+' among 0, 1 and 2, is one of its values.
+    counts = Counter((j, row[j]) for row in full for j in numeric if not is_number(row[j]))
     doubt = ""
     for i, (number, row) in enumerate(zip(numbers, rows, strict=True)):
         filled = [j for j in numeric if j < len(row) and row[j]]
         words = [j for j in filled if not is_number(row[j])]
         fits = len(row) >= width and any(map(is_number, row))
-        if fits and (not words or (i > 0 and not doubt and 2 * len(words) < len(filled))):
+        has_few_words = i > 0 and not doubt and 2 * len(words) < len(filled)
+        if fits and (has_few_words or all(counts[j, row[j]] > 1 for j in words)):
             break
         has_measurements = 2 * sum(bool(_MEASUREMENT.match(cell)) for cell in row) >= len(row)
         if (

@@ -195,6 +195,9 @@ class InputTable:
             "or text."
         )
 
+    def keep_spelling(self, names: Collection[str]) -> None:
+        """These columns hold names. A format that has to guess its types must not take them for numbers."""
+
     def is_plain(self, name: str) -> bool:
         """Whether a column holds one number for each event, judged without reading the whole of it."""
         raise NotImplementedError

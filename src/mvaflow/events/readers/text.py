@@ -5,7 +5,7 @@ import gzip
 import lzma
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import islice
@@ -74,6 +74,7 @@ class TextTable(InputTable):
         self.aliases = dict(layout.aliases)
         self._types = [self._type_of([row[j] for row in layout.rows]) for j in range(len(layout.names))]
         self._first_rows = [0]
+        self._spelt: set[str] = set()
 
     def _type_of(self, cells: list[str]) -> str:
         values = [to_number(cell, self._layout.decimal) for cell in cells]
@@ -84,6 +85,15 @@ class TextTable(InputTable):
         if cells and all(isinstance(value, int) for value in values):
             return "uint64" if any(value and value >= 2**63 for value in values) else "int64"
         return "float64"
+
+    def keep_spelling(self, names: Collection[str]) -> None:
+        """Its first lines cannot show that '3+' follows on 0, 1 and 2. Only decimals prove it numeric."""
+        layout, real = self._layout, {self.aliases.get(name, name) for name in names}
+        self._spelt = {
+            name
+            for j, name in enumerate(layout.names)
+            if name in real and not any(layout.decimal in row[j] for row in layout.rows)
+        }
 
     def is_plain(self, name: str) -> bool:
         """A stray word among numbers leaves the column numeric, so that it is reported and not skipped."""
@@ -189,7 +199,8 @@ class TextTable(InputTable):
 
     def _read(self, names: list[str], numeric: set[str]) -> Iterator[tuple[int, dict[str, Column]]]:
         places = {name: self._layout.names.index(name) for name in names}
-        types = {j: self._types[j] for j in places.values()}
+        spelt = self._spelt - numeric
+        types = {j: "string" if name in spelt else self._types[j] for name, j in places.items()}
         types |= {places[name]: "float64" for name in numeric if types[places[name]] == "string"}
         self._first_rows, self.n_commented_rows = [0], 0
 

@@ -39,7 +39,9 @@ $definitions#pragma once
 #include <cstring>
 #include <initializer_list>
 #include <limits>
+#include <map>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 #if (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(_M_FP_FAST)
@@ -111,21 +113,41 @@ constexpr Level levels[] = {
 $levels
 };
 
-// It ignores surrounding spaces and the case of A to Z. An empty value is missing, and 0.5 is unseen.
-inline double code(const char* feature, const char* value) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
-  const auto same = [&](char a, char b) { return lower(a) == lower(b); };
-  value += std::strspn(value, " \\t\\r\\n");
-  std::size_t n = std::strlen(value);
-  while (n && std::strchr(" \\t\\r\\n", value[n - 1])) --n;
-  bool is_feature = false;
-  for (const Level& level : levels) {
-    if (std::strcmp(level.feature, feature)) continue;
-    is_feature = true;
-    if (std::strlen(level.value) == n && std::equal(value, value + n, level.value, same)) return level.code;
+namespace detail {
+// Without spare spaces and capitals A to Z, with one spelling for each integer, and empty if missing.
+inline std::string level_name(const char* c) {
+  std::string text;
+  for (bool gap = false; *c; ++c) {
+    const bool is_space = std::strchr(" \\t\\r\\n", *c) != nullptr;
+    if (!is_space && gap && !text.empty()) text += ' ';
+    if (!is_space) text += *c >= 'A' && *c <= 'Z' ? static_cast<char>(*c - 'A' + 'a') : *c;
+    gap = is_space;
   }
-  if (!is_feature) throw std::invalid_argument("there is no such categorical feature");
-  return n ? 0.5 : std::numeric_limits<double>::quiet_NaN();
+  if (text.empty() || text == "na" || text == "nan" || text == "-nan") return "";
+  if (text == "true" || text == "false") return text == "true" ? "1" : "0";
+  const std::size_t first = text[0] == '+' || text[0] == '-';
+  const std::size_t end = std::min(text.find_first_not_of("0123456789", first), text.size());
+  const bool ends_whole =
+      end == text.size() || (text[end] == '.' && text.find_first_not_of('0', end + 1) == std::string::npos);
+  if (end == first || !ends_whole) return text;
+  const std::size_t start = text.find_first_not_of('0', first);
+  return start >= end ? "0" : (text[0] == '-' ? "-" : "") + text.substr(start, end - start);
+}
+}  // namespace detail
+
+// NaN for a missing value, and 0.5 for an unseen one.
+inline double code(const char* feature, const char* value) {
+  static const std::map<std::string, std::map<std::string, double>> features = [] {
+    std::map<std::string, std::map<std::string, double>> all;
+    for (const Level& level : levels) all[level.feature][detail::level_name(level.value)] = level.code;
+    return all;
+  }();
+  const auto codes = features.find(feature);
+  if (codes == features.end()) throw std::invalid_argument("there is no such categorical feature");
+  const std::string name = detail::level_name(value);
+  const auto found = codes->second.find(name);
+  if (found != codes->second.end()) return found->second;
+  return name.empty() ? std::numeric_limits<double>::quiet_NaN() : 0.5;
 }
 """)
 

@@ -19,8 +19,6 @@ _LEAST_SHARE = 0.001
 def uncovered_regions(data: TrainingSet, factor: FloatArray, seed: int, threads: int) -> list[Uncovered]:
     """Beyond the ends of the original's range, and then in boxes within it."""
     is_target = data.y == 1
-    if data.categorical:
-        data = Encoder.of(data, "wide", True, seed, threads).without_effects()
     target = Sampling(data.weight, data.group).take(is_target)
     regions, left = [], np.ones(len(is_target), bool)
 
@@ -32,5 +30,7 @@ def uncovered_regions(data: TrainingSet, factor: FloatArray, seed: int, threads:
                 left[inside] = False
 
     add(hard_ends(data))
-    add(empty_boxes(replace(data, weight=data.weight * factor * left), seed, threads))
+    encoded = Encoder.of(data, "wide", True, seed, threads).without_effects() if data.categorical else data
+    indicators = set(encoded.features) - set(data.features)
+    add(empty_boxes(replace(encoded, weight=data.weight * factor * left), seed, threads, indicators))
     return sorted(regions, key=lambda region: -region.target_share.value)

@@ -193,6 +193,10 @@ def compare_data(job: Job) -> None:
         },
         samples=[] if study.blinding else described.samples,
         has_copies=described.has_copies,
+        n_unseen={
+            name: int(np.sum(Levels(tuple(names)).are_unseen(data[0].columns[name]) & ~blind_data))
+            for name, names in study.simulation.description.inputs.categorical.items()
+        },
     )
     write_json(job.output / FILE, comparison)
     visible = {

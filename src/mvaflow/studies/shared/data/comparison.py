@@ -53,3 +53,5 @@ class DataComparison:
     samples: list[DataSample]
     """With their cut flows. Empty while any event is blind, since a total would give their number away."""
     has_copies: bool
+    n_unseen: dict[str, int]
+    """By categorical feature, the visible events with a value that training never saw."""

@@ -44,6 +44,12 @@ def data_attention(results: StudyResults[Study, object]) -> Iterator[str]:
         return
     if comparison.has_copies:
         yield "A file of the data holds some events twice, and each copy counts. If not meant, remove them."
+    for name, count in comparison.n_unseen.items():
+        if count:
+            yield (
+                f"Events of the data with a value of {name} that training never saw: {count:,}. They are "
+                f"scored as if {name} had not been given."
+            )
     n_tests = sum(len(region.quantities) for region in comparison.regions.values())
     for name, region in comparison.regions.items():
         where = "" if name == WHOLE_SELECTION else f" in the region {name}"

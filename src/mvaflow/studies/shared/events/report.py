@@ -67,7 +67,9 @@ def event_attention(results: StudyResults[Study, object]) -> list[str]:
     for name, levels in stored.levels.items():
         if levels.merged:
             alike = "; ".join(listed(map(repr, spellings)) for spellings in levels.merged)
-            lines.append(f"Values of {name} that differ only in letter case count as one: {alike}.")
+            lines.append(
+                f"Values of {name} that differ only in letter case or leading zeros count as one: {alike}."
+            )
         if levels.n_unseen > _MANY_UNSEEN * sum(stored.n_test):
             lines.append(f"{levels.n_unseen:,} test events have a value of {name} that training never saw.")
     for tied in stored.tied_rows:
