@@ -304,6 +304,13 @@ def test_each_category_of_each_region_is_a_channel_and_events_migrate_between_th
         assert modifiers["scale", "normsys"]["hi"] == pytest.approx(shifted.w.sum() / events.w.sum())
 
 
+def test_a_bin_without_any_of_a_backgrounds_few_heavy_events_allows_for_them(tmp_path):
+    heavy = FILES["z"][:20].assign(m=lambda events: events.m.clip(upper=0.9), w=10.0)
+    results = run(tmp_path, {"fit": {"variable": "m", "bins": EDGES}}, {"z": heavy})
+    counts, modifiers = samples(results / "fit")["z"]
+    assert counts[-1] == 0 and modifiers["staterror_all", "staterror"][-1] > 5
+
+
 def test_copies_of_a_collision_do_not_lessen_its_error(tmp_path):
     twice = pd.concat([FILES["tt"]] * 2).assign(w=lambda events: events.w / 2)
     results = run(tmp_path, {"fit": {"variable": "m", "bins": EDGES}}, {"tt": twice}, event_id="event")

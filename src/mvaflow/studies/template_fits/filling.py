@@ -3,7 +3,7 @@
 The artifact holds templates.json, and for each of its points workspace.json, templates.root and datacard.txt.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,11 +20,11 @@ from mvaflow.studies.shared.templates.edges import binned
 from mvaflow.studies.shared.templates.options import WHOLE_SELECTION
 from mvaflow.studies.shared.templates.simulation import NOMINAL, Simulation
 from mvaflow.studies.template_fits.combine import write_combine_files
-from mvaflow.studies.template_fits.effects import effect, rate_effect
+from mvaflow.studies.template_fits.effects import Varied, effects, rate_effect
 from mvaflow.studies.template_fits.independence import require_single_rows
 from mvaflow.studies.template_fits.names import Namespace
 from mvaflow.studies.template_fits.observed import observed_counts
-from mvaflow.studies.template_fits.repairs import repaired
+from mvaflow.studies.template_fits.repairs import repaired, unseen_in_bins
 from mvaflow.studies.template_fits.smoothing import Comparison, Entries
 from mvaflow.studies.template_fits.templates import SIGNAL_STRENGTH, Channel, Point, Template, Templates
 from mvaflow.studies.template_fits.workspace import workspace
@@ -107,21 +107,36 @@ def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) ->
     if "data" in job.inputs:
         observed, collisions = observed_counts(job, binning, simulation.values.index(binning.value))
     _require_independent_counts(model, nominal, collisions)
-    channels = [_channel(model, binning, index, nominal, observed) for index in range(len(binning.channels))]
+    rows = ~model.is_signal[nominal.sample]
+    background = Sampling(nominal.weight[rows], nominal.collision[rows])
+    unseen = unseen_in_bins(binning.signal, nominal.bin[rows], background)
+    channels = [_channel(model, binning, i, nominal, unseen, observed) for i in range(len(binning.channels))]
     for name, source in model.sources.items():
         sides = [
             _place(simulation, binning, varied) if varied else None for varied in (source.up, source.down)
         ]
         for channel, bins in zip(channels, binning.slices, strict=True):
-            for sample, template in enumerate(channel.templates.values()):
-                before, n_bins = nominal.entries(sample, bins), len(template.counts)
-                up, down = (
-                    Comparison(before, side.entries(sample, bins), n_bins) if side else None for side in sides
-                )
-                if found := effect(template.counts, up, down):
-                    template.effects[name] = found
+            _add_effects(channel, bins, name, nominal, sides)
     folder = "" if binning.value is None else f"points/{point_label(binning.value)}"
     return Point(binning.value, folder, _named(_with_events(channels, nominal)))
+
+
+def _add_effects(
+    channel: Channel, bins: slice, source: str, nominal: _Placed, sides: Sequence[_Placed | None]
+) -> None:
+    def varied(sample: int, counts: FloatArray) -> Varied:
+        before = nominal.entries(sample, bins)
+        up, down = (
+            Comparison(before, side.entries(sample, bins), len(counts)) if side else None for side in sides
+        )
+        return Varied(counts, up, down)
+
+    for is_signal in True, False:
+        own = {i: each for i, each in enumerate(channel.templates.values()) if each.is_signal == is_signal}
+        found = effects([varied(sample, template.counts) for sample, template in own.items()])
+        for template, effect in zip(own.values(), found, strict=True):
+            if effect:
+                template.effects[source] = effect
 
 
 def _place(simulation: Simulation, binning: Binning, varied: VariedEvents) -> _Placed:
@@ -137,7 +152,12 @@ def _place(simulation: Simulation, binning: Binning, varied: VariedEvents) -> _P
 
 
 def _channel(
-    model: _Model, binning: Binning, index: int, nominal: _Placed, observed: FloatArray | None
+    model: _Model,
+    binning: Binning,
+    index: int,
+    nominal: _Placed,
+    unseen: FloatArray,
+    observed: FloatArray | None,
 ) -> Channel:
     """With a template for every process, and without the variations."""
     own, bins, samples = binning.channels[index], binning.slices[index], range(len(model.processes))
@@ -146,6 +166,8 @@ def _channel(
     squares, sizes = (np.bincount(nominal.sample, abs(nominal.weight) ** n, len(samples)) for n in (2, 1))
     one_event = np.divide(squares, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
     counts, variance, repairs = repaired(sums[:, 0], sums[:, 1], model.is_signal, model.processes, one_event)
+    heaviest = np.argmax(one_event * (~model.is_signal & counts.any(axis=1)))
+    variance[heaviest] += unseen[bins]
     templates = {
         name: Template(
             is_signal, counts[i], variance[i], {} if is_signal else dict(model.flat), model.factors[i]

@@ -1,11 +1,17 @@
-"""Makes a channel's yields fit for a Poisson likelihood, in which no bin may expect nothing or less."""
+"""Mends the bins for which the simulation has too few events: negative and empty ones, and their errors."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.metrics.heavy_events import unseen_variance
+from mvaflow.metrics.sampling import Sampling
+from mvaflow.studies.shared.templates.bins import NO_BIN
 from mvaflow.studies.template_fits.templates import Repair
+
+_LIGHT = 0.9
+"""The quantile of the weights up to which events count in full for the order of the bins."""
 
 
 def repaired(
@@ -40,7 +46,28 @@ def repaired(
         used[~is_signal, i] = variance[~is_signal, i] = 0
         used[largest, i], variance[largest, i] = floor, floor**2
         repairs.append(Repair(int(i) + 1, None, float(background[i]), float(floor)))
+    # Combine takes no process without a yield, and the error of one must not be lost with it.
+    gone = ~is_signal & ~used.any(axis=1)
+    variance[largest] += variance[gone].sum(axis=0)
+    variance[gone] = 0
     return used, variance, sorted(repairs, key=lambda repair: repair.bin)
+
+
+def unseen_in_bins(signal: FloatArray, bins: IntArray, background: Sampling) -> FloatArray:
+    """What to add to each bin's variance, for the heavy events that it could have held and happens not to.
+
+    In the order of their s/b, a fit's bins are like a score. Each gets what it adds to a cut's allowance.
+    """
+    inside, size = bins != NO_BIN, np.abs(background.weight)
+    if not inside.any():
+        return np.zeros(len(signal))
+    # The heavy events must not decide the order, or the bins that lack them would come out on top.
+    light = np.minimum(size, np.quantile(size, _LIGHT))
+    ratio = signal / (np.bincount(bins[inside], light[inside], len(signal)) + light.mean())
+    rank = np.argsort(np.argsort(ratio, kind="stable"))
+    score = np.where(inside, rank[bins], -1).astype(float)
+    from_top = unseen_variance(score, background, np.arange(len(signal)) - 0.5)[::-1]
+    return np.diff(from_top, prepend=0).clip(0)[::-1][rank]
 
 
 def _share_left(total: FloatArray, positive: FloatArray) -> FloatArray:

@@ -6,7 +6,8 @@ independent steps, all of a size τ that is fitted by maximum likelihood. The sm
 the simulated one. It is flat if τ = 0 fits, and it is the simulated one where that has little noise.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,11 +29,17 @@ class Entries:
     weight: FloatArray
     collision: IntArray
 
+    @classmethod
+    def joined(cls, parts: Iterable["Entries"]) -> "Entries":
+        columns = zip(*((each.bin, each.weight, each.collision) for each in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
 
 class Comparison:
     """A varied template against the nominal one. A collision that is in both cancels in their noise."""
 
     def __init__(self, nominal: Entries, varied: Entries, n_bins: int) -> None:
+        self._nominal_rows, self._varied_rows = nominal, varied
         collisions, row = np.unique(np.append(nominal.collision, varied.collision), return_inverse=True)
         self._before, self._after = (
             sparse.csr_array((each.weight, (rows, each.bin)), shape=(len(collisions), n_bins))
@@ -40,6 +47,20 @@ class Comparison:
         )
         self.nominal: FloatArray = self._before.sum(axis=0)
         self.varied: FloatArray = self._after.sum(axis=0)
+
+    @classmethod
+    def of_sum(cls, parts: Sequence["Comparison"], at_nominal_rates: bool) -> "Comparison":
+        """With `at_nominal_rates` each keeps its yield, so that a change of the mixture is no shape."""
+        scales = [each.rate if at_nominal_rates and each.rate > 0 else 1.0 for each in parts]
+        varied = (
+            replace(each._varied_rows, weight=each._varied_rows.weight / scale)
+            for each, scale in zip(parts, scales, strict=True)
+        )
+        return cls(
+            Entries.joined(each._nominal_rows for each in parts),
+            Entries.joined(varied),
+            len(parts[0].nominal),
+        )
 
     @property
     def is_unchanged(self) -> bool:

@@ -173,8 +173,8 @@ def _repairs(channels: dict[str, Channel]) -> list[Table]:
 def _treatment(templates: Templates) -> str:
     text = (
         "Each variation changes a template's rate and its shape. A change within two standard deviations of "
-        "the simulation's statistical noise is taken out, and any other shape is smoothed as far as its "
-        "noise calls for."
+        "the simulation's statistical noise is taken out, unless the sum of such processes shows it. Any "
+        "other shape is smoothed as far as its noise calls for."
     )
     if templates.mirrored:
         text += f" Only one side of {listed(templates.mirrored)} was given, and the other mirrors it."
