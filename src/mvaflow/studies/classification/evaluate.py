@@ -76,9 +76,10 @@ def described_features(job: Job) -> Features:
     if parameter := stored.events.parameter:
         stored = point_subset(stored, parameter.central).part
     events, folds = stored.events, stored.folds
-    n_test = sum(len(fold.test) for fold in folds)
+    n_test, n_probabilities = sum(len(fold.test) for fold in folds), len(events.classes)
     require_memory(
-        150 * len(events.y) + 17 * n_test * len(job.options["classifiers"]),
+        (150 + 48 * n_probabilities) * len(events.y)
+        + (17 + 8 * n_probabilities) * n_test * len(job.options["classifiers"]),
         f"Comparing the classifiers on {n_test:,} test events",
         "Put fewer classifiers in this study, or lower split.test.",
     )

@@ -15,11 +15,7 @@ def plan(study: Classification, seed: int, used: UsedSteps) -> list[Step]:
     evaluate = replace(
         step,
         function="mvaflow.studies.classification.classes.evaluate:evaluate",
-        options={
-            "methods": {name: options.method for name, options in study.classifiers.items()},
-            "event_id": study.event_id,
-            "unfold": study.unfold and study.unfold.dump(),
-        },
+        options={**step.options, "unfold": study.unfold and study.unfold.dump()},
         inputs={**step.inputs, **data},
         publish={
             name: name for name in ("summary.json", "curves.json", "scores.parquet", *[YIELDS] * bool(data))

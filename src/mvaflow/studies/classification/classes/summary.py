@@ -110,7 +110,7 @@ class Unfolded(Yields):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figures:
+class ClassifierSummary:
     error_rate: Bounded
     """Like the next, with the classes balanced."""
     log_loss: Measurement
@@ -122,10 +122,6 @@ class Figures:
     overtraining: Overtraining
     variations: Omitted[dict[str, Shifts]] = None
     systematic_uncertainty: Omitted[SystematicUncertainty] = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassifierSummary(Figures):
     method: str
     importance: dict[str, Measurement]
     """By feature, the rise in log loss when it is shuffled."""

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 
 from mvaflow.arrays import BoolArray, FloatArray
-from mvaflow.jsonfiles import read_json
 from mvaflow.metrics.distributions import calibration
 from mvaflow.metrics.roc import Area, measure_auc
 from mvaflow.metrics.selection import Expectation
 from mvaflow.models.rescaling import UNCHANGED
-from mvaflow.records import as_record, read_record
 from mvaflow.studies.classification.curves import ClassifierCurves
 from mvaflow.studies.classification.evaluation import curves
 from mvaflow.studies.classification.evaluation.comparison import compare_with_training, pooled_rows
@@ -18,13 +16,11 @@ from mvaflow.studies.classification.evaluation.cuts import (
     load_cuts,
     measure_cut,
 )
-from mvaflow.studies.classification.evaluation.features import Assessment
 from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored
 from mvaflow.studies.classification.evaluation.systematics import Systematics
 from mvaflow.studies.classification.evaluation.uniformity import measure_uniformity
 from mvaflow.studies.classification.evaluation.untested import Untested
 from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, FoldCuts
-from mvaflow.studies.shared.training.outcome import TrainingOutcome
 
 
 @dataclass(frozen=True)
@@ -76,9 +72,7 @@ def evaluate_classifier(
 ) -> EvaluatedClassifier:
     """`cut` is a number, the name of a working point, or None for the method's default."""
     expected, chosen = study.expected_at(cut), chosen or chosen_cuts(study, name)
-    outcome = read_record(study.job.inputs[f"train/{name}/0"] / "info.json", TrainingOutcome)
-    assessed = study.job.inputs[f"assess/{name}"] / "assessment.json"
-    assessment = as_record(read_json(assessed)[study.place.key], Assessment)
+    outcome, assessment = study.outcome(name), study.assessment(name)
     selections = Selections(study, name, chosen)
     scores, test, declared = selections.scores, selections.test, selections.declared
     points = {point: chosen.working_points[point] for point in study.points if point in chosen.working_points}
@@ -101,7 +95,7 @@ def evaluate_classifier(
         overtraining=compare_with_training(selections.parts),
         importance=assessment.importance,
         uniformity=uniformity,
-        info=outcome.info["by_category"][category] if category else outcome.info,
+        info=study.info(name),
     )
     summary, boundary = selections.with_variations(summary, in_use), assessment.boundary
     table = curves.against_cut(
@@ -134,5 +128,4 @@ def published_scores(study: EvaluationInputs, name: str, chosen: ChosenCuts) -> 
 def chosen_cuts(study: EvaluationInputs, name: str) -> ChosenCuts:
     if folder := study.job.inputs.get(f"choose_cuts/{name}"):
         return load_cuts(folder, study.place)
-    first = read_record(study.job.inputs[f"train/{name}/0"] / "info.json", TrainingOutcome)
-    return ChosenCuts(first.cut, {}, [UNCHANGED] * len(study.folds))
+    return ChosenCuts(study.outcome(name).cut, {}, [UNCHANGED] * len(study.folds))

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.efficiency import efficiency, fraction
-from mvaflow.metrics.measurement import Measurement
+from mvaflow.metrics.measurement import Bounded, Measurement
 from mvaflow.metrics.selection import Expectation, OtherEvents, measure_selection
 from mvaflow.metrics.significance import punzi, quote_significance
 from mvaflow.metrics.working_points import Choice, candidates, choose_cut
@@ -88,20 +88,27 @@ def measure_cut(
     return _with_samples(figures, margin, test) if len(test.events.sample_names) > 2 else figures
 
 
+def sample_efficiencies(
+    test: WeightedRows, passed: BoolArray, margin: FloatArray, names: Iterable[str]
+) -> dict[str, Bounded | None]:
+    """None for a sample without test events."""
+    sample, found = test.events.sample[test.rows], {}
+    for name in names:
+        rows = np.flatnonzero(sample == test.events.sample_names.index(name))
+        part = test.sampling.take(rows)
+        found[name] = efficiency(passed[rows], part, margin[rows]) if part.weight.sum() > 0 else None
+    return found
+
+
 def _with_samples(figures: AtCut, margin: FloatArray, test: WeightedRows) -> AtCut:
     """Adds each sample's efficiency, and the samples for which their class's error extrapolates."""
     passed = margin > 0
     events = test.events
     sample, totals = events.sample[test.rows], np.bincount(events.sample, events.weight)
     is_signal = np.bincount(events.sample, events.y) > 0
-    efficiencies, sparse = {}, []
-    for index, name in enumerate(events.sample_names):
-        rows = np.flatnonzero(sample == index)
-        part = test.sampling.take(rows)
-        measured = efficiencies[name] = (
-            efficiency(passed[rows], part, margin[rows]) if part.weight.sum() > 0 else None
-        )
-        if index < len(totals) and not passed[rows].any():
+    efficiencies, sparse = sample_efficiencies(test, passed, margin, events.sample_names), []
+    for index, (name, measured) in enumerate(efficiencies.items()):
+        if index < len(totals) and not passed[sample == index].any():
             share = totals[index] / totals[is_signal == is_signal[index]].sum()
             of_class = fraction(passed, test.sampling, test.is_signal == is_signal[index]).measured
             if share * (measured.high if measured else 1.0) > of_class.error:

@@ -1,9 +1,9 @@
 """What the evaluation of every classifier starts from: the events, and the artifacts of earlier steps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,13 +11,19 @@ from mvaflow.arrays import FloatArray
 from mvaflow.config.parameter import Parameter
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.events.sample import Fold
+from mvaflow.jsonfiles import read_json
 from mvaflow.metrics.selection import Expectation
 from mvaflow.pipeline.job import Job
+from mvaflow.records import as_record, read_record
+from mvaflow.studies.classification.evaluation.features import Assessment
 from mvaflow.studies.classification.evaluation.spectators import BackgroundSpectators, background_spectators
+from mvaflow.studies.classification.summary import EventCount
 from mvaflow.studies.shared.events.inputs import StudyEvents, load_study_events
 from mvaflow.studies.shared.events.rows import WeightedRows
 from mvaflow.studies.shared.events.subsets import Place, Subset, category_subset, point_subset
-from mvaflow.studies.shared.events.varied_rows import scores_file
+from mvaflow.studies.shared.events.varied_rows import VariedRows, scores_file
+from mvaflow.studies.shared.training.outcome import TrainingOutcome
+from mvaflow.studies.shared.training.outputs import load_test_scores
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class EvaluationInputs:
     job: Job
     stored: StudyEvents
     scores: Callable[[Scored], FloatArray]
-    """Each fold's are on its own scale."""
+    """Each fold's are on its own scale. With `classes`, an event has a row of their probabilities."""
     place: Place
     enrichment: float = 1.0
     """A category's share of the signal over its share of the background."""
@@ -59,6 +65,39 @@ class EvaluationInputs:
         if len(self.folds) == 1:
             return self.first["test"]
         return self.stored.rows(np.concatenate([fold.test for fold in self.folds]))
+
+    @property
+    def test_events(self) -> dict[str, EventCount]:
+        return {
+            name: EventCount(int(among.sum()), self.test.sampling.effective_events(among))
+            for name, among in self.test.classes.items()
+        }
+
+    def tested_variations(
+        self, classifier: str, nominal: FloatArray, joined: Callable[[list[FloatArray]], FloatArray]
+    ) -> Iterator[tuple[str, str, VariedRows, FloatArray]]:
+        """Each entry's name, source, test rows and their scores, one entry at a time.
+
+        `joined` puts the folds' scores together, as it did the `nominal` ones.
+        """
+        folds = dict(enumerate(self.folds))
+        for index, (name, varied) in enumerate(self.stored.events.variations.items()):
+            scores = nominal
+            if varied.moves_events:
+                scores = joined([self.scores(Scored(classifier, fold, "test", index)) for fold in folds])
+            yield name, varied.source, VariedRows(self.test, varied, folds, True), scores
+
+    def outcome(self, classifier: str) -> TrainingOutcome:
+        """That of the first fold's training."""
+        return read_record(self.job.inputs[f"train/{classifier}/0"] / "info.json", TrainingOutcome)
+
+    def info(self, classifier: str) -> Mapping[str, Any]:
+        info = self.outcome(classifier).info
+        return info["by_category"][self.place.category] if self.place.category else info
+
+    def assessment(self, classifier: str) -> Assessment:
+        by_place = read_json(self.job.inputs[f"assess/{classifier}"] / "assessment.json")
+        return as_record(by_place[self.place.key], Assessment)
 
     @cached_property
     def points(self) -> dict[str, WorkingPoint]:
@@ -86,10 +125,13 @@ class EvaluationInputs:
             float(np.linalg.norm([sample.last_weight for sample in emptied])),
         )
 
+    @property
+    def spectator_names(self) -> list[str]:
+        return [name for name in self.stored.events.spectators if name not in self.job.options["event_id"]]
+
     @cached_property
     def spectators(self) -> BackgroundSpectators:
-        names = [name for name in self.stored.events.spectators if name not in self.job.options["event_id"]]
-        return background_spectators(self.test, names)
+        return background_spectators(self.test, self.spectator_names)
 
     def expected_at(self, cut: float | str | None) -> Expectation:
         """With the significance to quote at this cut or working point: its own, or else the study's."""
@@ -139,7 +181,10 @@ def _stored_scores(job: Job, parameter: Parameter | None, point: str | None, whi
     if which.entry is not None:
         path = inputs[f"score_variations/{name}"] / scores_file(which.entry, fold, part == "test")
     elif part == "test":  # The points are the outputs.
-        return np.load(inputs[f"train/{name}/{fold}"] / (f"test_{point}.npy" if column else "test.npy"))
+        folder = inputs[f"train/{name}/{fold}"]
+        if column is None:
+            return load_test_scores(folder)
+        return np.load(folder / (f"test_{point}.npy" if column else "test.npy"))
     else:
         path = inputs[f"{part}/{name}/{fold}"] / f"{part}.npy"
     return np.load(path) if column is None else np.array(np.load(path, mmap_mode="r")[:, column])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from mvaflow.studies.classification.evaluation.categories import evaluate_together
 from mvaflow.studies.classification.evaluation.classifier import EvaluatedClassifier, evaluate_classifier
 from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs
-from mvaflow.studies.classification.summary import EventCount, Portion
+from mvaflow.studies.classification.summary import Portion
 from mvaflow.studies.shared.events.rows import CLASSES
 
 
@@ -34,12 +34,9 @@ def evaluate_study(study: EvaluationInputs) -> Evaluated:
 
 
 def portion(study: EvaluationInputs) -> Portion:
-    test, expected = study.test, study.expected
+    expected = study.expected
     return Portion(
         signal_prior=expected.prior,
         yields=dict(zip(CLASSES, expected.yields, strict=True)) if expected.yields else None,
-        test_events={
-            name: EventCount(int(among.sum()), test.sampling.effective_events(among))
-            for name, among in test.classes.items()
-        },
+        test_events=study.test_events,
     )

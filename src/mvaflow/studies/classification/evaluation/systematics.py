@@ -122,14 +122,7 @@ class Systematics:
             yield source, signal, background
 
     def _tested(self) -> Iterator[tuple[str, str, VariedRows, FloatArray]]:
-        """Each entry's name, source, test rows and their scores, one entry at a time."""
-        test, folds = self.study.test, dict(enumerate(self.study.folds))
-        for index, (name, varied) in enumerate(test.events.variations.items()):
-            scores = self.scores
-            if varied.moves_events:
-                by_fold = (self.study.scores(Scored(self.classifier, i, "test", index)) for i in folds)
-                scores = self.chosen.joined(by_fold)
-            yield name, varied.source, VariedRows(test, varied, folds, True), scores
+        return self.study.tested_variations(self.classifier, self.scores, self.chosen.joined)
 
 
 def training_uncertainty(study: EvaluationInputs, classifier: str, fold: int, cuts: FloatArray) -> FloatArray:

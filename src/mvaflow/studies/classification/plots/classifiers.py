@@ -20,7 +20,7 @@ from mvaflow.report.plots.drawing import (
     title,
 )
 from mvaflow.report.plots.style import PALETTE, SIGNAL, Plot, legend, wrap
-from mvaflow.studies.classification.curves import Boundary, ClassifierCurves, Curves
+from mvaflow.studies.classification.curves import Boundary, ClassifierCurves, Curves, Outputs
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.classification.summary import each_model
 from mvaflow.studies.shared.training.learnt import learnt
@@ -51,16 +51,21 @@ def _outputs(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> Ite
     for plot, figure, grid in pages("outputs", drawn, height=2.7):
         for axes, (name, entry) in grid:
             outputs = entry.outputs
-            for kind, colour in CLASS_COLOURS.items():
-                shape(axes, outputs.test[kind].share, outputs.edges, colour, f"{kind.capitalize()}, test")
-                points(axes, outputs.train[kind], outputs.edges, colour, f"{kind.capitalize()}, training")
+            draw_outputs(axes, outputs, "Signal", "Background")
             axes.axvline(outputs.cut, label="Cut", **REFERENCE)
             p_value = results.summary.models[name].overtraining.p_value
             title(axes, name, "overtraining p " + (f"= {p_value:.2g}" if p_value > 1e-6 else "< 1e-06"))
             axes.set_xlabel("Score")
-            label_left(axes, "Fraction of events")
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)
+
+
+def draw_outputs(axes: Axes, outputs: Outputs, signal: str, background: str) -> None:
+    """Each side's scores in the test and in training, under these names."""
+    for kind, name in {"signal": signal, "background": background}.items():
+        shape(axes, outputs.test[kind].share, outputs.edges, CLASS_COLOURS[kind], f"{name}, test")
+        points(axes, outputs.train[kind], outputs.edges, CLASS_COLOURS[kind], f"{name}, training")
+    label_left(axes, "Fraction of events")
 
 
 def _against_cut(drawn: list[tuple[str, ClassifierCurves]]) -> Iterator[Plot]:

@@ -1,6 +1,6 @@
 """Plots in which the classifiers are overlaid, and the scan."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -105,12 +105,18 @@ def draw_fractions(axes: Axes, bins: list[tuple[float, Bounded]], label: str, st
     axes.errorbar([mean for mean, _ in bins], value, errors, marker="o", ms=3, lw=1, label=label, **style)
 
 
+def draw_calibration(axes: Axes, by_classifier: Mapping[str, list[tuple[float, Bounded]] | None]) -> None:
+    axes.plot([0, 1], [0, 1], **REFERENCE)
+    for name, style in styles(by_classifier).items():
+        if bins := by_classifier[name]:
+            draw_fractions(axes, bins, name, style)
+
+
 def _calibration(results: Results, curves: Curves) -> Plot:
     figure, axes = new_axes("Score", "Fraction of signal, with balanced classes")
-    axes.plot([0, 1], [0, 1], **REFERENCE)
-    for name, style in styles(results.summary.classifiers).items():
-        if bins := curves.classifiers[name].calibration:
-            draw_fractions(axes, bins, name, style)
+    draw_calibration(
+        axes, {name: curves.classifiers[name].calibration for name in results.summary.classifiers}
+    )
     legend(figure, axes)
     caption = (
         "Calibration of the classifiers whose score is a probability. On the dashed diagonal, the score is "

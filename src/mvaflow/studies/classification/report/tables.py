@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
+from mvaflow.metrics.records import ShapeChange
 from mvaflow.report.blocks import Cell, Figures, Part, Table, decimal, probability
 from mvaflow.report.rounding import format_measurement, format_number
 from mvaflow.studies.classification.options import Classification
-from mvaflow.studies.classification.report.verdict import SIGNIFICANCE_NAMES, listed, selections
+from mvaflow.studies.classification.report.verdict import SIGNIFICANCE_NAMES, selections
 from mvaflow.studies.classification.summary import (
     AtCut,
     AtWorkingPoint,
@@ -16,10 +17,12 @@ from mvaflow.studies.classification.summary import (
     ScanSummary,
     Summary,
 )
+from mvaflow.wording import listed
 
 ByPart = Mapping[str, Mapping[str, ClassifierSummary]]
 """For each classifier, its figures in each category or at each point of a parameter."""
 
+SHAPE_COLUMNS = ("p-value", "Lowest efficiency", "Highest efficiency")
 _AT_A_CUT = ("Signal efficiency", "Background efficiency", "Purity")
 _QUOTED = (
     "The significance includes the declared systematics and, unless it is for unlimited simulation, the "
@@ -187,21 +190,20 @@ def by_part(name: str, heading: str, parts: ByPart, point: str | None, with_yiel
     return Table(name, caption, columns, rows)
 
 
+def shape_cells(change: ShapeChange) -> list[Cell]:
+    """Its size, and then `SHAPE_COLUMNS`."""
+    size = Measurement(change.value, change.error)
+    return [size, probability(change.p_value), change.lowest_efficiency, change.highest_efficiency]
+
+
 def sculpting_table(summary: Summary) -> Table:
     return Table(
         "sculpting",
         "How the background's efficiency varies over bins of each spectator: its relative standard "
         "deviation, which is 0 if the cut keeps the shape, and the p-value of a constant efficiency.",
-        ["Cut", "Spectator", "Sculpting", "p-value", "Lowest efficiency", "Highest efficiency"],
+        ["Cut", "Spectator", "Sculpting", *SHAPE_COLUMNS],
         [
-            [
-                name,
-                spectator,
-                Measurement(change.value, change.error),
-                probability(change.p_value),
-                change.lowest_efficiency,
-                change.highest_efficiency,
-            ]
+            [name, spectator, *shape_cells(change)]
             for name, figures in selections(summary.ranked).items()
             for spectator, change in (figures.sculpting or {}).items()
         ],

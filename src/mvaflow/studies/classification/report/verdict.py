@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
@@ -11,18 +11,22 @@ from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.classification.report.uniformity import uniformity_attention
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, Summary, TrainingAgainstTest
+from mvaflow.wording import listed
 
 SIGNIFICANCE_NAMES = {"asimov": "Asimov significance", "s/sqrt(b)": "s/√b", "s/sqrt(s+b)": "s/√(s+b)"}
 _SMALL_P_VALUE = 0.01
-_FEW_EVENTS = 25
+FEW_EVENTS = 25
 _LARGE_SCULPTING, _SCULPTING_P_VALUE = 0.1, 0.001
 """The p-value is stricter than others since each cut is tested in each spectator."""
 
 
-def listed(names: Sequence[str], most: int = 6) -> str:
-    if len(names) > most:
-        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def leader(name: str, figure: str, best: str, value: Measurement, gaps: Mapping[str, Measurement]) -> str:
+    """The sentence on the first classifier. `gaps` has how far each other one is behind it."""
+    text = f"{name} has the {best} test {figure}, " if gaps else f"{name} has a test {figure} of "
+    text += format_measurement(value)
+    if level := [other for other, gap in gaps.items() if gap.value <= 2 * gap.error]:
+        text += f", with {listed(level)} within two standard deviations"
+    return text + "."
 
 
 def answer(summary: Summary, goals: Mapping[str, WorkingPoint]) -> str:
@@ -30,12 +34,7 @@ def answer(summary: Summary, goals: Mapping[str, WorkingPoint]) -> str:
     classifiers, ranking = summary.classifiers, summary.ranking
     best, *others = [r for r in ranking if classifiers[r.name].method != "likelihood_ratio"] or ranking
     name, figures = best.name, classifiers[best.name]
-    text = f"{name} has {'the highest' if others else 'a'} test AUC{',' if others else ' of'} "
-    text += format_measurement(figures.auc)
-    level = [r.name for r in others if r.behind[name].value <= 2 * r.behind[name].error]
-    if level:
-        text += f", with {listed(level)} within two standard deviations"
-    text += "."
+    text = leader(name, "AUC", "highest", figures.auc, {rank.name: rank.behind[name] for rank in others})
     if (limit := summary.limit) and limit.classifier != name:
         source = f", if the formulas of {limit.classifier} are right" * bool(limit.classifier)
         text += f" The Neyman-Pearson limit is {format_measurement(limit.auc)}{source}."
@@ -181,9 +180,9 @@ def is_badly_overtrained(test: TrainingAgainstTest) -> bool:
 def _thin_selections(selections: Mapping[str, AtCut]) -> Iterator[str]:
     for kind in ("signal", "background"):
         counts = {name: measured.effective_events[kind] for name, measured in selections.items()}
-        if thin := [f"{name} ({count:.0f})" for name, count in counts.items() if count < _FEW_EVENTS]:
+        if thin := [f"{name} ({count:.0f})" for name, count in counts.items() if count < FEW_EVENTS]:
             yield (
-                f"Fewer than {_FEW_EVENTS} effective {kind} test events pass the cut of {listed(thin)}. The "
+                f"Fewer than {FEW_EVENTS} effective {kind} test events pass the cut of {listed(thin)}. The "
                 "errors that follow from so few are rough, and may not cover. Loosen the cut or add events."
             )
     sparse = defaultdict(list)

@@ -1,6 +1,6 @@
 """One classifier's figures over all classes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,29 +13,27 @@ from mvaflow.metrics.measurement import proportion
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.studies.classification.classes.curves import ClassCurves
 from mvaflow.studies.classification.classes.evaluation.one_class import evaluate_class
-from mvaflow.studies.classification.classes.evaluation.scored import Scored
+from mvaflow.studies.classification.classes.evaluation.scored import ClassScores
 from mvaflow.studies.classification.classes.evaluation.systematics import shifts, systematic_uncertainty
-from mvaflow.studies.classification.classes.summary import Figures, Gap, Overtraining, Rank
+from mvaflow.studies.classification.classes.summary import ClassifierSummary, Gap, Overtraining, Rank
 
 
 @dataclass(frozen=True)
 class Evaluated:
-    figures: Figures
+    figures: ClassifierSummary
     curves: dict[str, ClassCurves]
     matrix: EfficiencyMatrices
     log_loss: Estimate
     error_rate: Estimate
 
 
-def evaluate_classes(scored: Scored, spectators: Sequence[str]) -> Evaluated:
+def evaluate_classes(scored: ClassScores, method: str) -> Evaluated:
     labels = scored.study.events.labels
     matrix = efficiency_matrices(scored.classified, scored.untested)
     confusion = {
         true: {name: matrix.measured(k, j) for name, j in labels.items()} for true, k in labels.items()
     }
-    by_class = {
-        name: evaluate_class(scored, k, confusion[name][name], spectators) for name, k in labels.items()
-    }
+    by_class = {name: evaluate_class(scored, k, confusion[name][name]) for name, k in labels.items()}
     log_loss, error_rate = _log_loss(scored), _error_rate(scored, matrix)
     train_loss, test_loss = (
         class_mean(surprises(rows.y, probabilities), rows.y, rows.sampling).measured.value
@@ -43,7 +41,11 @@ def evaluate_classes(scored: Scored, spectators: Sequence[str]) -> Evaluated:
     )
     least_p_value = min(own.overtraining.p_value for own, _ in by_class.values())
     varied, rate = shifts(scored), error_rate.measured
-    figures = Figures(
+    inputs, name = scored.inputs, scored.classifier
+    figures = ClassifierSummary(
+        method=method,
+        importance=inputs.assessment(name).importance,
+        info={} if inputs.stored.events.categories else inputs.info(name),
         error_rate=proportion(rate.value, rate.error**2, matrix.effective_events.sum()),
         log_loss=log_loss.measured,
         classes={name: own for name, (own, _) in by_class.items()},
@@ -58,7 +60,7 @@ def evaluate_classes(scored: Scored, spectators: Sequence[str]) -> Evaluated:
     )
 
 
-def _log_loss(scored: Scored) -> Estimate:
+def _log_loss(scored: ClassScores) -> Estimate:
     test, unseen = scored.test, 0.0
     if scored.untested:
         events, is_tested = scored.untested
@@ -68,7 +70,7 @@ def _log_loss(scored: Scored) -> Estimate:
     return class_mean(surprises(test.y, scored.probabilities), test.y, test.sampling, unseen)
 
 
-def _error_rate(scored: Scored, matrix: EfficiencyMatrices) -> Estimate:
+def _error_rate(scored: ClassScores, matrix: EfficiencyMatrices) -> Estimate:
     """1 − the mean of the matrix's diagonal, with the error that its covariance gives."""
     test, k = scored.test, matrix.values.shape[1]
     slopes, outcome = np.eye(k).ravel() / k, mistakes(test.y, scored.probabilities)

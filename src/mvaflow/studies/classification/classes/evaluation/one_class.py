@@ -1,34 +1,30 @@
 """One class as the signal, and the others as the background: the figures of any study of two classes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from mvaflow.arrays import BoolArray
 from mvaflow.metrics.classes import margin
 from mvaflow.metrics.distributions import calibration, fractions_in_bins
-from mvaflow.metrics.efficiency import efficiency
 from mvaflow.metrics.measurement import Bounded
 from mvaflow.metrics.roc import measure_auc
 from mvaflow.metrics.sculpting import quantiles, shape_change
 from mvaflow.metrics.selection import Expectation, SelectionFigures, measure_selection
 from mvaflow.studies.classification.classes.curves import ClassCurves
 from mvaflow.studies.classification.classes.evaluation.scored import (
-    Scored,
+    ClassScores,
     against_balanced_rest,
     against_rest,
 )
 from mvaflow.studies.classification.classes.summary import ClassFigures
 from mvaflow.studies.classification.evaluation import curves
 from mvaflow.studies.classification.evaluation.comparison import compare_with_training
+from mvaflow.studies.classification.evaluation.cuts import sample_efficiencies
 from mvaflow.studies.classification.evaluation.untested import Untested
 
 _SPECTATOR_BINS = 10
 
 
-def evaluate_class(
-    scored: Scored, label: int, measured: Bounded, spectators: Sequence[str]
-) -> tuple[ClassFigures, ClassCurves]:
+def evaluate_class(scored: ClassScores, label: int, measured: Bounded) -> tuple[ClassFigures, ClassCurves]:
     """`measured` is its efficiency."""
     events, score = scored.study.events, scored.probabilities[:, label]
     test = against_balanced_rest(scored.test, label)
@@ -42,7 +38,7 @@ def evaluate_class(
     own = np.flatnonzero(test.is_signal)
     sampling, sculpting = scored.test.sampling.take(own), {}
     along: dict[str, list[tuple[float, Bounded]]] = {}
-    for name in spectators:
+    for name in scored.inputs.spectator_names:
         values = events.spectators[name][test.rows[own]]
         places = quantiles(values, sampling.weight)
         sculpting[name] = shape_change(places, assigned[own], sampling)
@@ -67,7 +63,7 @@ def evaluate_class(
     )
 
 
-def _selection(scored: Scored, label: int, assigned: BoolArray) -> SelectionFigures:
+def _selection(scored: ClassScores, label: int, assigned: BoolArray) -> SelectionFigures:
     """With the classes mixed as their yields say, or else in equal parts."""
     events = scored.study.events
     view, expected = against_balanced_rest, _equal_priors(scored)
@@ -80,20 +76,13 @@ def _selection(scored: Scored, label: int, assigned: BoolArray) -> SelectionFigu
     return measure_selection(assigned, test.is_signal, test.sampling, expected, others, margin=ahead)
 
 
-def _equal_priors(scored: Scored) -> Expectation:
+def _equal_priors(scored: ClassScores) -> Expectation:
     return Expectation(signal_prior=1 / len(scored.study.events.classes))
 
 
-def _by_sample(scored: Scored, label: int, assigned: BoolArray) -> dict[str, Bounded | None] | None:
-    test, events = scored.test, scored.study.events
-    own = {
-        s.name: i for i, s in enumerate(scored.study.description.samples) if s.side == events.classes[label]
-    }
+def _by_sample(scored: ClassScores, label: int, assigned: BoolArray) -> dict[str, Bounded | None] | None:
+    study = scored.study
+    own = [s.name for s in study.description.samples if s.side == study.events.classes[label]]
     if len(own) < 2:
         return None
-    sample, ahead = events.sample[test.rows], margin(scored.probabilities, label)
-    found: dict[str, Bounded | None] = {}
-    for name, number in own.items():
-        sampling = test.sampling.take(rows := sample == number)
-        found[name] = efficiency(assigned[rows], sampling, ahead[rows]) if sampling.weight.sum() > 0 else None
-    return found
+    return sample_efficiencies(scored.test, assigned, margin(scored.probabilities, label), own)

@@ -1,6 +1,6 @@
 """A study's events with one classifier's probabilities, and each class as a signal against the others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,13 +10,11 @@ from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.metrics.classes import equalised
 from mvaflow.metrics.confusion import Classified
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.pipeline.job import Job
 from mvaflow.studies.classification.evaluation.comparison import pooled_rows
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored
 from mvaflow.studies.shared.events.inputs import StudyEvents
 from mvaflow.studies.shared.events.rows import WeightedRows
-from mvaflow.studies.shared.events.subsets import category_subset
-from mvaflow.studies.shared.events.varied_rows import VariedRows, scores_file
-from mvaflow.studies.shared.training.outputs import load_test_scores
+from mvaflow.studies.shared.events.varied_rows import VariedRows
 
 Parts = dict[str, tuple[WeightedRows, FloatArray]]
 """The first fold's "train" and "test" rows, with their scores."""
@@ -45,53 +43,34 @@ def against_balanced_rest(rows: WeightedRows, label: int) -> WeightedRows:
 
 
 @dataclass(frozen=True)
-class Scored:
-    """Each function gives an array of events × classes, for a fold."""
+class ClassScores:
+    """One classifier's probabilities, as arrays of events × classes."""
 
-    study: StudyEvents
-    of_training: Callable[[int], FloatArray]
-    of_test: Callable[[int], FloatArray]
-    of_varied: Callable[[int, int], FloatArray]
-    """For a fold and the number of a variation's entry, those of its `VariedRows` in the test."""
+    inputs: EvaluationInputs
+    classifier: str
 
-    @classmethod
-    def stored(cls, job: Job, study: StudyEvents, name: str) -> "Scored":
-        return cls(
-            study,
-            lambda fold: np.load(job.inputs[f"train/{name}/{fold}"] / "train.npy"),
-            lambda fold: load_test_scores(job.inputs[f"train/{name}/{fold}"]),
-            lambda fold, entry: np.load(
-                job.inputs[f"score_variations/{name}"] / scores_file(entry, fold, True)
-            ),
-        )
+    @property
+    def study(self) -> StudyEvents:
+        return self.inputs.stored
 
-    def in_category(self, category: str) -> "Scored":
-        subset, variations = (
-            category_subset(self.study, category),
-            list(self.study.events.variations.values()),
-        )
-        return Scored(
-            subset.part,
-            lambda fold: self.of_training(fold)[subset.among(fold, False)],
-            lambda fold: self.of_test(fold)[subset.among(fold, True)],
-            lambda fold, entry: self.of_varied(fold, entry)[subset.among(fold, True, variations[entry])],
-        )
+    def _of_training(self, fold: int) -> FloatArray:
+        return self.inputs.scores(Scored(self.classifier, fold, "train"))
 
     @cached_property
     def probabilities(self) -> FloatArray:
         """Of `test`."""
-        return np.concatenate([self.of_test(fold) for fold in range(len(self.study.folds))])
+        folds = range(len(self.study.folds))
+        return np.concatenate([self.inputs.scores(Scored(self.classifier, fold, "test")) for fold in folds])
 
     @cached_property
     def test(self) -> WeightedRows:
         """The test rows of all folds. Their errors are as correlated as those of the least stable class."""
-        folds = self.study.folds
-        test = self.study.rows(np.concatenate([fold.test for fold in folds]))
+        folds, test = self.study.folds, self.inputs.test
         if len(folds) == 1:
             return test
 
         def factor(label: int) -> float:
-            training = ((fold.train, self.of_training(i)[:, label]) for i, fold in enumerate(folds))
+            training = ((fold.train, self._of_training(i)[:, label]) for i, fold in enumerate(folds))
             rows = against_balanced_rest(test, label)
             return pooled_rows(rows, self.probabilities[:, label], training).variance_factor
 
@@ -99,11 +78,8 @@ class Scored:
 
     @cached_property
     def first(self) -> Parts:
-        fold = self.study.folds[0]
-        return {
-            "train": (self.study.rows(fold.train), self.of_training(0)),
-            "test": (self.study.rows(fold.test), self.probabilities[: len(fold.test)]),
-        }
+        train, test = self.inputs.first["train"], self.inputs.first["test"]
+        return {"train": (train, self._of_training(0)), "test": (test, self.probabilities[: len(test.rows)])}
 
     @property
     def classified(self) -> Classified:
@@ -125,10 +101,4 @@ class Scored:
         return Classified(events.y, probabilities, Sampling(events.weight, events.group)), is_tested
 
     def variations(self) -> Iterator[tuple[str, str, VariedRows, FloatArray]]:
-        """Each entry's name, source, test rows and their probabilities, one entry at a time."""
-        folds = dict(enumerate(self.study.folds))
-        for entry, (name, varied) in enumerate(self.study.events.variations.items()):
-            probabilities = self.probabilities
-            if varied.moves_events:
-                probabilities = np.concatenate([self.of_varied(fold, entry) for fold in folds])
-            yield name, varied.source, VariedRows(self.test, varied, folds, True), probabilities
+        return self.inputs.tested_variations(self.classifier, self.probabilities, np.concatenate)

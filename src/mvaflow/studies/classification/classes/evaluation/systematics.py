@@ -8,7 +8,7 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.metrics.classes import class_mean, mistakes, surprises
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.shifts import Paired, by_source, total_shift
-from mvaflow.studies.classification.classes.evaluation.scored import Scored
+from mvaflow.studies.classification.classes.evaluation.scored import ClassScores
 from mvaflow.studies.classification.classes.summary import (
     ClassShifts,
     Shifts,
@@ -20,11 +20,11 @@ from mvaflow.studies.shared.events.varied_rows import VariedRows
 _Outcome = Callable[[IntArray, FloatArray], FloatArray]
 
 
-def shifts(scored: Scored) -> dict[str, Shifts]:
+def shifts(scored: ClassScores) -> dict[str, Shifts]:
     return {name: _entry(scored, source, rows, varied) for name, source, rows, varied in scored.variations()}
 
 
-def _entry(scored: Scored, source: str, rows: VariedRows, varied: FloatArray) -> Shifts:
+def _entry(scored: ClassScores, source: str, rows: VariedRows, varied: FloatArray) -> Shifts:
     """A class that the variation leaves no weight has no efficiency, and so no shift of one."""
     labels, y, both = scored.study.events.labels, scored.test.y, rows.paired
     is_left = np.bincount(rows.y, both.varied.weight, len(labels)) > 0

@@ -4,22 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mvaflow.report.plots.drawing import (
-    CLASS_COLOURS,
-    REFERENCE,
-    label_left,
-    pages,
-    points,
-    shape,
-    styles,
-    title,
-)
+from mvaflow.report.plots.drawing import label_left, pages, styles, title
 from mvaflow.report.plots.style import Plot, legend
 from mvaflow.studies.classification.classes.curves import ClassifierCurves, Curves
 from mvaflow.studies.classification.classes.results import Results
-from mvaflow.studies.classification.plots.performance import draw_fractions
-
-_SIDES = {"signal": "The class", "background": "The others"}
+from mvaflow.studies.classification.plots.classifiers import draw_outputs
+from mvaflow.studies.classification.plots.performance import draw_calibration
 
 
 def figures(results: Results, curves: Curves) -> Iterator[Plot]:
@@ -62,10 +52,9 @@ def _calibration(results: Results, curves: Curves) -> Iterator[Plot]:
     )
     for plot, figure, grid in pages("calibration", results.summary.classes, height=2.7):
         for axes, label in grid:
-            axes.plot([0, 1], [0, 1], **REFERENCE)
-            for name, style in styles(curves.classifiers).items():
-                if bins := curves.classifiers[name].classes[label].calibration:
-                    draw_fractions(axes, bins, name, style)
+            draw_calibration(
+                axes, {name: own.classes[label].calibration for name, own in curves.classifiers.items()}
+            )
             axes.set_xlabel("Probability")
             label_left(axes, "Fraction in the class")
             title(axes, label)
@@ -80,13 +69,9 @@ def _outputs(name: str, drawn: ClassifierCurves) -> Iterator[Plot]:
     )
     for plot, figure, grid in pages(f"outputs-{name}-classes", list(drawn.classes.items()), height=2.7):
         for axes, (label, own) in grid:
-            outputs = own.outputs
-            for kind, colour in CLASS_COLOURS.items():
-                shape(axes, outputs.test[kind].share, outputs.edges, colour, f"{_SIDES[kind]}, test")
-                points(axes, outputs.train[kind], outputs.edges, colour, f"{_SIDES[kind]}, training")
+            draw_outputs(axes, own.outputs, "The class", "The others")
             axes.set(xlabel="Probability", yscale="log")
             axes.set_ylim(max(axes.get_ylim()[0], 1e-6), 1.5)
-            label_left(axes, "Fraction of events")
             title(axes, f"{name}: {label}")
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Cell, Table, decimal, probability
 from mvaflow.studies.classification.classes.summary import ClassFigures, Summary
+from mvaflow.studies.classification.report.tables import SHAPE_COLUMNS, shape_cells
 
 
 def _by_class(summary: Summary) -> list[tuple[str, str, ClassFigures]]:
@@ -134,22 +134,9 @@ def sculpting_table(summary: Summary) -> Table:
         "sculpting",
         "How each class's efficiency varies over bins of each spectator: its relative standard deviation, "
         "and the p-value of a constant efficiency.",
+        ["Classifier", "Class", "Spectator", "Variation", *SHAPE_COLUMNS],
         [
-            "Classifier",
-            "Class",
-            "Spectator",
-            "Variation",
-            "p-value",
-            "Lowest efficiency",
-            "Highest efficiency",
-        ],
-        [
-            [
-                *(name, label, spectator),
-                Measurement(change.value, change.error),
-                probability(change.p_value),
-                *(change.lowest_efficiency, change.highest_efficiency),
-            ]
+            [name, label, spectator, *shape_cells(change)]
             for name, label, own in _by_class(summary)
             for spectator, change in (own.sculpting or {}).items()
         ],

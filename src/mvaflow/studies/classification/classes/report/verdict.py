@@ -4,27 +4,22 @@ from collections.abc import Iterator
 
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.classification.classes.summary import Summary
-from mvaflow.studies.classification.report.verdict import is_badly_overtrained
+from mvaflow.studies.classification.report.verdict import FEW_EVENTS, is_badly_overtrained, leader
 from mvaflow.wording import listed
-
-_FEW_EVENTS = 25
 
 
 def answer(summary: Summary) -> str:
     best, *others = summary.ranking
     name, figures = best.name, summary.classifiers[best.name]
-    text = f"{name} has {'the lowest' if others else 'a'} test log loss{',' if others else ' of'} "
-    text += format_measurement(figures.log_loss)
     gaps = {rank.name: rank.behind[name].log_loss for rank in others}
-    if level := [other for other, gap in gaps.items() if gap.value <= 2 * gap.error]:
-        text += f", with {listed(level)} within two standard deviations"
-    text += (
-        f". Over the {len(summary.classes)} classes, it assigns "
+    text = leader(name, "log loss", "lowest", figures.log_loss, gaps) + (
+        f" Over the {len(summary.classes)} classes, it assigns "
         f"{format_measurement(figures.error_rate, percent=True)} of the events wrongly."
     )
     if figures.unfolded and (yields := figures.unfolded.yields):
         found = (f"{format_measurement(measured)} of {label}" for label, measured in yields.items())
-        text += f" The data hold {listed(found)}."
+        where = f" in the bins of {data.by}" if (data := summary.data) and data.outside else ""
+        text += f" The data{where} hold {listed(found)}."
     return text
 
 
@@ -46,11 +41,9 @@ def attention(summary: Summary) -> Iterator[str]:
     ]:
         yield f"No better than a random choice, within two errors of the error rate: {listed(useless)}."
     if thin := [
-        f"{label} ({n.effective:.0f})"
-        for label, n in summary.test_events.items()
-        if n.effective < _FEW_EVENTS
+        f"{label} ({n.effective:.0f})" for label, n in summary.test_events.items() if n.effective < FEW_EVENTS
     ]:
         yield (
-            f"There are fewer than {_FEW_EVENTS} effective test events of {listed(thin)}. The errors that "
+            f"There are fewer than {FEW_EVENTS} effective test events of {listed(thin)}. The errors that "
             "follow from so few are rough, and may not cover."
         )
