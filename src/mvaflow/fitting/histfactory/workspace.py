@@ -134,7 +134,8 @@ def read_workspace(source: str | Path | Mapping[str, Any]) -> Workspace:
         error = failure.errors()[0]
         reason = "a workspace has no such key" if error["type"] == "extra_forbidden" else cause([error])
         keys = error["loc"][:-1] if error["type"] == "missing" else error["loc"]
-        raise InputError(": ".join(filter(None, [_place(content, keys), reason.rstrip(".")])) + ".") from None
+        message = ": ".join(filter(None, [_place(content, keys), reason.rstrip(".")]))
+        raise InputError(message + "." * (not message.endswith("?"))) from None
     _check(workspace)
     return workspace
 
