@@ -136,7 +136,9 @@ def test_heavy_events_that_a_rich_bin_happens_to_lack_count_in_its_error(mean, l
 def test_repairs_keep_the_sums_and_leave_no_bin_without_background():
     counts = np.array([[-1.0, 2, 3, 0], [6, 5, -2, 0], [3, -1, 1, 0], [-3, 0, 0, 0]])
     is_signal, variance = np.array([True, False, False, False]), np.abs(counts) * 3
-    used, errors, repairs = repaired(counts, variance, is_signal, "sabc", np.array([9, 0.5, 9, 9]))
+    used, errors, repairs = repaired(
+        counts, variance, is_signal, "sabc", ["mu", None, None, None], np.array([9, 0.5, 9, 9])
+    )
     assert used == pytest.approx(np.array([[0, 1.6, 2.4, 0], [4, 4, 3, 0.5], [2, 0, 0, 0], [0, 0, 0, 0]]))
     assert errors[1:].sum(axis=0).tolist() == [36, 18, 9, 0.25]
     assert not errors[3].any()  # It has no yield, and so is not in a datacard.
@@ -147,3 +149,5 @@ def test_repairs_keep_the_sums_and_leave_no_bin_without_background():
         (3, None, -1, 3),
         (4, None, 0, 0.5),
     ]
+    used, *_ = repaired(counts, variance, is_signal, "sabc", ["mu", "a", None, None], np.ones(4))
+    assert used[1:, :2].tolist() == [[6, 4], [0, 0], [0, 0]]

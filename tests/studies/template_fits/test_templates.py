@@ -311,6 +311,19 @@ def test_a_bin_without_any_of_a_backgrounds_few_heavy_events_allows_for_them(tmp
     assert counts[-1] == 0 and modifiers["staterror_all", "staterror"][-1] > 5
 
 
+def test_a_negative_sample_is_subtracted_with_its_variations_and_not_from_a_free_background(tmp_path):
+    backgrounds = [*STUDY["background"], {"name": "prompt", "files": "other.parquet", "weight": "-w / 5"}]
+    fits = {"fit": {"variable": "m", "bins": EDGES, "free": "tt"}}
+    variations = {"prompt_rate": {"norm": 0.2, "samples": "prompt"}}
+    found = samples(run(tmp_path, fits, background=backgrounds, variations=variations) / "fit")
+    tt, z, other = (histogram(FILES[name].m, FILES[name].w) for name in ("tt", "z", "other"))
+    assert list(found) == ["s", "tt", "z"]
+    assert found["tt"][0] == pytest.approx(tt)
+    counts, modifiers = found["z"]
+    assert counts == pytest.approx(z - other / 5)
+    assert modifiers["prompt_rate", "normsys"]["hi"] == pytest.approx(1 - 0.04 * other.sum() / counts.sum())
+
+
 def test_copies_of_a_collision_do_not_lessen_its_error(tmp_path):
     twice = pd.concat([FILES["tt"]] * 2).assign(w=lambda events: events.w / 2)
     results = run(tmp_path, {"fit": {"variable": "m", "bins": EDGES}}, {"tt": twice}, event_id="event")

@@ -68,6 +68,21 @@ class _Model:
             SIGNAL_STRENGTH if is_signal else free.get(name, common)
             for name, is_signal in zip(self.processes, self.is_signal, strict=True)
         ]
+        self.hosts = _hosts([sample.yield_.value for sample in simulation.description.samples], self.factors)
+
+
+def _hosts(yields: Sequence[float], factors: Sequence[str | None]) -> IntArray:
+    """For each sample, the process that it fills.
+
+    A negative background, such as the prompt part of a data-driven one, is no process. It is part of the
+    nearest that has the same factor, and by preference of one listed before it.
+    """
+    hosts = np.arange(len(yields))
+    for i in np.flatnonzero(np.less(yields, 0)).tolist():
+        alike = [j for j, factor in enumerate(factors) if factor == factors[i] and yields[j] > 0]
+        if alike and factors[i] != SIGNAL_STRENGTH:
+            hosts[i] = max((j for j in alike if j < i), default=alike[0])
+    return hosts
 
 
 def make_templates(job: Job) -> None:
@@ -79,6 +94,7 @@ def make_templates(job: Job) -> None:
         has_data="data" in job.inputs and job.options["blind_as"] is None,
         simulation_statistics=job.options["simulation_statistics"],
         mirrored=[name for name, source in model.sources.items() if not (source.up and source.down)],
+        subtracted={model.processes[i]: model.processes[j] for i, j in enumerate(model.hosts) if i != j},
         judged_share=simulation.n_judged / len(simulation.events.y),
     )
     write_json(job.output / "templates.json", templates)
@@ -102,7 +118,7 @@ def _sources(simulation: Simulation) -> Iterator[tuple[str, _Source]]:
 
 
 def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) -> Point:
-    nominal = _place(simulation, binning, NOMINAL)
+    nominal = _place(simulation, model, binning, NOMINAL)
     observed, collisions = None, np.arange(0)
     if "data" in job.inputs:
         observed, collisions = observed_counts(job, binning, simulation.values.index(binning.value))
@@ -113,7 +129,8 @@ def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) ->
     channels = [_channel(model, binning, i, nominal, unseen, observed) for i in range(len(binning.channels))]
     for name, source in model.sources.items():
         sides = [
-            _place(simulation, binning, varied) if varied else None for varied in (source.up, source.down)
+            _place(simulation, model, binning, varied) if varied else None
+            for varied in (source.up, source.down)
         ]
         for channel, bins in zip(channels, binning.slices, strict=True):
             _add_effects(channel, bins, name, nominal, sides)
@@ -139,9 +156,9 @@ def _add_effects(
                 template.effects[source] = effect
 
 
-def _place(simulation: Simulation, binning: Binning, varied: VariedEvents) -> _Placed:
+def _place(simulation: Simulation, model: _Model, binning: Binning, varied: VariedEvents) -> _Placed:
     folds = [
-        (*binning.assign(each.rows), each.sample, each.sampling.weight, each.sampling.group)
+        (*binning.assign(each.rows), model.hosts[each.sample], each.sampling.weight, each.sampling.group)
         for each in simulation.judged(binning.value, varied)
     ]
     channel, bins, sample, weight, collision = map(np.concatenate, zip(*folds, strict=True))
@@ -165,7 +182,9 @@ def _channel(
     sums = np.array([binned(each.bin, Sampling(each.weight, each.collision), own.n_bins) for each in entries])
     squares, sizes = (np.bincount(nominal.sample, abs(nominal.weight) ** n, len(samples)) for n in (2, 1))
     one_event = np.divide(squares, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
-    counts, variance, repairs = repaired(sums[:, 0], sums[:, 1], model.is_signal, model.processes, one_event)
+    counts, variance, repairs = repaired(
+        sums[:, 0], sums[:, 1], model.is_signal, model.processes, model.factors, one_event
+    )
     heaviest = np.argmax(one_event * (~model.is_signal & counts.any(axis=1)))
     variance[heaviest] += unseen[bins]
     templates = {

@@ -19,15 +19,18 @@ def repaired(
     variance: FloatArray,
     is_signal: BoolArray,
     names: Sequence[str],
+    factors: Sequence[str | None],
     one_event: FloatArray,
 ) -> tuple[FloatArray, FloatArray, list[Repair]]:
     """`counts` and `variance` are processes × bins. `one_event` is each process's typical weight.
 
     Raising a negative yield to zero would bias the sum. So the other processes of its class in that bin
-    give up as much, and where that is not enough, a signal's other bins do.
+    give up as much, first those with the same free factor, so that it scales what it did before. Where that
+    is not enough, a signal's other bins do.
     """
     used, variance = np.maximum(counts, 0), variance.copy()
-    for among in (is_signal, ~is_signal):
+    alike = (np.array([each == factor for each in factors]) for factor in dict.fromkeys(factors))
+    for among in (*alike, ~is_signal):
         used[among] *= _share_left(counts[among].sum(axis=0), used[among].sum(axis=0))
     used[is_signal] *= _share_left(counts[is_signal].sum(), used[is_signal].sum())
     background = counts[~is_signal].sum(axis=0)

@@ -97,6 +97,8 @@ def _origin(templates: Templates) -> str:
             f" Those are the test events, {templates.judged_share:.0%} of the simulation, scaled up to "
             "stand for all. With split.folds, every event would count."
         )
+    for name, host in templates.subtracted.items():
+        text += f" {name} has a negative yield, and is subtracted from {host}."
     first: Point = templates.points[0]
     place = (
         "The model is"

@@ -115,5 +115,7 @@ class Templates:
     simulation_statistics: bool
     mirrored: list[str]
     """The sources of which only one side was given."""
+    subtracted: dict[str, str]
+    """For each background with a negative yield, the process whose template it is part of."""
     judged_share: float
     """The share of the simulated events that fill the templates."""
