@@ -73,6 +73,19 @@ def test_what_cannot_be_a_row_is_refused(collection, text, message):
         elements(collection).floats(NAMES.parse(text))
 
 
+def test_indices_that_reorder_a_list_never_give_a_jet_the_value_of_another():
+    rows = elements("take(Jet_pt, order)", EVENTS | {"order": ak.argsort(-EVENTS["Jet_pt"])})
+    expected = ak.flatten(EVENTS["Jet_tag"][ak.argsort(-EVENTS["Jet_pt"])])
+    np.testing.assert_array_equal(rows.floats(parse("take(Jet_tag, order)")), expected)
+    with pytest.raises(InputError, match="could go with the indices"):
+        rows.floats(parse("Jet_tag"))
+
+    # The muons' own lists go with their indices, since the jets' lists have other lengths.
+    index = ak.values_astype(0 * EVENTS["Muon_pt"], int)
+    rows = elements("take(Jet_pt, Muon_jet)", EVENTS | {"Muon_jet": index})
+    np.testing.assert_array_equal(rows.floats(parse("Muon_pt")), ak.flatten(EVENTS["Muon_pt"]))
+
+
 def test_ties_favour_no_place_and_do_not_depend_on_the_chunks():
     events = {"met": np.zeros(6000), "x": ak.unflatten(np.ones(18000), 3)}
     candidates, rows = Candidates(parse("x"), parse("x")), elements("x", events)

@@ -20,6 +20,8 @@ from mvaflow.formulas.per_event import PerEvent, event_values
 
 PLACE_BITS = 24
 """The id of an element's row is its entry × 2²⁴ + its place."""
+_NO_CHANCE = 20
+"""Two lists that are equally long in this many events are so by design."""
 
 
 def entries_of(ids: IntArray, for_each: object) -> IntArray:
@@ -177,7 +179,21 @@ class ElementRows(Rows):
                 f"has a list that does not belong to {self.collection.text}, for each of which there is a "
                 f"row: see {events.where(row)}. Pick an element of it, as in [0], or use sum, min or max"
             )
+        if provenance.taken_from is None and self._may_be_reordered():
+            raise formula.error(
+                f"has a list that could go with the indices in {self.collection.text}, or with the objects "
+                "that they point to. Write take(list, indices) here too, or order the objects with sort"
+            )
         return at_places(values, places, source, self.event, self.place)
+
+    def _may_be_reordered(self) -> bool:
+        """Whether the collection is taken from a list as long as its indices, so lengths tell nothing."""
+        events, root = self._events_in_use, self.collection.root
+        provenance = provenances(root, events.columns)[root]
+        if not provenance or provenance.taken_from is None or np.count_nonzero(self.sizes > 1) < _NO_CHANCE:
+            return False
+        source, _ = _traced(events, replace(self.collection, root=provenance.taken_from))
+        return np.array_equal(np.diff(source), self.sizes)
 
 
 def _named(name: str) -> Formula:

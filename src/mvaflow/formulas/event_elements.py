@@ -25,6 +25,8 @@ class Provenance:
     places: Node
     depth: int = 1
     """2 for lists of lists."""
+    taken_from: Node | None = None
+    """Where the source is a list of indices: the source of the list that they point into."""
 
 
 def provenances(root: Node, columns: Mapping[str, Any]) -> dict[Node, Provenance | None]:
@@ -40,7 +42,9 @@ def provenances(root: Node, columns: Mapping[str, Any]) -> dict[Node, Provenance
             return of_source(part, columns[part.value].ndim - 1)
         if op == "model" and part.value.gives_lists:
             return args[-2]
-        if op == "take" or (op == "index" and part.args[1] in vectors):
+        if op == "take":
+            return args[1] and replace(args[1], taken_from=args[0].source if args[0] else None)
+        if op == "index" and part.args[1] in vectors:
             return args[1]
         if op == "index" and args[1] is None:
             return args[0] and of_source(part, args[0].depth - 1)
