@@ -12,10 +12,14 @@ import uproot
 import mvaflow
 from mvaflow.errors import InputError
 from mvaflow.jsonfiles import read_json
+from mvaflow.records import read_record
 from mvaflow.report.blocks import Table
 from mvaflow.report.results import StudyResults
 from mvaflow.studies.project import load_project
 from mvaflow.studies.shared.templates.bins import Rows, load_bins
+from mvaflow.studies.template_fits.options import TemplateFit
+from mvaflow.studies.template_fits.plots import figures
+from mvaflow.studies.template_fits.summary import FitSummary
 from mvaflow.studies.template_fits.template_plots import template_figures
 from mvaflow.studies.template_fits.template_report import template_attention, template_parts
 
@@ -416,3 +420,13 @@ def test_the_report_tells_of_empty_bins_of_events_left_out_and_of_noise(tmp_path
     assert [row[-1] for row in tables["template_variations"] if row[0] == "noise"] == ["rate and shape"]
     assert [plot.name for plot in template_figures(results)] == ["shifts-1"]
     assert read_json(folder / "summary.json")["parameters"]["noise"]["error"] == pytest.approx(1)
+
+
+def test_a_blind_fits_plot_shows_the_data_of_its_visible_bins(tmp_path):
+    fit = {"variable": "a", "bins": [-3, -2, -1, 1, 4], "regions": {"control": "b < -1", "rich": "b >= -1"}}
+    folder = run(tmp_path, {"fit": fit}) / "fit"
+    summary, files = read_record(folder / "summary.json", FitSummary), {p.name: p for p in folder.iterdir()}
+    plot = next(figures(StudyResults("fit", TemplateFit(study="search", **fit), summary, files)))
+    control, rich = (axes.containers[0][0].get_ydata().astype(float) for axes in plot.figure.axes[::2])
+    counts = np.histogram(FILES["data"].query("b < -1").a, fit["bins"])[0]
+    assert control[:2].tolist() == counts[:2].tolist() and np.isnan(rich[-1])
