@@ -44,7 +44,7 @@ def write_files(n_files, n_events=250_000, wide=False):
 
 def with_mvaflow(paths, threads):
     """As a job reads a shard: the threads share out the files."""
-    from mvaflow.config.samples import UnlabelledEvents
+    from mvaflow.config.event_kinds import UnlabelledEvents
     from mvaflow.events.file_events import SelectedRows
     from mvaflow.events.readings import event_readings
     from mvaflow.events.tables import StudyTables

@@ -1,6 +1,6 @@
 import pytest
 
-from mvaflow.config.samples import UnlabelledEvents
+from mvaflow.config.event_kinds import UnlabelledEvents
 from mvaflow.errors import InputError
 from mvaflow.studies.project import load_project
 

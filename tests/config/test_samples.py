@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from mvaflow.config.samples import LabelledEvents, TargetEvents, UnlabelledEvents
+from mvaflow.config.event_kinds import LabelledEvents, TargetEvents, UnlabelledEvents
 
 FILE = {"files": ["f.root"]}
 STUDY = {"signal": FILE, "background": FILE, "features": ["a"]}

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from mvaflow.config.samples import LabelledEvents
+from mvaflow.config.event_kinds import LabelledEvents
 from mvaflow.config.variations import Shift, varying_columns
 from mvaflow.formulas.definitions import Definitions
 

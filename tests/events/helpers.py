@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
-from mvaflow.config.samples import LabelledEvents, TargetEvents, UnlabelledEvents
+from mvaflow.config.event_kinds import LabelledEvents, TargetEvents, UnlabelledEvents
 from mvaflow.digests import digest_file
 from mvaflow.jsonfiles import read_json
 from mvaflow.pipeline.job import Job

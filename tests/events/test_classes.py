@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from mvaflow.config.samples import LabelledEvents
+from mvaflow.config.event_kinds import LabelledEvents
 from mvaflow.errors import InputError
 from mvaflow.events.weights import training_set
 from tests.events.helpers import load, normal, write

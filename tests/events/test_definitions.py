@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from mvaflow.config.samples import LabelledEvents
+from mvaflow.config.event_kinds import LabelledEvents
 from mvaflow.errors import InputError
 from mvaflow.formulas import per_event
 from mvaflow.studies.shared.events.plan import evaluation_inputs, events_step

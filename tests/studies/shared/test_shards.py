@@ -10,7 +10,7 @@ import uproot
 
 from mvaflow import progress
 from mvaflow.atomic import files_in
-from mvaflow.config.samples import EVENT_KINDS
+from mvaflow.config.event_kinds import EVENT_KINDS
 from mvaflow.errors import InputError
 from mvaflow.events import tables
 from mvaflow.events.storage import load_events

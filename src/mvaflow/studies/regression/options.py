@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, Tag, model_validator
 
 from mvaflow.config.base import Name, as_list
+from mvaflow.config.event_kinds import TargetEvents
 from mvaflow.config.regressors import ALL_OR_BY_TARGET, BY_TARGET, Regressor
-from mvaflow.config.samples import TargetEvents, may_be_pattern
+from mvaflow.config.samples import may_be_pattern
 from mvaflow.errors import InputError, suggest
 from mvaflow.formulas import parse
 from mvaflow.formulas.features import of_features

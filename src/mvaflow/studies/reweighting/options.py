@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from mvaflow.config.samples import ReweightedEvents
+from mvaflow.config.event_kinds import ReweightedEvents
 from mvaflow.studies.shared.events.options import StudyOfEvents
 
 FACTOR = "factor"

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from mvaflow.config.base import Files, Study, Use
-from mvaflow.config.samples import LabelledEvents
+from mvaflow.config.event_kinds import LabelledEvents
 from mvaflow.config.sources import ONE_OR_MORE_TEXTS, may_be_pattern, require_unique
 from mvaflow.errors import suggest
 from mvaflow.studies.shared.templates.options import BinOptions, FitOfStudy

@@ -4,7 +4,8 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from mvaflow.config.samples import Sample, Split, UnlabelledEvents
+from mvaflow.config.event_kinds import UnlabelledEvents
+from mvaflow.config.samples import Sample, Split
 from mvaflow.errors import suggest
 from mvaflow.studies.shared.events.options import StudyOfEvents
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_
 
 from mvaflow.config.base import Study, as_list
 from mvaflow.config.definitions import merged
-from mvaflow.config.samples import LabelledEvents, UnlabelledEvents
+from mvaflow.config.event_kinds import LabelledEvents, UnlabelledEvents
 from mvaflow.config.sources import Sample, require_unique
 from mvaflow.studies.shared.templates.options import FitOfStudy
 

@@ -6,8 +6,9 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from mvaflow.config.event_kinds import EVENT_KINDS, LabelledEvents
 from mvaflow.config.generators import GENERATORS
-from mvaflow.config.samples import EVENT_KINDS, EventOptions, LabelledEvents
+from mvaflow.config.samples import EventOptions
 from mvaflow.config.sources import may_be_pattern, may_match
 from mvaflow.config.variations import Shift
 from mvaflow.events.names import reason_by_name

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from mvaflow.config.samples import EVENT_KINDS
+from mvaflow.config.event_kinds import EVENT_KINDS
 from mvaflow.events.tables import StudyTables
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events import USED_MODELS
