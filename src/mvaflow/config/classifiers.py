@@ -1,8 +1,9 @@
 """The classifiers' options, and their registry. The method `m` is the module `mvaflow.classifiers.m`."""
 
+from collections.abc import Mapping
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -89,6 +90,11 @@ class GradientBoosting(BoostingOptions, ClassifierOptions):
     effort: ClassVar[float] = 40.0
 
     method: Literal["gradient_boosting"] = "gradient_boosting"
+
+    def as_trained(self, info: Mapping[str, Any]) -> Self:
+        chosen = {name: info[name] for name in ("max_depth", "learning_rate")}
+        trees = {"n_estimators": max(info["iterations"], 1), "early_stopping": False}
+        return self.as_searched(info).choose(chosen | trees)
 
     def evens_weights(self) -> bool:
         return True

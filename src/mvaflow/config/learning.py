@@ -160,6 +160,10 @@ class MethodOptions(Options):
         """With what the search chose in the training that gave `info`."""
         return self.choose(info["search"]["best"]) if self.search else self
 
+    def as_trained(self, info: Mapping[str, Any]) -> Self:
+        """Also with what the method chose for itself there, so that training again need not try anything."""
+        return self.as_searched(info)
+
     def evens_weights(self) -> bool:
         """Whether it is flexible enough to learn from weights whose trend with the features is taken out."""
         return False
