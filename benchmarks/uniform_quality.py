@@ -62,8 +62,14 @@ def on_jets():
     sampling = Sampling(np.ones(is_light.sum()))
     bins = equal_bins([fresh["mass"].to_numpy()[is_light]], sampling.weight, 20)
     flat = {"uniform_in": ["mass"]}
-    for name, options in {"plain": {}, "quantiles": flat, "loss": flat | {"uniform_by": "loss"}}.items():
-        score = train(training, ["tau21", "width", "n_tracks", "pt"], **options)[1](fresh)
+    trainings = {
+        "plain": (training, {}),
+        "quantiles": (training, flat),
+        "quantiles, 600,000 events": (jets(600_000, rng), flat),
+        "loss": (training, flat | {"uniform_by": "loss"}),
+    }
+    for name, (events, options) in trainings.items():
+        score = train(events, ["tau21", "width", "n_tracks", "pt"], **options)[1](fresh)
         cuts = passing(score[is_light], sampling.weight, (0.5, 0.1, 0.05, 0.01))
         spreads = ", ".join(f"{spread(cut[:, None], bins, sampling).value:.1%}" for cut in cuts.T)
         print(f"jets, {name}: AUC {auc(~is_light, score):.4f}; at 50, 10, 5 and 1%: {spreads}", flush=True)

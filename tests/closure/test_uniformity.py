@@ -61,3 +61,12 @@ def test_the_quoted_non_uniformity_is_that_of_fresh_events(study, background):
     assert true < 0.03
     quoted = study.summary["classifiers"]["flat"]["uniformity"]["non_uniformity"]
     assert_closes(quoted, true, largest_error=0.04)
+
+
+def test_tight_cuts_are_measured_too(study, background):
+    fresh = background[abs(background.mass - PEAK) > 110].sort_values("mass")
+    score = study.predict("flat", fresh)
+    by_bin = [part.mean() / 0.02 for part in np.array_split(score > np.quantile(score, 0.98), 20)]
+    true = np.sqrt(max(np.var(by_bin) - 20 / 0.02 / len(score), 0))
+    quoted = study.summary["classifiers"]["flat"]["uniformity"]["by_efficiency"]
+    assert_closes(quoted["0.02"], true, largest_error=0.25)

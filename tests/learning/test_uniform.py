@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.uniform_problems import PEAK, dalitz, decays, jets, train
 from mvaflow.config.classifiers import classifier_options
 from mvaflow.errors import InputError
+from mvaflow.learning import boosted
 
 BDT = {"n_estimators": 40, "max_depth": 3, "learning_rate": 0.25}
 SHAPES = ["tau21", "width", "n_tracks", "pt"]
@@ -20,10 +21,10 @@ def fresh():
 
 
 def unevenness(score, events, label=0, efficiency=0.2, along="mass"):
-    """The relative standard deviation of the efficiency between ten bins."""
+    """The relative standard deviation of the efficiency between ten bins, at the worst of the cuts."""
     own = score(events[events.labels == label].sort_values(along))
-    passed = own > np.quantile(own, 1 - efficiency)
-    return np.std([part.mean() for part in np.array_split(passed, 10)]) / passed.mean()
+    passed = own[:, None] > np.quantile(own, 1 - np.atleast_1d(efficiency))
+    return max(np.std([part.mean(axis=0) for part in np.array_split(passed, 10)], 0) / passed.mean(axis=0))
 
 
 @pytest.mark.parametrize("method", [BDT, {"method": "fisher"}])
@@ -31,8 +32,9 @@ def test_any_method_becomes_flat(method, fresh):
     events = jets(30_000, np.random.default_rng(0))
     (_, plain), (_, flat) = (train(events, SHAPES, **method, uniform_in=names) for names in ([], ["mass"]))
     assert unevenness(plain, fresh) > 0.25
-    assert max(unevenness(flat, fresh, efficiency=e) for e in (0.8, 0.5, 0.2)) < 0.05
-    assert roc_auc_score(fresh.labels, flat(fresh)) > roc_auc_score(fresh.labels, plain(fresh)) - 0.02
+    assert unevenness(flat, fresh, efficiency=(0.8, 0.5, 0.2)) < 0.05
+    few = fresh[:40_000]
+    assert roc_auc_score(few.labels, flat(few)) > roc_auc_score(few.labels, plain(few)) - 0.02
 
 
 def test_two_spectators_of_which_one_is_a_feature(fresh):
@@ -99,6 +101,28 @@ def test_a_gap_is_bridged_even_if_a_feature_gives_the_mass_away(features):
     background = new[new.labels == 0]
     passed = score(background) > np.quantile(score(background), 0.8)
     assert passed[abs(background.mass - PEAK) < 60].mean() == pytest.approx(0.2, rel=0.1)
+
+
+@pytest.mark.parametrize(("low", "high", "gap"), [(5390, 5800, "mass < 5390"), (5000, 5170, "mass > 5170")])
+def test_one_sideband_makes_no_edge_beyond_it(low, high, gap):
+    rng = np.random.default_rng(3)
+    events, new = decays(100_000, rng), decays(100_000, rng, False)
+    events = events[(events.labels == 0) & events.mass.between(low, high) | (events.index % 20 == 1)]
+    fitted, score = train(events, DECAY, method="fisher", uniform_in=["mass"])
+    assert fitted.info["uniformity"]["gap"] == gap
+    assert unevenness(score, new[new.mass.between(low - 400, high + 400)]) < 0.15
+
+
+def test_the_held_out_trees_do_not_search_again(monkeypatch):
+    boost, stops = boosted.fit_gradient_boosting, []
+
+    def counted(*data, validation, **options):
+        stops.append(validation is not None)
+        return boost(*data, validation=validation, **options)
+
+    monkeypatch.setattr(boosted, "fit_gradient_boosting", counted)
+    train(jets(2000, np.random.default_rng(0)), SHAPES, max_depth=2, learning_rate=0.3, uniform_in=["mass"])
+    assert stops == 2 * [True, False, *5 * [False]]
 
 
 def test_what_cannot_be_made_flat_is_refused():

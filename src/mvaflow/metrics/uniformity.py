@@ -12,7 +12,13 @@ from mvaflow.metrics.sculpting import quantiles
 
 EFFICIENCIES = (0.9, 0.7, 0.5, 0.3, 0.1)
 """Of the class, at the cuts over which the non-uniformity is averaged."""
+_TIGHT = (0.05, 0.02, 0.01)
 _EVENTS_PER_BIN = 200
+
+
+def efficiencies_of(side: str) -> tuple[float, ...]:
+    """Of the class, at all the cuts at which it should be flat. A background is cut harder than a signal."""
+    return EFFICIENCIES + _TIGHT * (side == "background")
 
 
 def bins_along(n_events: float, n_spectators: int) -> int:

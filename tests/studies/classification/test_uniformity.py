@@ -1,5 +1,7 @@
 """A model that needs a spectator gets it wherever it scores, and no other model notices."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +10,13 @@ from pydantic import ValidationError
 import mvaflow
 from benchmarks.uniform_problems import jets
 from mvaflow.errors import InputError
+from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.stored import tables_in
 from mvaflow.studies.classification.curves import Curves
 from mvaflow.studies.classification.options import Classification
 from mvaflow.studies.classification.plots import uniformity as plots
 from mvaflow.studies.classification.report import section
+from mvaflow.studies.classification.report.uniformity import uniformity_attention
 from mvaflow.studies.shared.present import study_results
 from tests.closure.harness import run_study
 from tests.models.export.runners import run_cpp, run_onnx
@@ -140,6 +144,21 @@ def test_the_report(study):
     assert [plot.name for plot in drawn] == ["uniformity", "uniformity-cost"]
 
 
+def test_the_report_warns_of_a_tight_cut_and_of_a_weak_strength_in_a_gap(study):
+    stored = {path.name: path for path in study.folder.iterdir()}
+    results = study_results("classification", "study", Classification.model_validate(OPTIONS), stored)
+    flat = results.summary.classifiers["flat"]
+    by_cut = {"0.5": Measurement(0.01, 0.01), "0.01": Measurement(0.3, 0.05)}
+    flat = replace(
+        flat,
+        uniformity=replace(flat.uniformity, non_uniformity=by_cut["0.5"], by_efficiency=by_cut),
+        info=flat.info | {"uniformity": flat.info["uniformity"] | {"gap": "1 < m < 2"}},
+    )
+    tight, weak = uniformity_attention({"flat": flat})
+    assert "at the cut that keeps 1%: the background's efficiency varies by (30 ± 5)%" in tight
+    assert "in 1 < m < 2, and with the strength 0.9 flat is not flat there" in weak
+
+
 def test_models_of_other_studies_as_the_spectator_and_with_one(study, tmp_path):
     fisher = {"method": "fisher"}
     first = SAMPLES | {"features": ["mass", "n_tracks"], "split": {"folds": 2}, "classifiers": {"f": fisher}}
@@ -187,8 +206,9 @@ def test_each_category_is_flat_at_each_point_of_a_parameter(tmp_path):
         for name, most in (("flat", 0.08), ("loss", 0.15)):
             model = mvaflow.load(study.folder, name).at(point)
             np.testing.assert_allclose(model.predict(simulated(given)), table[f"{name}_{point}"], atol=1e-12)
-            for category in (fresh[fresh.pt < 380], fresh[fresh.pt >= 380]):
-                passed = model.predict(category) > np.median(model.predict(category))
+            scores = model.predict(fresh)
+            for category in (scores[fresh.pt < 380], scores[fresh.pt >= 380]):
+                passed = category > np.median(category)
                 assert np.std([part.mean() for part in np.array_split(passed, 8)]) / 0.5 < most
     model = mvaflow.load(study.folder, "flat")
     x = np.column_stack(

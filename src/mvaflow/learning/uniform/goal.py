@@ -121,8 +121,7 @@ class Goal:
             apart = ~np.isin(theirs, own) & ~np.isnan(theirs)
             between = np.bincount(np.searchsorted(own, theirs[apart]), share[apart], 1)
             if between.max() > max(0.02, 30 / len(self.rows), 30 / len(self.others)):
-                low, high = np.array([-np.inf, *own, np.inf])[between.argmax() + np.arange(2)]
-                return f"{low:.4g} < {name} < {high:.4g}"
+                return _interval(name, own, int(between.argmax()))
         if len(self.names) == 2:  # A box is empty, although each spectator alone has events everywhere.
             n_along = int(np.clip((len(self.rows) / 30) ** 0.5, 2, 30))
             cells = np.zeros(len(self.data.y), np.intp)
@@ -143,6 +142,13 @@ class Goal:
             part = data.take(rows)
             part.x[:, -1] = value
             yield replace(self, data=part, whole=self), rows
+
+
+def _interval(name: str, edges: FloatArray, upper: int) -> str:
+    """In words, the one that ends at `edges[upper]`."""
+    if upper == len(edges):
+        return f"{name} > {edges[-1]:.4g}"
+    return f"{edges[upper - 1]:.4g} < " * (upper > 0) + f"{name} < {edges[upper]:.4g}"
 
 
 def scored_at_points(goal: Goal, points: Sequence[float], held: HeldOut, threads: int) -> list[FloatArray]:

@@ -23,7 +23,7 @@ from mvaflow.learning.uniform.quantiles import even_scale, flattened
 from mvaflow.learning.uniform.trends import fit_trends
 from mvaflow.metrics.records import UniformTraining
 from mvaflow.metrics.roc import auc
-from mvaflow.metrics.uniformity import EFFICIENCIES, passing, spread
+from mvaflow.metrics.uniformity import efficiencies_of, passing, spread
 from mvaflow.models.base import BLOCK, Model, Transform
 from mvaflow.models.categories import Select
 from mvaflow.models.columns import Scores
@@ -35,8 +35,6 @@ from mvaflow.parallel import blocks
 
 _TOLERANCE = 0.04
 """The spread that the plain score's share may add at any cut. The transformation's own errors come on top."""
-_TIGHT = (0.05, 0.02)
-"""Further efficiencies at which a background must be flat."""
 _SHOWN = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
@@ -116,9 +114,7 @@ def _train_behind(
     held_out = fitted.held_out
     if not held_out or (like and not np.array_equal(held_out.number, like.number)):
         folds = folds_from_numbers(like.number, len(like.models)) if like else None
-        held_out = train_held_out(
-            seen, options.as_searched(fitted.info), seed, threads, CLASSIFICATION, folds
-        )
+        held_out = train_held_out(seen, options.as_trained(fitted.info), seed, threads, CLASSIFICATION, folds)
     before = (*transforms, Select(columns))
     models = [Pipeline(before, model) for model in held_out.models]
     return replace(fitted, model=Pipeline(before, fitted.model)), replace(held_out, models=models)
@@ -165,7 +161,7 @@ def _least_strength(blender: _Blender, goal: Goal, plain: FloatArray, flat: Floa
     Most events pass both cuts or neither, so the difference is far better known than either efficiency.
     """
     plain, flat, weight = plain[goal.rows], flat[goal.rows], goal.sampling.weight
-    efficiencies = EFFICIENCIES + _TIGHT * (goal.side == "background")
+    efficiencies = efficiencies_of(goal.side)
     reference = passing(flat, weight, efficiencies)
 
     def is_flat(strength: float) -> bool:

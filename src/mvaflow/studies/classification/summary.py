@@ -107,7 +107,7 @@ class Uniformity:
     of: str
     """The class."""
     non_uniformity: Measurement
-    """The efficiency's relative standard deviation between bins, averaged over the cuts below."""
+    """The efficiency's relative standard deviation between bins, averaged over the cuts for 90% to 10%."""
     by_efficiency: dict[str, Measurement]
     """The same at each cut, by the share of the class that it keeps."""
 

@@ -8,12 +8,22 @@ from mvaflow.arrays import FloatArray
 from mvaflow.metrics.efficiency import efficiency
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.metrics.uniformity import EFFICIENCIES, bins_along, equal_bins, non_uniformity, passing, spread
+from mvaflow.metrics.uniformity import (
+    EFFICIENCIES,
+    bins_along,
+    efficiencies_of,
+    equal_bins,
+    non_uniformity,
+    passing,
+    spread,
+)
 from mvaflow.studies.classification.curves import EfficiencyProfile
 from mvaflow.studies.classification.summary import Uniformity
 from mvaflow.studies.shared.events.rows import WeightedRows
 
 _DRAWN_BINS = 12
+_FEWEST_PASSING = 100
+"""Effective events, for a tight cut to be measured."""
 
 
 def measure_uniformity(
@@ -23,11 +33,11 @@ def measure_uniformity(
     columns = {**events.spectators, **dict(zip(events.features, events.x.T, strict=True))}
     spectators = [columns[name][test.rows[among]].astype(np.float64) for name in names]
     sampling, scores = test.sampling.take(among), scores[among]
-    bins = equal_bins(spectators, sampling.weight, bins_along(sampling.effective_events(), len(names)))
-    passed = passing(scores, sampling.weight, EFFICIENCIES)
-    by_cut = {
-        f"{e:g}": spread(own[:, None], bins, sampling) for e, own in zip(EFFICIENCIES, passed.T, strict=True)
-    }
+    n_effective = sampling.effective_events()
+    bins = equal_bins(spectators, sampling.weight, bins_along(n_effective, len(names)))
+    shares = [e for e in efficiencies_of(side) if e in EFFICIENCIES or e * n_effective >= _FEWEST_PASSING]
+    passed = passing(scores, sampling.weight, shares)
+    by_cut = {f"{e:g}": spread(own[:, None], bins, sampling) for e, own in zip(shares, passed.T, strict=True)}
     profiles = [
         _profile(name, own, passed > 0, sampling) for name, own in zip(names, spectators, strict=True)
     ]

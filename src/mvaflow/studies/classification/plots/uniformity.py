@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from matplotlib.axes import Axes
 
 from mvaflow.metrics.records import UniformTraining
+from mvaflow.metrics.uniformity import EFFICIENCIES
 from mvaflow.report.plots.drawing import label_below, label_left, pages, title
 from mvaflow.report.plots.style import Plot, legend, line_style
 from mvaflow.studies.classification.curves import Curves
@@ -26,7 +27,9 @@ def _profiles(results: Results, curves: Curves) -> Iterator[Plot]:
         if (uniformity := models[name].uniformity)
         for profile in drawn.uniformity or ()
     ]
-    caption = "The efficiency for test events in bins of each spectator, at five cuts. Each should be level."
+    caption = (
+        "The efficiency for test events in bins of each spectator, at several cuts. Each should be level."
+    )
     for page, figure, shown in pages("uniformity", profiles, height=3.0):
         for axes, (name, uniformity, profile) in shown:
             for i, (overall, points) in enumerate(zip(uniformity.by_efficiency, profile.cuts, strict=True)):
@@ -35,11 +38,16 @@ def _profiles(results: Results, curves: Curves) -> Iterator[Plot]:
                 values, errors = [p.value for p in points], [p.error for p in points]
                 label = f"Cut for {float(overall):.0%}"
                 axes.errorbar(profile.places, values, errors, fmt="o", ms=3, lw=1, color=colour, label=label)
-            axes.set_ylim(0, 1)
+            lowest = min(map(float, uniformity.by_efficiency))
+            if lowest < min(EFFICIENCIES):
+                axes.set_yscale("log")
+                axes.set_ylim(lowest / 3, 1.1)
+            else:
+                axes.set_ylim(0, 1)
             title(axes, name, uniformity.of)
             label_below(axes, results.label(profile.spectator))
             label_left(axes, "Efficiency")
-        legend(figure, shown[0][0])
+        legend(figure, max((axes for axes, _ in shown), key=lambda axes: len(axes.containers)))
         yield Plot(page, caption, figure)
 
 
