@@ -6,7 +6,6 @@ sWeights. That can be tested without knowing the fitted variable.
 """
 
 import numpy as np
-from scipy.special import chdtrc
 
 from mvaflow.arrays import FloatArray, IntArray
 
@@ -16,6 +15,8 @@ _FEWEST = 10 * _WEIGHT_BINS * _VALUE_BINS
 
 def independence_p_values(x: FloatArray, sweights: FloatArray) -> FloatArray:
     """For each column of `x`, given events × components. NaN where the events cannot tell."""
+    from scipy.special import chdtrc  # Jobs that read events without sWeights are spared the import.
+
     p_values = np.full(x.shape[1], np.nan)
     if len(x) < _FEWEST:
         return p_values
