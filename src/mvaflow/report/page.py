@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
+
+from mvaflow.report.stored_text import StoredText, stored_spans
+
 _TEMPLATES = Path(__file__).parent / "templates"
 
 
@@ -42,6 +46,15 @@ class ShownStudy:
         return "data:image/png;base64," + base64.b64encode(content).decode()
 
 
+def _prose(text: StoredText) -> Markup:
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece)
+        if is_code
+        else piece.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
+        for piece, is_code in stored_spans(text)
+    )
+
+
 def render_page(title: str, config_name: str, studies: Sequence[ShownStudy | FailedStudy]) -> str:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined  # Most jobs render nothing.
 
@@ -52,7 +65,7 @@ def render_page(title: str, config_name: str, studies: Sequence[ShownStudy | Fai
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["prose"] = lambda text: text.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
+    environment.filters["prose"] = _prose
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     command = shlex.join(["mvaflow", "run", config_name])
     return environment.get_template("report.html").render(title=title, command=command, studies=studies)

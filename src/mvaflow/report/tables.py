@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.report.blocks import Cell, Rounded, Table
+from mvaflow.report.blocks import Cell, Rounded, Table, plain_text, spans
 from mvaflow.report.rounding import format_measurement, format_number
 from mvaflow.spreadsheets import csv_text
 
@@ -83,7 +83,7 @@ def _value_and_error(cell: Cell) -> tuple[str | float | None, str | float | None
 
 def _csv_field(field: str | float | None) -> str | float | None:
     if isinstance(field, str):
-        return csv_text(field)
+        return csv_text(plain_text(field))
     return None if field is None or math.isnan(field) else field
 
 
@@ -109,9 +109,14 @@ def to_latex(table: Table) -> str:
 
 def _latex_cell(cell: Cell) -> str:
     if isinstance(cell, str) or (text := cell_text(cell)) == format_number(None):
-        return "".join(map(_latex_character, cell_text(cell)))
+        return _latex_text(cell_text(cell))
     text = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", text)
     return "$" + text.replace("±", r"\pm").replace(",", "{,}") + "$"
+
+
+def _latex_text(text: str) -> str:
+    pieces = (("".join(map(_latex_character, piece)), is_code) for piece, is_code in spans(text))
+    return "".join(rf"\texttt{{{piece}}}" if is_code else piece for piece, is_code in pieces)
 
 
 def _latex_character(char: str) -> str:
