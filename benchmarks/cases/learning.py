@@ -7,7 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.case import Case
-from benchmarks.classifier_quality import ringnorm, train, waveform
+from benchmarks.classifier_problems import ringnorm, waveform
+from benchmarks.classifier_quality import train
 from mvaflow.metrics.roc import auc
 
 
