@@ -17,7 +17,6 @@ from benchmarks.class_samples import OPAL_FEATURES
 from mvaflow.events.generators.registry import generate
 from mvaflow.events.readers import open_table, read_columns
 
-_PANDAS_INDEX = "__index_level_0__"
 _L3_FEATURES = (
     "btag1 btag2 ucsdbt0 mvis mvissc fmvis mmis acthm maxcthj acop maxxov enj1 enj2 xmj1 xmj2 pho_ene "
     "ele_ene muon_ene"
@@ -86,7 +85,9 @@ def _files(signal, background, is_feature=bool, missing=np.nan, trees=(None, Non
         folder, sides = Path(os.environ["MVAFLOW_REFERENCE_DATA"], "data"), []
         for file, tree in zip((signal, background), trees, strict=True):
             with open_table(folder / file, tree) as table:
-                names = [name for name in table.columns if is_feature(name) and name != _PANDAS_INDEX]
+                names = [
+                    name for name in table.columns if is_feature(name) and name != "entry"
+                ]  # A row number.
             columns = read_columns(folder / file, names, tree=tree)
             rows = rng.permutation(len(columns[names[0]]))[:most] if most else slice(None)
             sides.append({name: values[rows] for name, values in columns.items()})
