@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from mvaflow.jsonfiles import json_bytes
 from mvaflow.report.blocks import Figures, Part, Section, Table, code, plain_text, spans
+from mvaflow.report.marks import with_marks
 from mvaflow.report.stored import section_record
-from mvaflow.report.stored_text import stored_plain
 from mvaflow.report.tables import to_csv, to_latex
 
 TABLE = Table("t", f"Of {code('a_b')}.", [f"Cut on {code('a_b')}"], [[code("=`x`")]])
@@ -26,9 +26,14 @@ def test_a_name_is_plain_in_csv_and_typewriter_in_latex():
     assert r"Cut on \texttt{a\_b} \\" in to_latex(TABLE)
 
 
-def test_a_stored_section_has_no_marks():
-    section = Section(f"{code('a')} wins.", TABLE, [code("b")], [Part(code("c"), [Figures(["p"])])])
+def test_a_stored_section_is_plain_and_gets_its_marks_back():
+    section = Section(
+        f"{code('a')} beats {code('𝜇')}.", TABLE, [code("b")], [Part(code("c"), [Figures(["p"])])]
+    )
     stored = json.loads(json_bytes(section_record(section, [{"name": "p", "caption": code("d")}])))
-    assert stored["answer"] == [{"code": "a"}, " wins."]
-    assert stored_plain(stored["headline"]["caption"]) == "Of a_b."
-    assert stored["parts"][0]["blocks"][0]["plots"][0]["caption"] == [{"code": "d"}]
+    assert stored["answer"] == "a beats 𝜇."
+    assert stored["headline"]["caption"] == "Of a_b."
+    marked = with_marks(stored)
+    assert (marked["answer"], marked["attention"]) == (section.answer, section.attention)
+    assert marked["headline"]["rows"] == TABLE.rows
+    assert marked["parts"][0]["blocks"][0]["plots"][0]["caption"] == code("d")

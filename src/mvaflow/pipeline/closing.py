@@ -11,14 +11,14 @@ from rich.text import Text
 
 from mvaflow.pipeline.reporting import outcomes, read_section
 from mvaflow.pipeline.state import RunState
-from mvaflow.report.stored_text import StoredText, stored_spans
+from mvaflow.report.marks import spans
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def _shown(text: StoredText, quote: str = "") -> Text:
+def _shown(text: str, quote: str = "") -> Text:
     """Names are coloured, and stand between two of `quote`. A terminal would obey control characters."""
-    pieces = ((_CONTROL.sub(" ", piece), is_code) for piece, is_code in stored_spans(text))
+    pieces = ((_CONTROL.sub(" ", piece), is_code) for piece, is_code in spans(text))
     return Text.assemble(*((quote + each + quote, "cyan") if is_code else each for each, is_code in pieces))
 
 

@@ -15,6 +15,7 @@ from mvaflow.pipeline.store.artifacts import Store
 from mvaflow.pipeline.store.code import fingerprint
 from mvaflow.pipeline.store.publish import current_version
 from mvaflow.pipeline.store.versions import Version, provenance
+from mvaflow.report.marks import with_marks
 from mvaflow.report.page import FailedStudy, ShownStudy, render_page
 
 _STAMP = "report.stamp"
@@ -56,7 +57,7 @@ def outcomes(state: RunState) -> dict[str, Version | str]:
 
 
 def read_section(store: Store, version: Version) -> dict[str, Any]:
-    return read_json(store.root / version.files["section.json"]["source"])
+    return with_marks(read_json(store.root / version.files["section.json"]["source"]))
 
 
 def shown_study(store: Store, version: Version, heading: str) -> ShownStudy:

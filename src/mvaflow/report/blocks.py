@@ -1,32 +1,13 @@
 """What a study says in the report, free of any markup but `code`. All text is escaped on output."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mvaflow.arrays import FloatArray
 from mvaflow.metrics.measurement import Measurement
-
-# Lone surrogates, which no valid text can hold, so a user's text cannot imitate them.
-_OPEN, _CLOSE = "\ud800", "\ud801"
-_MARKED = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
-
-
-def code(name: object) -> str:
-    """Marks a user's name, an option or a file for code type, in any text of a section or a plot's caption.
-
-    Marked text cannot be printed, written or drawn as it is: take `plain_text` or `spans` of it.
-    """
-    return f"{_OPEN}{plain_text(str(name))}{_CLOSE}"
-
-
-def plain_text(text: str) -> str:
-    return text.replace(_OPEN, "").replace(_CLOSE, "")
-
-
-def spans(text: str) -> list[tuple[str, bool]]:
-    """The text in pieces, each with whether it is in code type."""
-    return [(plain_text(piece), i % 2 == 1) for i, piece in enumerate(_MARKED.split(text)) if piece]
+from mvaflow.report.marks import code as code
+from mvaflow.report.marks import plain_text as plain_text
+from mvaflow.report.marks import spans as spans
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from mvaflow.report.stored_text import StoredText, stored_spans
+from mvaflow.report.marks import spans
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -46,12 +46,13 @@ class ShownStudy:
         return "data:image/png;base64," + base64.b64encode(content).decode()
 
 
-def _prose(text: StoredText) -> Markup:
+def _prose(text: str) -> Markup:
+    return _marked(text.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}"))
+
+
+def _marked(text: str) -> Markup:
     return Markup().join(
-        Markup("<code>{}</code>").format(piece)
-        if is_code
-        else piece.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
-        for piece, is_code in stored_spans(text)
+        Markup("<code>{}</code>").format(piece) if is_code else piece for piece, is_code in spans(text)
     )
 
 
@@ -65,7 +66,7 @@ def render_page(title: str, config_name: str, studies: Sequence[ShownStudy | Fai
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["prose"] = _prose
+    environment.filters |= {"prose": _prose, "marked": _marked}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     command = shlex.join(["mvaflow", "run", config_name])
     return environment.get_template("report.html").render(title=title, command=command, studies=studies)

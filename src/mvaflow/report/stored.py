@@ -5,17 +5,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from mvaflow.jsonfiles import plain
-from mvaflow.report.blocks import Figures, Section, Table, plain_text, spans
+from mvaflow.report.blocks import Figures, Section, Table
+from mvaflow.report.marks import with_marks_apart
 from mvaflow.report.tables import cell_text, numeric_columns
-
-
-def _stored(value: Any) -> Any:
-    """The same record, with each marked text as a `StoredText`."""
-    if isinstance(value, str) and value != plain_text(value):
-        return [{"code": piece} if is_code else piece for piece, is_code in spans(value)]
-    if isinstance(value, dict):
-        return {plain_text(key): _stored(item) for key, item in value.items()}
-    return [_stored(item) for item in value] if isinstance(value, list) else value
 
 
 def tables_in(section: Section) -> Iterator[Table]:
@@ -57,4 +49,4 @@ def section_record(section: Section, plots: Sequence[Mapping[str, Any]]) -> dict
         "parts": parts,
         "explorer": section.explorer,
     }
-    return _stored(plain(whole))
+    return with_marks_apart(plain(whole))

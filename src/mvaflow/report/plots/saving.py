@@ -61,6 +61,8 @@ def save_plot(plot: Plot, folder: Path) -> dict[str, Any]:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
+    # 256 colours look the same in 40% of the bytes, which the report embeds. This method keeps white.
+    image = image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     image.save(folder / f"{plot.name}.png", dpi=(DPI, DPI))
     figure.set_layout_engine(None)  # Laying out takes as long as drawing, and once is enough.
     figure.savefig(folder / f"{plot.name}.pdf", dpi=DPI, metadata={"CreationDate": None})

@@ -34,6 +34,7 @@ class AgainstCut:
     """The quoted one. Only where the weights are yields."""
     background_uncertainty: Omitted[FloatArray] = None
     """The relative uncertainty on b that `significance` includes."""
+    significance_error: Omitted[FloatArray] = None
 
     @property
     def has_enough_background(self) -> BoolArray:

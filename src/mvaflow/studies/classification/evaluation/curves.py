@@ -1,5 +1,6 @@
 """Computes the curves of the scores, for the plots and the cut explorer."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import cast
@@ -7,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
-from mvaflow.metrics.distributions import bin_edges, bins_for, class_edges, even_grid, histogram
+from mvaflow.metrics.distributions import bin_edges, bins_for, class_edges, histogram
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.purity import bayes_purity
 from mvaflow.metrics.records import Histogram
@@ -43,6 +44,14 @@ def roc_points(curve: RocCurve, expected: Expectation) -> RocPoints:
     return RocPoints(signal, background, rejection, bayes_purity(signal, background, expected.prior))
 
 
+def round_grid(low: float, high: float) -> FloatArray:
+    """50 to 125 even steps from `low` to `high`, at the round numbers that a reader would type as a cut."""
+    power = math.floor(math.log10((high - low) / 125))
+    step = next(step for step in (1, 2, 5, 10) if (high - low) / (step * 10.0**power) <= 125)
+    first, last = math.ceil(low / (step * 10.0**power)), math.floor(high / (step * 10.0**power))
+    return np.array([float(f"{k * step}e{power}") for k in range(first, last + 1)])
+
+
 def against_cut(
     score: FloatArray,
     curve: RocCurve,
@@ -53,7 +62,7 @@ def against_cut(
     untested: Untested,
 ) -> AgainstCut:
     """`systematics` gives the relative uncertainty on b above each of some ascending cuts."""
-    even = even_grid(score, test.is_signal, 100)
+    even = round_grid(*class_edges(score, test.is_signal)[[0, -1]])
     below = score.min() - (even[1] - even[0])
     ends = [max(below, 0.0) if score.min() > 0 else below, score.max()]
     cuts = np.unique(np.concatenate([even, curve.cuts[::2], ends, [figures.cut]]))
@@ -70,6 +79,7 @@ def against_cut(
         return np.transpose([(entry.value, entry.error) for entry in measured])
 
     signal, background, purity = map(column, ("signal_efficiency", "background_efficiency", "purity"))
+    significance = column("quoted_significance") if expected.yields else (None, None)
     return AgainstCut(
         cuts,
         index,
@@ -79,7 +89,8 @@ def against_cut(
         background_error=background[1],
         purity=purity[0],
         purity_error=purity[1],
-        significance=column("quoted_significance")[0] if expected.yields else None,
+        significance=significance[0],
+        significance_error=significance[1],
         background_uncertainty=_uncertainty_on_b(along) if expected.yields else None,
     )
 
