@@ -75,8 +75,11 @@ class ExplorerCurve:
     formula: str
     significance: FloatArray | None = None
     """The quoted one, by `formula` and for the study's prior. None without yields."""
+    significance_error: FloatArray | None = None
     background_uncertainty: FloatArray | None = None
     """Relative to b, as in a quoted significance. None without yields."""
+    includes: str = ""
+    """A sentence on what `background_uncertainty` is made of."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,7 @@ class Explorer:
     background_yield: float | None
     background_uncertainty: float
     classifiers: Mapping[str, ExplorerCurve]
+    """The best first, since the explorer opens on it."""
 
 
 @dataclass(frozen=True)

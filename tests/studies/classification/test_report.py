@@ -20,6 +20,7 @@ def test_the_explorer_starts_at_the_summarys_figures(results):
     explorer = section(results).explorer
     assert explorer.signal_prior == pytest.approx(1 / 111)
     assert [explorer.signal_yield, explorer.background_yield] == pytest.approx([1, 110])
+    assert list(explorer.classifiers) == [rank.name for rank in results.summary.ranking]
     for name, table in explorer.classifiers.items():
         figures, index = results.summary.classifiers[name], table.index
         assert (np.diff(table.cuts) > 0).all()

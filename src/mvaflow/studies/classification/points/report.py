@@ -10,6 +10,7 @@ from mvaflow.studies.classification import summary as one_point
 from mvaflow.studies.classification.points.results import Results, at_central_point
 from mvaflow.studies.classification.points.summary import Summary
 from mvaflow.studies.classification.report import tables, verdict
+from mvaflow.studies.classification.report.cut_explorer import explorer
 from mvaflow.studies.classification.report.systematics import systematics_attention
 from mvaflow.wording import listed
 
@@ -32,7 +33,7 @@ def section(results: Results) -> Section:
             *(_of_central_point(part, summary) for part in report.figure_parts(central)),
             *report.other_parts(central),
         ],
-        explorer=report.explorer(central, f" for {where}"),
+        explorer=explorer(central, f" for {where}"),
     )
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from mvaflow.report.blocks import Explorer, ExplorerCurve, Figures, Part, Section
-from mvaflow.studies.classification.curves import ClassifierCurves, Curves
+from mvaflow.report.blocks import Figures, Part, Section
 from mvaflow.studies.classification.report import tables, verdict
 from mvaflow.studies.classification.report.categories import categories_part
+from mvaflow.studies.classification.report.cut_explorer import explorer
 from mvaflow.studies.classification.report.method_details import method_attention, method_blocks
 from mvaflow.studies.classification.report.systematics import systematics_attention, systematics_part
 from mvaflow.studies.classification.report.uniformity import uniformity_part
@@ -73,33 +73,3 @@ def figure_parts(results: Results) -> Iterator[Part]:
     if (table := tables.sculpting_table(summary)).rows:
         yield Part("Spectators", [table, Figures(["sculpting*"])])
     yield Part("Features", [Figures(["features*", "correlations", "importance", "boundaries*"])])
-
-
-def explorer(results: Results, suffix: str = "") -> Explorer:
-    """`suffix` follows each classifier's name."""
-    summary, curves = results.summary, results.read("curves.json", Curves)
-    suffix += ", one cut for all categories" * bool(summary.categories)
-
-    def explored(drawn: ClassifierCurves) -> ExplorerCurve:
-        table = drawn.against_cut
-        return ExplorerCurve(
-            cuts=table.cuts,
-            signal_efficiency=table.signal_efficiency,
-            background_efficiency=table.background_efficiency,
-            signal_error=table.signal_error,
-            background_error=table.background_error,
-            purity_error=table.purity_error,
-            index=table.index,
-            formula=drawn.formula,
-            significance=table.significance,
-            background_uncertainty=table.background_uncertainty,
-        )
-
-    yields = summary.yields or {}
-    return Explorer(
-        signal_prior=summary.signal_prior,
-        signal_yield=yields.get("signal"),
-        background_yield=yields.get("background"),
-        background_uncertainty=summary.background_uncertainty,
-        classifiers={name + suffix: explored(drawn) for name, drawn in curves.classifiers.items()},
-    )
