@@ -2,7 +2,7 @@
 
 import sys
 
-from mvaflow.pipeline.worker import run_task
+from mvaflow.pipeline.starting import start_task
 
 results, study, file, threads = sys.argv[1:]
-run_task(results, f"apply/{study}/{file}", int(threads))
+start_task(results, f"apply/{study}/{file}", int(threads))

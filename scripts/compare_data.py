@@ -2,7 +2,7 @@
 
 import sys
 
-from mvaflow.pipeline.worker import run_task
+from mvaflow.pipeline.starting import start_task
 
 results, study, threads = sys.argv[1:]
-run_task(results, f"compare_data/{study}", int(threads))
+start_task(results, f"compare_data/{study}", int(threads))

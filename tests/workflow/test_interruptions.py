@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -62,6 +63,17 @@ def drawing_job(process):
     raise AssertionError("the run ended without drawing")
 
 
+def drawing_processes(process, folder):
+    """The job's script and the fork that works for it, which is suspended in the middle of its work."""
+    script = drawing_job(process)
+    while not list(folder.glob("results/.mvaflow/scratch/*/plots")):
+        time.sleep(0.01)
+    [server] = [c for c in psutil.Process(process.pid).children() if "fork_server" in " ".join(c.cmdline())]
+    fork = max(server.children(), key=psutil.Process.create_time)
+    fork.suspend()
+    return {"script": script, "fork": fork}
+
+
 def assert_whole_and_then_finished(runs, folder):
     files = published(folder / "results")
     assert files.pop("report.html") in (runs.old["report.html"], runs.new["report.html"])
@@ -89,26 +101,29 @@ def test_ctrl_c(runs, tmp_path):
 
 def test_a_job_that_outlives_its_run_does_no_harm(runs, tmp_path):
     with running(runs, tmp_path) as process:
-        orphan = drawing_job(process)
-        while not list(tmp_path.glob("results/.mvaflow/scratch/*/plots")):
-            time.sleep(0.01)
-        orphan.suspend()
+        orphan = drawing_processes(process, tmp_path)["fork"]
+        socket = Path((tmp_path / "results/.mvaflow/fork_server").read_text())
+        assert socket.parent.stat().st_mode & 0o077 == 0
         process.kill()
         process.wait()
         assert_whole_and_then_finished(runs, tmp_path)
         orphan.resume()
         process.communicate()  # Until the orphan has closed its stderr.
+    assert not socket.parent.exists()
     assert "Nothing to be done" in call(RUN, tmp_path).stderr
     call([*MVAFLOW, "verify"], tmp_path)
 
 
-def test_a_killed_job_fails_its_study_and_a_second_run_is_refused(runs, tmp_path):
+@pytest.mark.parametrize("victim", ["script", "fork"])
+def test_a_killed_job_fails_its_study_and_a_second_run_is_refused(runs, tmp_path, victim):
     with running(runs, tmp_path) as process:
-        job = drawing_job(process)
-        job.suspend()
+        job = drawing_processes(process, tmp_path)
         assert "Another mvaflow is working in" in call(RUN, tmp_path, succeeds=False).stderr
-        job.kill()
+        job[victim].kill()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            job["fork"].resume()
         errors = process.communicate()[1]
+    assert not (tmp_path / "results/.mvaflow/receipts/present/pair").exists()
     assert process.returncode == 1
     assert "The job for plots and tables was stopped" in errors.splitlines()[-1]
     assert "This study failed" in (tmp_path / "results" / "report.html").read_text()

@@ -16,6 +16,7 @@ from mvaflow.atomic import write_atomically
 from mvaflow.errors import InputError
 from mvaflow.jsonfiles import json_bytes, read_json
 from mvaflow.pipeline.orders import Order, order_type
+from mvaflow.pipeline.starting import server_file
 from mvaflow.pipeline.store.artifacts import Store
 
 
@@ -41,6 +42,7 @@ class RunState:
             write_atomically(self.folder / "run", json_bytes({"token": uuid.uuid4().hex, "partial": partial}))
             for name in ("orders", "failures"):
                 shutil.rmtree(self.folder / name, ignore_errors=True)
+            server_file(self.store.results).unlink(missing_ok=True)
             self.store.clear_scratch()
 
     def release(self) -> None:

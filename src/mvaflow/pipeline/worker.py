@@ -1,4 +1,4 @@
-"""What the scripts call: each is the whole life of a process that Snakemake has started."""
+"""The whole life of a job's process."""
 
 import atexit
 import gc
@@ -19,12 +19,18 @@ from mvaflow.pipeline.tasks import perform
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "BLIS_NUM_THREADS")
 
 
-def run_task(results: str, task: str, threads: int = 1) -> None:
-    """Exits with 1 if another attempt may succeed, or if no later job would tell of a failure."""
+def prepare_process(threads: int) -> None:
+    """Before any numerical library is imported."""
     # Sums in a threaded BLAS depend on the number of threads. Steps use theirs on fixed blocks instead.
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"), OMP_NUM_THREADS=str(threads))
     atexit.register(gc.freeze)  # Collecting numba's objects at exit would take longer than many jobs.
     gc.set_threshold(50_000)  # Imports make many objects, and little garbage.
+    _stop_at_interrupt()
+
+
+def run_task(results: str, task: str, threads: int = 1) -> None:
+    """Exits with 1 if another attempt may succeed, or if no later job would tell of a failure."""
+    prepare_process(threads)
     started = time.perf_counter()
     with _working_in(results, task) as state:
         order = state.read_order(task)
@@ -64,9 +70,13 @@ def require_published(results: str, study: str, file: str) -> None:
             sys.exit(f"mvaflow: the study {study} has no file {file}. {suggest(file, names)}")
 
 
+def _stop_at_interrupt() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops compiled code too, and without a traceback.
+
+
 @contextmanager
 def _working_in(results: str, task: str) -> Iterator[RunState]:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops compiled code too, and without a traceback.
+    _stop_at_interrupt()
     try:
         state = RunState(Path(results))
         state.log(task).parent.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from snakemake.io import ancient
 
 from mvaflow.errors import InputError, one_message
+from mvaflow.pipeline.fork_server import start_server
 from mvaflow.pipeline.orders import REPORT, StepOrder
 from mvaflow.pipeline.plan import RunPlan
 from mvaflow.pipeline.run import Run
@@ -59,6 +60,8 @@ class JobGraph:
             if self.hooks.runs_jobs:
                 partial = self.hooks.may_stop_early(map(self.receipt, run.orders.keys() - {REPORT}))
                 run.begin(read_large_files=self.hooks.jobs_are_local, partial=partial)
+                if run.pending and self.hooks.jobs_are_local:
+                    start_server(self.state.store.results)
             else:
                 run.survey(read_large_files=False, writes=False)
             self.hooks.ignore_input_lists(self.receipt("") + os.sep)

@@ -12,6 +12,7 @@ from mvaflow.atomic import files_in, scratch_folder
 from mvaflow.digests import DigestCache, digest_value
 from mvaflow.errors import InputError, passing_cause
 from mvaflow.jsonfiles import read_json, write_json
+from mvaflow.pipeline import STATE_FOLDER
 
 FORMAT = 1
 """The version of manifests, version records and stored report sections."""
@@ -56,7 +57,7 @@ class Store:
     def __init__(self, results: Path) -> None:
         self.results = results
         self.root = results / "store"
-        self.state = results / ".mvaflow"
+        self.state = results / STATE_FOLDER
         """Locks, caches and work in progress: nothing that a result needs."""
         self.scratch = self.state / "scratch"
         elsewhere = self.root.is_symlink() or self.root.is_mount()
