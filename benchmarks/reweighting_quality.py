@@ -22,7 +22,7 @@ from mvaflow.studies.reweighting.agreement import classifier_auc
 
 def closure():
     train_ours(problems.dead_patches(1000))  # Loads the compiled code.
-    print("| Samples | By | Error | Distance | Effective events | CPU time |")
+    print("| Samples | By | Deviation | Distance | Effective events | CPU time |")
     print("| --- | --- | --: | --: | --: | --: |")
     real = [problems.alice] * ("MVAFLOW_REFERENCE_DATA" in os.environ)
     generated = [problems.gaussians, problems.sweighted, problems.spectra, problems.dead_patches]
