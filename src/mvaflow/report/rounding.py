@@ -4,6 +4,8 @@ import math
 
 from mvaflow.metrics.measurement import Measurement
 
+_RESIDUE = 1e-12
+
 
 def pdg_round(value: float, error: float) -> tuple[str, str, int]:
     """Value, error and their common power of ten, by the Particle Data Group's rule.
@@ -26,13 +28,23 @@ def pdg_round(value: float, error: float) -> tuple[str, str, int]:
     return text(value), text(error), exponent
 
 
+def without_residue(number: float, scale: float) -> float:
+    """0 for what floating-point arithmetic leaves of a difference between equal numbers of size `scale`."""
+    return 0.0 if abs(number) < _RESIDUE * abs(scale) else number
+
+
+def shown_shift(shift: Measurement, scale: float = 1.0) -> Measurement:
+    """A difference between numbers of size `scale`, with its value and error `without_residue`."""
+    return Measurement(without_residue(shift.value, scale), without_residue(shift.error, scale))
+
+
 def format_number(value: float | None, digits: int = 4) -> str:
     """A count in full, any other number to `digits` significant digits."""
     if value is None or math.isnan(value):
         return "–"
     if isinstance(value, int) or 10**digits <= abs(value) < 1e9:
         return f"{value:,.0f}"
-    return f"{value:.{digits}g}"
+    return f"{value:z.{digits}g}"
 
 
 def format_measurement(measured: Measurement | None, percent: bool = False) -> str:
@@ -40,7 +52,7 @@ def format_measurement(measured: Measurement | None, percent: bool = False) -> s
     if measured is None or math.isnan(measured.value):
         return format_number(None)
     scale, unit = (100, "%") if percent else (1, "")
-    if not measured.error > 0:
+    if not measured.error > math.ulp(measured.value):
         return format_number(measured.value * scale, 6) + unit
     value, error, exponent = pdg_round(measured.value * scale, measured.error * scale)
     if exponent:

@@ -19,9 +19,9 @@ from mvaflow.studies.project import load_project
 from mvaflow.studies.shared.templates.bins import Rows, load_bins
 from mvaflow.studies.template_fits.options import TemplateFit
 from mvaflow.studies.template_fits.plots import figures
+from mvaflow.studies.template_fits.report.templates import template_attention, template_parts
 from mvaflow.studies.template_fits.summary import FitSummary
 from mvaflow.studies.template_fits.template_plots import template_figures
-from mvaflow.studies.template_fits.template_report import template_attention, template_parts
 
 pytestmark = pytest.mark.filterwarnings("ignore:jsonschema.RefResolver is deprecated")  # Within pyhf.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mvaflow.report.plots.style import NEUTRAL, Plot, legend, new_axes, wrap
 from mvaflow.report.rounding import format_measurement
-from mvaflow.studies.constrained_fits.report import Results, widths
+from mvaflow.studies.constrained_fits.results import Results, widths
 from mvaflow.studies.constrained_fits.summary import SingleFit, TableOfFits
 from mvaflow.studies.shared.fits.plots import (
     FIT,

@@ -16,10 +16,15 @@ from mvaflow.report.plots.drawing import numbers
 from mvaflow.report.plots.stacked import stacked_figure
 from mvaflow.report.plots.style import NEUTRAL, PALETTE, Plot, legend, new_axes, new_figure, panels, wrap
 from mvaflow.studies.shared.fits.plots import FIT, THEORY, name_rows, rows_height
-from mvaflow.studies.template_fits.report import Results, plot_name, plotted_points, strength_label
+from mvaflow.studies.template_fits.results import (
+    Results,
+    plot_name,
+    plotted_points,
+    stored_templates,
+    strength_label,
+)
 from mvaflow.studies.template_fits.summary import DETAILS, Details, FitSummary, ScanSummary, fits_in
 from mvaflow.studies.template_fits.template_plots import template_figures
-from mvaflow.studies.template_fits.template_report import stored_templates
 from mvaflow.studies.template_fits.templates import Channel
 
 _CHANNELS_PER_FIGURE = 9

@@ -8,7 +8,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.report.plots.style import BACKGROUND, NEUTRAL, SIGNAL, Plot, legend, panels, wrap
 from mvaflow.report.results import StudyResults
-from mvaflow.studies.template_fits.template_report import labelled_channels, stored_templates
+from mvaflow.studies.template_fits.results import labelled_channels, stored_templates
 from mvaflow.studies.template_fits.templates import Channel
 
 _MOST_PANELS = 12

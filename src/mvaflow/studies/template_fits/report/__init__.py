@@ -9,40 +9,18 @@ import numpy as np
 from mvaflow.fitting.histfactory.records import MEDIAN, Expected, FittedParameter, Observed
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Cell, Figures, Part, Rounded, Section, Table, decimal, probability
-from mvaflow.report.results import StudyResults
 from mvaflow.report.rounding import format_measurement
 from mvaflow.report.tables import cell_text
 from mvaflow.studies.shared.fits.report import p_text
 from mvaflow.studies.shared.fits.source_report import with_interval
-from mvaflow.studies.template_fits.options import TemplateFit
+from mvaflow.studies.template_fits.report.templates import template_attention, template_parts
+from mvaflow.studies.template_fits.results import Results, plot_name
 from mvaflow.studies.template_fits.summary import DETAILS, Details, FitSummary, ScanSummary, Summary, fits_in
-from mvaflow.studies.template_fits.template_report import template_attention, template_parts
 from mvaflow.wording import listed
 
-Results = StudyResults[TemplateFit, Summary]
-
-_MOST_PLOTTED_POINTS = 5
 _LARGE_PULL = 2.0
 # A nuisance parameter whose error the fit cuts to less than this share is worth a look.
 _TIGHT = 0.5
-
-
-def plotted_points(summary: Summary) -> list[str]:
-    """Of many values of the parameter, a few that are evenly spread get plots of their own."""
-    labels = list(fits_in(summary))
-    return [
-        labels[i]
-        for i in np.unique(np.linspace(0, len(labels) - 1, _MOST_PLOTTED_POINTS).round().astype(int))
-    ]
-
-
-def plot_name(name: str, label: str) -> str:
-    """Also that of a table."""
-    return f"{label}-{name}" if label else name
-
-
-def strength_label(results: Results, fit: FitSummary) -> str:
-    return results.label(fit.poi) if fit.poi in results.options.labels else "Signal strength μ"
 
 
 def section(results: Results) -> Section:

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from mvaflow.fitting.ensemble_records import ResolutionGain
 from mvaflow.fitting.error_patterns import Pattern, error_pattern
 from mvaflow.fitting.records import Parameter
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, decimal
 from mvaflow.report.results import StudyResults
 from mvaflow.report.rounding import format_measurement, format_number
-from mvaflow.studies.constrained_fits.options import ConstrainedFit
-from mvaflow.studies.constrained_fits.summary import SingleFit, Summary, TableOfFits
+from mvaflow.studies.constrained_fits.results import Results, SingleResults, TableResults, widths
+from mvaflow.studies.constrained_fits.summary import TableOfFits
 from mvaflow.studies.shared.fits.report import (
     answer,
     correlation_table,
@@ -27,10 +26,6 @@ from mvaflow.studies.shared.fits.report import (
 )
 from mvaflow.studies.shared.fits.source_report import with_interval
 from mvaflow.wording import listed
-
-Results = StudyResults[ConstrainedFit, Summary]
-SingleResults = StudyResults[ConstrainedFit, SingleFit]
-TableResults = StudyResults[ConstrainedFit, TableOfFits]
 
 _MOST_MINIMA = 3
 
@@ -191,12 +186,6 @@ def _table_section(results: TableResults) -> Section:
         attention=[*_table_remarks(results), *toy_remarks(results)],
         parts=parts + toy_parts(results),
     )
-
-
-def widths(resolution: ResolutionGain) -> list[str]:
-    """The resolution before the fit, where there is one, and after it."""
-    stages = resolution.before, resolution.after
-    return [format_number(stage.width.value, 3) for stage in stages if stage and stage.width]
 
 
 def _table_answer(results: TableResults) -> str:

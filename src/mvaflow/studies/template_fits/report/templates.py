@@ -1,32 +1,17 @@
 """The report's part on the templates: their yields and bins, and what had to be done to them."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Cell, Figures, Part, Rounded, Table, decimal
 from mvaflow.report.results import StudyResults
+from mvaflow.studies.template_fits.results import labelled_channels, stored_templates
 from mvaflow.studies.template_fits.templates import Channel, Effect, Point, Template, Templates
 from mvaflow.wording import listed
 
 _FEW_EVENTS = 10
 """Below this effective number of background events, a Gaussian no longer describes a bin's error."""
 _NOTABLE_SHARE = 0.01
-
-
-def stored_templates(results: StudyResults) -> Templates | None:
-    """None for the fit of a given workspace."""
-    return results.read("templates.json", Templates) if "templates.json" in results.files else None
-
-
-def labelled_channels(templates: Templates) -> Iterator[tuple[str, Channel]]:
-    for point in templates.points:
-        for name, channel in point.channels.items():
-            yield (
-                (name if point.value is None else f"{name}, {templates.parameter} = {point.value:g}"),
-                channel,
-            )
 
 
 def template_parts(results: StudyResults) -> list[Part]:
