@@ -1,7 +1,13 @@
 """Writes config.md and config.schema.json from the option models: python -m docs.generate."""
 
+import ast
+import inspect
 import json
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
+
+from pydantic.json_schema import GenerateJsonSchema
 
 from mvaflow.config.document import MAX_BYTES, MAX_DEPTH, MAX_VALUES
 from mvaflow.studies.registry import config_model
@@ -23,6 +29,27 @@ For completion and checks in an editor, start the file with
 """
 WORDS = {"string": "text", "integer": "whole number", "number": "number", "boolean": "true, false"}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+
+
+class WithDocstrings(GenerateJsonSchema):
+    """pydantic can read the fields' docstrings itself, but would do so at the start of every run and job."""
+
+    def model_schema(self, schema):
+        found, model = super().model_schema(schema), schema["cls"]
+        for name, field in model.model_fields.items():
+            home = next(base for base in model.__mro__ if name in inspect.get_annotations(base))
+            if not field.description and (text := docstrings(home).get(name)):
+                found["properties"][field.alias or name]["description"] = text
+        return found
+
+
+@cache
+def docstrings(model):
+    return {
+        field.target.id: inspect.cleandoc(below.value.value)
+        for field, below in pairwise(ast.parse(inspect.getsource(model)).body[0].body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
 
 
 def heading(model):
@@ -91,7 +118,7 @@ class Reference:
 
 def generated():
     """The content of each generated file."""
-    schema = config_model().model_json_schema()
+    schema = config_model().model_json_schema(schema_generator=WithDocstrings)
     page = "\n".join([INTRODUCTION, *Reference(schema).section(schema, 2)])
     while "\n\n\n" in page:
         page = page.replace("\n\n\n", "\n\n")

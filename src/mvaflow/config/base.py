@@ -26,14 +26,13 @@ _NAME = re.compile(r"\w[\w.+-]{0,79}")
 
 
 class Options(BaseModel):
-    """A closed, strictly typed set of options. The docstring under a field is its description."""
+    """A closed, strictly typed set of options. The docstring under a field describes it in the manual."""
 
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
         strict=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
 

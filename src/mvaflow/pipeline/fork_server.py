@@ -5,6 +5,7 @@ hands its task over and stands for the fork: it exits as the fork does, and the 
 """
 
 import atexit
+import fcntl
 import json
 import os
 import shutil
@@ -12,7 +13,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
 import traceback
 from contextlib import suppress
 from functools import cache
@@ -20,6 +20,8 @@ from importlib import import_module
 from pathlib import Path
 from select import select
 from typing import NoReturn
+
+from threadpoolctl import threadpool_limits
 
 from mvaflow.pipeline.orders import StepOrder
 from mvaflow.pipeline.starting import server_file
@@ -54,10 +56,11 @@ def _serve(results: Path, listener: socket.socket) -> None:
         with listener.accept()[0] as script:
             message, streams, _, _ = socket.recv_fds(script, 4096, 2)
             if message:
-                _prepare(results, task := json.loads(message))
+                task, threads = json.loads(message)
+                _prepare(results, task)
                 if os.fork() == 0:
                     listener.close()
-                    _work(results, task, script, streams)
+                    _work(results, task, threads, script, streams)
             for stream in streams:
                 os.close(stream)
         _reap(os.WNOHANG)
@@ -79,13 +82,14 @@ def _load(modules: tuple[str, ...]) -> None:
         import_module(module)
 
 
-def _work(results: Path, task: str, script: socket.socket, streams: list[int]) -> NoReturn:
+def _work(results: Path, task: str, threads: int, script: socket.socket, streams: list[int]) -> NoReturn:
     status = 1
     try:
         for number, stream in enumerate(streams, start=1):
             os.dup2(stream, number)
-        threading.Thread(target=_end_with, args=[script], daemon=True).start()
-        run_task(str(results), task)
+        _end_with(script)
+        threadpool_limits(threads, "openmp")  # If the server has loaded it, it has read its variable.
+        run_task(str(results), task, threads)
         status = 0
     except SystemExit as exit:
         print(exit.code, file=sys.stderr)
@@ -99,9 +103,12 @@ def _work(results: Path, task: str, script: socket.socket, streams: list[int]) -
 
 
 def _end_with(script: socket.socket) -> None:
-    with suppress(OSError):
-        script.recv(1)
-    os._exit(1)
+    """The system sends SIGIO when the script's end of the socket closes, and that ends even compiled code."""
+    os.register_at_fork(after_in_child=script.close)
+    fcntl.fcntl(script, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(script, fcntl.F_SETFL, os.O_ASYNC)
+    if select([script], [], [], 0)[0]:
+        os._exit(1)
 
 
 def _reap(options: int) -> None:

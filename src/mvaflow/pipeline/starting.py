@@ -9,14 +9,10 @@ from mvaflow.pipeline import STATE_FOLDER
 
 
 def start_task(results: str, task: str, threads: int = 1) -> None:
-    """In a fork of the run's server, if it has one, and otherwise in this process.
-
-    Libraries fix their number of threads as they are imported, and the server's have one. A job that has
-    more is large enough for its imports not to matter.
-    """
-    if threads == 1 and (connection := _connect(server_file(Path(results)))):
+    """In a fork of the run's server, if it has one, and otherwise in this process."""
+    if connection := _connect(server_file(Path(results))):
         with connection:
-            socket.send_fds(connection, [json.dumps(task).encode()], [1, 2])
+            socket.send_fds(connection, [json.dumps([task, threads]).encode()], [1, 2])
             status = connection.recv(1)
         sys.exit(status[0] if status else f"mvaflow: the process for {task} was killed.")
     from mvaflow.pipeline.worker import run_task
