@@ -1,11 +1,15 @@
-"""The weighted AUC, and whole classification studies from an empty results folder to the report."""
+"""The weighted AUC, the evaluation's steps, and whole classification studies up to their report."""
 
 import json
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -30,6 +34,13 @@ LARGE = {
     "background": {"files": "background.parquet"},
     "features": ["x*"],
     "classifiers": {"fisher": {"method": "fisher"}, "gradient_boosting": {"method": "gradient_boosting"}},
+}
+WEIGHTED = {
+    "signal": {"files": "signal.parquet", "yield": 1000},
+    "background": {"files": "background.parquet", "weight": "exp(x20)", "yield": 100_000},
+    "features": [f"x{i}" for i in range(6)],
+    "classifiers": {"fisher": {"method": "fisher"}},
+    "working_points": {"best": {"maximise": "asimov"}, "tight": {"background_efficiency": 0.01}},
 }
 
 
@@ -94,6 +105,30 @@ def our_study(study, threads):
     return summary["classifiers"]["gradient_boosting"]["auc"]["value"]
 
 
+def trained_study(n, study):
+    """Runs the study, and gives the function and the job of each step that comes after the training."""
+    import mvaflow
+
+    parquet_files(n)
+    shutil.rmtree("results", ignore_errors=True)
+    Path("study.yaml").write_text(json.dumps({"classification": {"study": study}}))
+    with ExitStack() as stack:
+        spies = {}
+        for name in ("assess", "choose_cuts", "evaluate"):
+            step = getattr(module := import_module(f"mvaflow.studies.classification.{name}"), name)
+            spies[step] = stack.enter_context(patch.object(module, name, wraps=step))
+        mvaflow.run("study.yaml", present=False)
+    return [(step, call.args[0]) for step, spy in spies.items() for call in spy.call_args_list]
+
+
+def our_evaluation(steps, threads):
+    for step, job in steps:
+        shutil.rmtree(output := Path("output"), ignore_errors=True)
+        output.mkdir()
+        step(replace(job, output=output, threads=threads))
+    return json.loads((output / "summary.json").read_text())["classifiers"]["fisher"]["auc"]["value"]
+
+
 def sklearn_study(study, threads):
     script = Path(__file__).resolve().parents[1] / "peers" / "sklearn_course.py"
     return float(subprocess.run([sys.executable, script], check=True, stdout=subprocess.PIPE).stdout)
@@ -115,6 +150,22 @@ CASES = [
             warm_up=partial(scores, 1000),
         )
         for name, kind, decimals in (("roc-10m", "distinct", None), ("roc-10m-tied", "heavily tied", 3))
+    ),
+    *(
+        Case(
+            name=name,
+            title=f"Evaluate 2.5 million {work}",
+            prepare=partial(trained_study, 5_000_000, study),
+            contenders={"mvaflow": our_evaluation},
+            quality=itself,
+            quality_name="Fisher's AUC",
+            target="",
+            slow=True,
+        )
+        for name, work, study in (
+            ("evaluate-2.5m", "test events × 28, for two classifiers", LARGE),
+            ("evaluate-2.5m-weighted", "weighted test events, with yields and two working points", WEIGHTED),
+        )
     ),
     Case(
         name="study-course",

@@ -21,6 +21,15 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> 
         return list(pool.map(function, items))
 
 
+def side_by_side(first: Callable[[], T], second: Callable[[], R], threads: int) -> tuple[T, R]:
+    """The results of two functions, which run at the same time if there is a thread for each."""
+    if threads <= 1:
+        return first(), second()
+    with ThreadPoolExecutor(1) as pool:
+        started = pool.submit(second)
+        return first(), started.result()
+
+
 def thread_stream(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """As `thread_map`, but only `threads` items ahead of the reader, so that memory stays bounded."""
     if threads <= 1:
@@ -39,6 +48,11 @@ def thread_stream(function: Callable[[T], R], items: Iterable[T], threads: int) 
 def blocks(n: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` that cover range(n)."""
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def cached_blocks(n: int) -> list[slice]:
+    """Blocks of rows that stay in the processor's cache, where a chain of NumPy operations runs faster."""
+    return blocks(n, 2**14)
 
 
 def available_cores() -> int:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from mvaflow.metrics.efficiency import efficiency, efficiency_curve
+from mvaflow.metrics.efficiency import EfficiencyCurve, efficiency
 from mvaflow.metrics.sampling import Sampling
 from tests.metrics.toys import KINDS, draw
 
@@ -39,7 +39,9 @@ def test_the_curve_equals_one_efficiency_per_cut(kind, strata):
     sampling = Sampling(sampling.weight, sampling.group, first.astype(int) if strata else None)
     score = score.round(1)
     cuts = np.array([-99, *np.unique(score), 99])
-    value, error = np.transpose([(e.value, e.error) for e in efficiency_curve(score, sampling, cuts)])
+    value, error = np.transpose(
+        [(e.value, e.error) for e in EfficiencyCurve(score, sampling, cuts).measured()]
+    )
     slow = [efficiency(score > cut, sampling, score - cut) for cut in cuts]
     np.testing.assert_allclose(value, [e.value for e in slow], atol=1e-12)
     np.testing.assert_allclose(error, [e.error for e in slow], atol=1e-7)

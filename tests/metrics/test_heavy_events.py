@@ -8,11 +8,12 @@ from scipy.stats import norm
 
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.efficiency import efficiency
-from mvaflow.metrics.heavy_events import unseen_variance, untested_efficiency_variance
+from mvaflow.metrics.heavy_events import unseen_variance
 from mvaflow.metrics.roc import auc_difference, measure_auc
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.metrics.selection import Expectation, measure_selection
 from mvaflow.metrics.significance import significance
+from mvaflow.metrics.untested import UntestedRows
 from mvaflow.metrics.working_points import candidates, choose_cut
 
 SIGNAL, LIGHT, HEAVY, DISTANCE = 60, 2000, 20_000, 2.12
@@ -110,7 +111,8 @@ def test_training_events_like_the_tested_ones_add_little(width, most):
         error = efficiency(passed[is_tested], sampling.take(is_tested)).error
         ratios.append(
             np.hypot(
-                error, untested_efficiency_variance(passed - 0.5, is_tested, sampling, np.zeros(1))[0] ** 0.5
+                error,
+                UntestedRows(is_tested, sampling).efficiency_variance(passed - 0.5, np.zeros(1))[0] ** 0.5,
             )
             / error
         )
@@ -120,7 +122,7 @@ def test_training_events_like_the_tested_ones_add_little(width, most):
 def test_a_training_event_counts_where_it_outweighs_the_tested_ones_on_its_side():
     score, weight = np.array([1, 2, 3, 4, 1.2, 3.7]), np.array([20.0, 1, 1, 1, 1, 10])
     cuts = np.array([0, 1.5, 3.5, 3.8, 5])
-    found = untested_efficiency_variance(score, np.arange(6) < 4, Sampling(weight), cuts)
+    found = UntestedRows(np.arange(6) < 4, Sampling(weight)).efficiency_variance(score, cuts)
     assert found**0.5 == pytest.approx(10 / 34 * np.array([0, 20 / 23, 22 / 23, 0, 0]))
 
 

@@ -1,4 +1,4 @@
-"""The events artifact: x.npy, columns.npz, split.npz, entries.npz and events.json.
+"""The events artifact: x.npy, a file like it for each other array, entries.npz and events.json.
 
 It holds all that training needs. Spectators and variations are artifacts of their own.
 """
@@ -31,15 +31,15 @@ def save_events(folder: Path, events: Events, folds: Sequence[Fold], description
     arrays |= {f"event_id_{i}": to_stored(values) for i, values in enumerate(events.spectators.values())}
     if events.normalisation:
         arrays |= vars(events.normalisation)
-    present: dict[str, Any] = {name: values for name, values in arrays.items() if values is not None}
-    np.savez(folder / "columns.npz", **present)
     if len(folds) == 1:
-        np.savez(folder / "split.npz", train=folds[0].train, test=folds[0].test)
+        arrays |= vars(folds[0])
     else:
-        numbers = np.empty(len(events.y), np.int8)
+        arrays["fold"] = numbers = np.empty(len(events.y), np.int8)
         for i, fold in enumerate(folds):
             numbers[fold.test] = i
-        np.savez(folder / "split.npz", fold=numbers)
+    for name, values in arrays.items():  # An archive of them all would take ten times as long to read.
+        if values is not None:
+            np.save(folder / f"{name}.npy", values)
     layout = {
         "features": events.features,
         "sample_names": events.sample_names,
@@ -57,9 +57,9 @@ def save_events(folder: Path, events: Events, folds: Sequence[Fold], description
 def load_events(folder: Path) -> Events:
     """The stored events, with the feature matrix memory-mapped and read-only."""
     layout = read_json(folder / "events.json")
-    with np.load(folder / "columns.npz") as stored:
-        arrays = dict(stored)
     pieces = ("raw", "counted", "total", "rest")
+    ids = [f"event_id_{i}" for i in range(len(layout["event_id"]))]
+    arrays = _load_arrays(folder, "y", "weight", "sample", "group", *pieces, *ids)
     return Events(
         features=tuple(layout["features"]),
         x=np.asarray(np.load(folder / MATRIX, mmap_mode="r")),
@@ -72,7 +72,9 @@ def load_events(folder: Path) -> Events:
         categorical={name: Levels(tuple(names)) for name, names in layout["categorical"].items()},
         parameter=layout["parameter"] and Parameter(**layout["parameter"]),
         group=arrays.get("group"),
-        spectators={name: from_stored(arrays[f"event_id_{i}"]) for i, name in enumerate(layout["event_id"])},
+        spectators={
+            name: from_stored(arrays[file]) for name, file in zip(layout["event_id"], ids, strict=True)
+        },
         normalisation=Normalisation(*(arrays[piece] for piece in pieces)) if "raw" in arrays else None,
         **{key: layout[key] for key in _FLAGS},
     )
@@ -107,8 +109,12 @@ def _set_bits(packed: IntArray) -> IntArray:
 
 
 def load_folds(folder: Path) -> list[Fold]:
-    with np.load(folder / "split.npz") as stored:
-        if "fold" in stored:
-            numbers = stored["fold"]
-            return folds_from_numbers(numbers, int(numbers.max()) + 1)
-        return [Fold(train=stored["train"], test=stored["test"])]
+    stored = _load_arrays(folder, "fold", "train", "test")
+    if "fold" in stored:
+        return folds_from_numbers(stored["fold"], int(stored["fold"].max()) + 1)
+    return [Fold(**stored)]
+
+
+def _load_arrays(folder: Path, *names: str) -> dict[str, Any]:
+    """Those of the `names` that are stored."""
+    return {name: np.load(path) for name in names if (path := folder / f"{name}.npy").exists()}

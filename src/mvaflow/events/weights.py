@@ -11,23 +11,31 @@ from mvaflow.events.sample import Events, Fold, Normalisation, TrainingSet
 
 def sample_scales(normalisation: Normalisation, sample: IntArray, rows: IntArray | slice) -> FloatArray:
     """Each sample's total / (rest + Σ counted), with the sum estimated from `rows`."""
-    n_samples = len(normalisation.total)
-    counted = np.bincount(sample[rows], normalisation.counted[rows], n_samples)
-    denominator = normalisation.rest + counted * _inverse_fractions(sample, rows, n_samples)
+    n_samples, in_part = len(normalisation.total), sample[rows]
+    counted = np.bincount(in_part, normalisation.counted[rows], n_samples)
+    denominator = normalisation.rest + counted * _inverse_fractions(sample, in_part, n_samples)
     return np.divide(normalisation.total, denominator, out=np.zeros(n_samples), where=denominator != 0)
 
 
-def _inverse_fractions(stratum: IntArray, rows: IntArray | slice, n_strata: int) -> FloatArray:
-    in_part = np.bincount(stratum[rows], minlength=n_strata)
-    return np.bincount(stratum, minlength=n_strata) / np.maximum(in_part, 1)
+def _inverse_fractions(stratum: IntArray, in_part: IntArray, n_strata: int) -> FloatArray:
+    return _counts(stratum, n_strata) / np.maximum(_counts(in_part, n_strata), 1)
+
+
+def _counts(stratum: IntArray, n_strata: int) -> IntArray:
+    if n_strata > 30:  # Comparing the bytes once for each stratum is then slower.
+        return np.bincount(stratum, minlength=n_strata)
+    return np.array([np.count_nonzero(stratum == number) for number in range(n_strata)])
+
+
+def _scale_up(events: Events, rows: IntArray) -> FloatArray:
+    """For each of `rows`, (all events)/(events in `rows`) in its stratum."""
+    stratum = events.sample if events.weights_are_yields else _classes(events)
+    in_part = stratum[rows]
+    return _inverse_fractions(stratum, in_part, int(stratum.max()) + 1).take(in_part)
 
 
 def _classes(events: Events) -> IntArray:
-    return events.y.astype(np.int8) if events.labels else np.zeros(len(events.y), np.int8)
-
-
-def _strata(events: Events) -> IntArray:
-    return events.sample if events.weights_are_yields else _classes(events)
+    return events.y.astype(np.int8, copy=False) if events.labels else np.zeros(len(events.y), np.int8)
 
 
 def physical_weights(events: Events, rows: IntArray) -> FloatArray:
@@ -36,20 +44,16 @@ def physical_weights(events: Events, rows: IntArray) -> FloatArray:
     The factor is (all events)/(events in `rows`), for each sample where the weights are yields, and
     otherwise for each class. So a sample with a `yield` sums to it in every part.
     """
-    weight = events.weight[rows]
-    if (normalisation := events.normalisation) is not None:
-        weight = (
-            normalisation.raw[rows] * sample_scales(normalisation, events.sample, rows)[events.sample[rows]]
-        )
-    stratum = _strata(events)
-    return weight * _inverse_fractions(stratum, rows, int(stratum.max()) + 1)[stratum[rows]]
+    if (normalisation := events.normalisation) is None:
+        return events.weight[rows] * _scale_up(events, rows)
+    scales = sample_scales(normalisation, events.sample, rows)
+    return normalisation.raw[rows] * scales.take(events.sample[rows]) * _scale_up(events, rows)
 
 
 def part_shares(events: Events, rows: IntArray) -> FloatArray:
     """By sample, the share of all events that `rows` are taken to be. A sample without rows gets the mean."""
-    stratum = _strata(events)
     shares = np.full(len(events.sample_names), len(rows) / len(events.y))
-    shares[events.sample[rows]] = 1 / _inverse_fractions(stratum, rows, int(stratum.max()) + 1)[stratum[rows]]
+    shares[events.sample[rows]] = 1 / _scale_up(events, rows)
     return shares
 
 
@@ -62,20 +66,21 @@ def part_factors(events: Events, rows: IntArray) -> FloatArray:
     return factors * part / whole
 
 
-def balanced_weights(events: Events, rows: IntArray) -> FloatArray:
+def balanced_weights(events: Events, rows: IntArray, physical: FloatArray | None = None) -> FloatArray:
     """The weights to train with, and to count errors with.
 
     A class's weights are divided by their mean in `rows` and by the class's number of events before the
     split, and all are then scaled to a mean of 1. With separate test files nothing was split, and the number
-    is that in `rows`. Without classes, the weights are scaled to a mean of 1.
+    is that in `rows`. Without classes, the weights are scaled to a mean of 1. `physical` spares computing
+    the rows' `physical_weights` again.
     """
-    weight = physical_weights(events, rows)
+    weight = physical_weights(events, rows) if physical is None else physical.copy()
     classes = _classes(events)
     in_part = classes[rows]
     for label in events.labels.values() or [0]:
-        if n_in_part := np.count_nonzero(members := in_part == label):
+        if n_in_part := len(members := np.flatnonzero(in_part == label)):
             n_before = n_in_part if events.has_test_files else np.count_nonzero(classes == label)
-            weight[members] /= weight[members].mean() * n_before
+            weight[members] = (own := weight[members]) / (own.mean() * n_before)
     weight /= weight.mean()
     # Keeping 32 bits sheds the rounding errors above: equal weights are exactly 1, and a common factor
     # on all weights cannot tip a tie between two splits of a tree.

@@ -9,9 +9,9 @@ from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.metrics.binned import cell_covariance
 from mvaflow.metrics.classes import margin
 from mvaflow.metrics.efficiency import fraction
-from mvaflow.metrics.heavy_events import untested_efficiency_variance
 from mvaflow.metrics.measurement import Bounded, proportion
 from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.untested import UntestedRows
 
 
 @dataclass(frozen=True)
@@ -105,4 +105,4 @@ def _untested_variance(events: Classified, is_tested: BoolArray, rows: IntArray,
     sampling, ahead = events.sampling.take(rows), margin(events.probabilities[rows], label)
     if not sampling.weight.sum() > 0:
         return 0.0
-    return float(untested_efficiency_variance(ahead, is_tested[rows], sampling, np.zeros(1))[0])
+    return float(UntestedRows(is_tested[rows], sampling).efficiency_variance(ahead, np.zeros(1))[0])

@@ -7,6 +7,7 @@ from mvaflow.metrics.efficiency import efficiency
 from mvaflow.metrics.measurement import Bounded
 from mvaflow.metrics.records import Histogram
 from mvaflow.metrics.sampling import Sampling
+from mvaflow.parallel import blocks
 
 _ENOUGH_FOR_A_RANGE = 100_000
 
@@ -41,8 +42,8 @@ def _members(y: IntArray | BoolArray) -> list[BoolArray]:
 
 def class_edges(values: FloatArray, y: IntArray | BoolArray) -> FloatArray:
     """`bin_edges` for several classes, where a larger one cannot push a smaller into the tails."""
-    members = _members(y)
-    classes = [thinned(values[among], _ENOUGH_FOR_A_RANGE // len(members)) for among in members]
+    members = [np.flatnonzero(among) for among in _members(y)]
+    classes = [values[thinned(rows, _ENOUGH_FOR_A_RANGE // len(members))] for rows in members]
     size = max(map(len, classes))
     alike = np.concatenate([np.resize(own, size) for own in classes])
     return bin_edges(alike, bins_for(2 * min(map(len, classes))))
@@ -59,9 +60,11 @@ def bins_for(n_events: float) -> int:
 
 def bin_numbers(values: FloatArray, edges: FloatArray) -> IntArray:
     """For equal bins, whose ends hold the tails."""
-    n_bins = len(edges) - 1
-    position = (np.clip(values, edges[0], edges[-1], dtype=np.float64) - edges[0]) * (n_bins / np.ptp(edges))
-    return np.minimum(position.astype(np.intp), n_bins - 1)
+    position = np.clip(values, edges[0], edges[-1], dtype=np.float64)
+    position -= edges[0]
+    position *= (len(edges) - 1) / np.ptp(edges)
+    bins = position.astype(np.intp)
+    return np.minimum(bins, len(edges) - 2, out=bins)
 
 
 def histogram(values: FloatArray, sampling: Sampling, edges: FloatArray) -> Histogram:
@@ -91,14 +94,19 @@ def separation(values: FloatArray, y: IntArray | BoolArray, weight: FloatArray) 
 
 def correlations(x: FloatArray, weight: FloatArray) -> FloatArray:
     """Pearson's coefficients, each pair over the events that have both. NaN for a constant feature."""
-    present = (~np.isnan(x)).astype(np.float64)
-    centred = np.nan_to_num(x.astype(np.float64) - np.fmin.reduce(x, axis=0))
-    weighted = present * (weight / np.abs(weight).sum())[:, None]
+    lowest, share = np.fmin.reduce(x, axis=0), weight / np.abs(weight).sum()
+    total, sums, squares, products = np.zeros((4, x.shape[1], x.shape[1]))
     with np.errstate(divide="ignore", invalid="ignore"):
-        total = weighted.T @ present
-        mean = centred.T @ weighted / total
-        variance = np.square(centred).T @ weighted / total - mean**2
-        covariance = (centred * weighted).T @ centred / total - mean * mean.T
+        for rows in blocks(len(x), 1024):
+            present = ~np.isnan(x[rows])
+            centred = np.where(present, x[rows].astype(np.float64) - lowest, 0.0)
+            weighted = present * share[rows, None]
+            total += weighted.T @ present.astype(np.float64)
+            sums += centred.T @ weighted
+            squares += np.square(centred).T @ weighted
+            products += (centred * weighted).T @ centred
+        mean = sums / total
+        variance, covariance = squares / total - mean**2, products / total - mean * mean.T
         spread = np.sqrt(np.where(variance > 1e-12 * mean**2, variance, np.nan))
         return np.clip(covariance / (spread * spread.T), -1, 1)
 
@@ -116,8 +124,9 @@ def fractions_in_bins(
     values: FloatArray, bins: IntArray, passed: BoolArray, sampling: Sampling
 ) -> list[tuple[float, Bounded]]:
     """The mean value and the fraction that passes, in each bin from 0 with 5 effective events or more."""
-    points = []
-    for index in range(bins.max() + 1):
+    points, n_bins = [], int(bins.max()) + 1
+    bins = bins.astype(np.min_scalar_type(-n_bins - 1))  # Each bin's search reads them all.
+    for index in range(n_bins):
         rows = np.flatnonzero(bins == index)
         part = Sampling(sampling.weight[rows], None if sampling.group is None else sampling.group[rows])
         if part.effective_events() >= 5:

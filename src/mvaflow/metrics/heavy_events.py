@@ -10,13 +10,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.metrics.sampling import Sampling
 
 _BAND_WIDTH = 4.0
 """The ratio of the weights at the two ends of a band."""
 _MOST_BANDS = 16
-_HEAVY = 3.0
+HEAVY = 3.0
 """A band is heavy if its events weigh this many times more than the lighter ones, on average."""
 _TAIL_EVENTS = 30
 """The highest scores of a band that describe its tail. Where so many pass, their Σw² needs no help."""
@@ -32,7 +32,7 @@ def unseen_variance(score: FloatArray, sampling: Sampling, cuts: FloatArray) -> 
     leading = None
     for band, pool in _heavy_bands(size):
         leading = sampling.leading(score) if leading is None else leading
-        scores = np.sort(leading[band])
+        scores = np.sort(leading.compress(band))
         passing = _n_above(scores, cuts)
         if (sparse := passing < min(_TAIL_EVENTS, len(scores))).any():
             predicted = _predicted(scores, np.sort(leading[pool]), cuts[sparse])
@@ -52,65 +52,19 @@ def unseen_efficiency_variance(score: FloatArray, sampling: Sampling, cuts: Floa
     return unseen_variance(score, share, cuts) + unseen_variance(-score, share, -np.nextafter(cuts, np.inf))
 
 
-def untested_variance(outcome: FloatArray, is_tested: BoolArray, sampling: Sampling) -> float:
-    """What the mean `outcome` of one class's tested rows may lack, by the evidence of its other rows.
-
-    Those count that are far heavier than every tested event, since nothing in the test stands for them.
-    They would move the mean by Σw (outcome − mean)/Σw, together or one by one.
-    """
-    weight = sampling.weight / sampling.weight.sum()
-    distance = outcome - np.average(outcome[is_tested], weights=weight[is_tested])
-    tested, others = (sampling.by_collision(weight * part) for part in (is_tested, ~is_tested))
-    moves = sampling.by_collision(weight * distance)[_outweigh(others, tested, _typical(weight))]
-    return float(max(moves.sum() ** 2, np.square(moves).sum()))
-
-
-def untested_efficiency_variance(
-    score: FloatArray, is_tested: BoolArray, sampling: Sampling, cuts: FloatArray
-) -> FloatArray:
-    """The same for the efficiency at each of the ascending `cuts`. Events are compared on each side of it."""
-    weight = sampling.weight / sampling.weight.sum()
-    size, typical = np.abs(weight), _typical(weight)
-    if sampling.by_collision(size * ~is_tested).max() <= _HEAVY * size.min(where=size > 0, initial=1):
-        return np.zeros(len(cuts))
-    collision = np.arange(len(weight)) if sampling.collision is None else sampling.collision
-    bins = np.searchsorted(cuts, score)
-    by_bin = np.split(np.argsort(bins), np.cumsum(np.bincount(bins, minlength=len(cuts) + 1))[:-1])
-
-    def heavy_sums(joining: list[IntArray]) -> FloatArray:
-        """Σw and Σw² of the events that count, as one bin after another joins a side."""
-        on_side, sums = np.zeros((2, collision.max() + 1)), []
-        for rows in joining:
-            np.add.at(on_side, (1 * is_tested[rows], collision[rows]), weight[rows])
-            heavy = on_side[0][_outweigh(on_side[0], on_side[1], typical)]
-            sums.append((heavy.sum(), np.square(heavy).sum()))
-        return np.transpose(sums)
-
-    failing, passing = heavy_sums(by_bin[:-1]), heavy_sums(by_bin[:0:-1])[:, ::-1]
-    tested = np.bincount(bins, weight * is_tested, minlength=len(cuts) + 1)
-    mean = 1 - np.cumsum(tested)[:-1] / tested.sum()
-    together = (1 - mean) * passing[0] - mean * failing[0]
-    return np.maximum(together**2, (1 - mean) ** 2 * passing[1] + mean**2 * failing[1])
-
-
-def _outweigh(others: FloatArray, tested: FloatArray, typical: float) -> BoolArray:
-    return np.abs(others) > _HEAVY * (np.abs(tested).max() or typical)
-
-
-def _typical(weight: FloatArray) -> float:
-    return float(np.median(np.abs(weight[weight != 0])))
-
-
 def _heavy_bands(size: FloatArray) -> Iterator[tuple[BoolArray, BoolArray]]:
     """Each heavy band's events, and its pool: those events and all lighter ones."""
-    pool = size > 0
-    for _ in range(_MOST_BANDS):
+    if not len(size) or size.max() <= HEAVY * size.min():
+        return
+    pool = np.sort(size[size > 0])
+    for _ in range(_MOST_BANDS if len(pool) else 0):
         # The margin keeps rounding from parting equal weights that lie on an edge.
-        band = pool & (size > size.max(where=pool, initial=0) / _BAND_WIDTH * (1 + 1e-6))
-        if not (lighter := pool & ~band).any():
+        edge = pool[-1] / _BAND_WIDTH * (1 + 1e-6)
+        lighter, band = np.split(pool, [np.searchsorted(pool, edge, "right")])
+        if not len(lighter):
             return
-        if size.mean(where=band) > _HEAVY * size.mean(where=lighter):
-            yield band, pool
+        if band.mean() > HEAVY * lighter.mean():
+            yield (in_pool := (size > 0) & (size <= pool[-1])) & (size > edge), in_pool
         pool = lighter
 
 

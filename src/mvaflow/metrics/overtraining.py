@@ -7,7 +7,8 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.metrics.ranks import rank
 from mvaflow.metrics.records import Overtraining
-from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.sampling import Sampling, sums_by
+from mvaflow.parallel import cached_blocks
 
 
 def overtraining(
@@ -21,25 +22,29 @@ def overtraining(
     distribution holds for weights of either sign, tied scores and correlated rows.
     """
     ranking = rank(score)
-    sampling = sampling.take(ranking.order)
-    part = (np.int8(2) * is_signal + is_training)[ranking.order]
-    totals, squares = (
-        np.bincount(part, values, 4) for values in (sampling.weight, np.square(sampling.weight))
-    )
+    sampling, part = sampling.take(ranking.order), (np.int8(2) * is_signal + is_training).take(ranking.order)
+    weight, in_blocks = sampling.weight, cached_blocks(len(score))
+    totals, squares = sums_by(part, weight, 4), sums_by(part, np.square(weight), 4)
     # In `pooled` each part counts as its effective number of events, whatever its scale. A class's sum over
-    # `contrast` is the mean in training minus the mean in the test.
-    pooled, contrast = (
-        sampling.weight * (totals / squares)[part],
-        sampling.weight * ([-1, 1, -1, 1] / totals)[part],
-    )
-    in_auc, alone = np.zeros(len(score)), []
-    for among, sign in ((part >= 2, -1), (part < 2, 1)):
-        ranks = ranking.share_below(pooled * among)
-        alone.append(_deviations((ranks - 0.5) * contrast * among, sampling))
-        ranks -= np.average(ranks, weights=pooled * ~among)
-        ranks *= contrast
-        ranks *= np.int8(sign) * ~among
-        in_auc += ranks
+    # `contrast` is the mean in training minus the mean in the test. Both are factors on the weight, by part.
+    pooled, contrast = totals / squares, np.array([-1, 1, -1, 1]) / totals
+
+    def weighted(factor: FloatArray, rows: slice) -> FloatArray:
+        return weight[rows] * factor.take(part[rows])
+
+    in_auc, terms, alone = np.zeros(len(score)), np.empty(len(score)), []
+    for own, sign in ((np.array([0, 0, 1, 1]), -1), (np.array([1, 1, 0, 0]), 1)):
+        other = 1 - own
+        for rows in in_blocks:
+            terms[rows] = weighted(pooled * own, rows)
+        ranks = ranking.share_below(terms)
+        mean = sums_by(part, np.multiply(ranks, weight, out=terms), 4) @ (pooled * other)
+        mean /= totals @ (pooled * other)
+        for rows in in_blocks:
+            terms[rows] = (ranks[rows] - 0.5) * weighted(contrast * own, rows)
+            in_auc[rows] += (ranks[rows] - mean) * weighted(sign * contrast * other, rows)
+        del ranks
+        alone.append(_deviations(terms, sampling))
     z = _deviations(in_auc, sampling)
     two_sided = (1.0 if z is None else math.erfc(abs(z) / math.sqrt(2)) for z in alone)
     return Overtraining(1.0 if z is None else math.erfc(z / math.sqrt(2)) / 2, *two_sided)

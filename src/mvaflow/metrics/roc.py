@@ -14,6 +14,7 @@ from mvaflow.metrics.estimates import Estimate, difference
 from mvaflow.metrics.measurement import Bounded, Measurement, proportion
 from mvaflow.metrics.ranks import Ranking, rank
 from mvaflow.metrics.sampling import Sampling
+from mvaflow.parallel import cached_blocks
 
 FEWEST_EVENTS = 10
 """A class that is worth fewer events than this cannot tell its own variance."""
@@ -66,14 +67,11 @@ def measure_auc(y: FloatArray, score: FloatArray, sampling: Sampling) -> Area:
     curve = _curve(ranking, signal, background)
     influence = ranking.share_below(background)
     value = float((signal * influence).sum() / signal.sum())
-    influence -= value
-    influence *= signal
-    influence /= signal.sum()
-    of_background = ranking.share_below(signal)
-    of_background -= 1 - value
-    of_background *= background
-    of_background /= background.sum()
-    influence -= of_background
+    signal_below, totals = ranking.share_below(signal), (signal.sum(), background.sum())
+    for rows in cached_blocks(len(influence)):
+        influence[rows] = (influence[rows] - value) * signal[rows] / totals[0]
+        influence[rows] -= (signal_below[rows] - (1 - value)) * background[rows] / totals[1]
+    del signal, background, signal_below
     influence = ranking.unsort(influence)
     is_signal = np.asarray(y) == 1
     n_events = min(sampling.effective_events(is_signal), sampling.effective_events(~is_signal))
@@ -95,8 +93,8 @@ def _sorted_classes(
     if len(y) != len(score) or (weight is not None and len(weight) != len(score)):
         raise InputError("The labels, scores and weights differ in length.")
     ranking = rank(score)
-    background = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=np.float64)[ranking.order]
-    signal = background * (np.asarray(y) == 1)[ranking.order]
+    background = np.ones(len(y)) if weight is None else np.asarray(weight, np.float64).take(ranking.order)
+    signal = background * (np.asarray(y) == 1).take(ranking.order)
     background -= signal
     for name, weights in (("signal", signal), ("background", background)):
         if not weights.sum() > 0:

@@ -11,6 +11,15 @@ from functools import cached_property
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.parallel import cached_blocks
+
+
+def sums_by(numbers: IntArray, values: FloatArray, least: int = 1) -> FloatArray:
+    """`numpy.bincount` for few distinct numbers, without its copy of them all as 64-bit integers."""
+    sums = np.zeros(max(int(numbers.max(initial=0)) + 1, least))
+    for rows in cached_blocks(len(numbers)):
+        sums += np.bincount(numbers[rows], values[rows], len(sums))
+    return sums
 
 
 def effective_events(weight: FloatArray) -> float:
@@ -19,7 +28,8 @@ def effective_events(weight: FloatArray) -> float:
         return 0.0
     # A power of two keeps the squares in range, and rounds nothing.
     mantissa, exponent = np.frexp(total)
-    return float(mantissa**2 / np.square(np.ldexp(weight, -exponent)).sum())
+    squares = sum(np.square(np.ldexp(weight[rows], -exponent)).sum() for rows in cached_blocks(len(weight)))
+    return float(mantissa**2 / squares)
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,8 @@ class Sampling:
     """For scores that pool folds, whose errors are correlated; see `metrics.folds`."""
 
     def take(self, rows: IntArray | BoolArray | slice) -> "Sampling":
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)  # NumPy takes rows by number several times faster than by a mask.
         group, stratum = (None if a is None else a[rows] for a in (self.group, self.stratum))
         return Sampling(self.weight[rows], group, stratum, self.variance_factor)
 
@@ -51,6 +63,21 @@ class Sampling:
 
     def by_collision(self, values: FloatArray) -> FloatArray:
         return values if self.collision is None else np.bincount(self.collision, values)
+
+    def by_row(self, values: FloatArray) -> FloatArray:
+        """For each row, its collision's entry of `by_collision`."""
+        return values if self.collision is None else values[self.collision]
+
+    def ties(self, among: BoolArray) -> bool:
+        """Whether these rows fluctuate with the others, through a collision or a stratum that has both."""
+        for numbers, first in ((self.collision, 0), (self.stratum, 1)):
+            if numbers is not None:
+                is_inside = np.zeros(numbers.max(initial=0) + 1, bool)
+                is_inside[numbers.compress(among)] = True
+                is_inside[:first] = False
+                if is_inside.take(numbers.compress(~among)).any():
+                    return True
+        return False
 
     def leading(self, values: FloatArray) -> FloatArray:
         """For each entry of `by_collision`, the value of its heaviest row, or of the last of several."""
@@ -73,15 +100,23 @@ class Sampling:
     def terms(self, influence: FloatArray) -> FloatArray:
         """The independent terms of a statistic's fluctuation."""
         if self.stratum is not None:
-            totals = np.bincount(self.stratum, self.weight, minlength=1)
-            sums = np.bincount(self.stratum, influence, minlength=1)
+            sums, totals = sums_by(self.stratum, influence), self._stratum_totals
             mean = np.divide(sums, totals, out=np.zeros(len(sums)), where=totals != 0)
             mean[0] = 0
-            influence = influence - self.weight * mean[self.stratum]
+            centred = np.empty(len(influence))
+            for rows in cached_blocks(len(influence)):
+                centred[rows] = influence[rows] - self.weight[rows] * mean.take(self.stratum[rows])
+            influence = centred
         return self.by_collision(influence)
 
+    @cached_property
+    def _stratum_totals(self) -> FloatArray:
+        assert self.stratum is not None
+        return sums_by(self.stratum, self.weight)
+
     def variance(self, influence: FloatArray) -> float:
-        return self.variance_factor * float(np.square(self.terms(influence)).sum())
+        terms = self.terms(influence)
+        return self.variance_factor * float(sum(np.square(terms[r]).sum() for r in cached_blocks(len(terms))))
 
     def correlation(self, first: FloatArray, second: FloatArray) -> float:
         a, b = self.terms(first), self.terms(second)

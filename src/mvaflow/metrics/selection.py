@@ -51,7 +51,7 @@ class OtherEvents:
     variances: tuple[float, float] = (0.0, 0.0)
     """What they give the yield of the signal and that of the background."""
     untested: tuple[float, float] = (0.0, 0.0)
-    """The `untested_efficiency_variance` of the two classes, at this cut."""
+    """The `UntestedRows.efficiency_variance` of the two classes, at this cut."""
 
 
 _NO_OTHERS = OtherEvents()
@@ -101,15 +101,15 @@ def measure_selection(
         fraction(passed, sampling, among, margin, untested)
         for among, untested in zip(classes, others.untested, strict=True)
     )
-    passing = Passing(
-        (signal.measured, background.measured), sampling.correlation(signal.influence, background.influence)
-    )
+    are_tied = sampling.ties(is_signal)
+    correlation = sampling.correlation(signal.influence, background.influence) if are_tied else 0.0
+    passing = Passing((signal.measured, background.measured), correlation)
     if expected.yields:
         (of_s, added_to_s), (of_b, added_to_b) = (
             _yield_influence(part, sampling, among, 1 - others.share)
             for part, among in zip((signal, background), classes, strict=True)
         )
-        correlation = sampling.correlation(of_s, of_b)
+        correlation = sampling.correlation(of_s, of_b) if are_tied else 0.0
         passing = replace(passing, summed=(added_to_s, added_to_b), yield_correlation=correlation)
     return {
         **figures_of_merit(passing, expected, others, systematic),
@@ -176,10 +176,10 @@ def _yield_influence(
     passing: Fraction, sampling: Sampling, among: BoolArray, share: float
 ) -> tuple[FloatArray, float]:
     """The influence on Yε over Y, where these rows are a `share` of Y, and how much more it varies than ε."""
-    weight = sampling.weight * among
-    weight /= weight.sum()
-    influence = passing.influence + passing.measured.value * share * weight
-    return influence, sampling.variance(influence) - sampling.variance(passing.influence)
+    influence = sampling.weight * among
+    influence *= passing.measured.value * share / influence.sum()
+    influence += passing.influence
+    return influence, sampling.variance(influence) - passing.variance
 
 
 def _selected_yield(

@@ -10,6 +10,7 @@ from mvaflow.jsonfiles import write_json
 from mvaflow.memory import require_memory
 from mvaflow.metrics.efficiency import efficiency
 from mvaflow.metrics.roc import Area, measure_auc
+from mvaflow.parallel import side_by_side
 from mvaflow.pipeline.job import Job
 from mvaflow.records import read_record
 from mvaflow.studies.classification.curves import Curves, Features
@@ -31,13 +32,17 @@ from mvaflow.studies.shared.training.outputs import output_columns
 
 
 def evaluate(job: Job) -> None:
-    features, study = described_features(job), load_inputs(job)
+    study, names = load_inputs(job), [entry["name"] for entry in job.options["classifiers"]]
+
+    def write_published_scores() -> None:
+        scores = output_columns(job.inputs, names, len(study.folds))
+        write_scores(study, scores | {name: scores_as_published(study, name) for name in names})
+
+    features, _ = side_by_side(lambda: described_features(job), write_published_scores, job.threads)
     summary, cuts, drawn = evaluated(study, features)
     write_json(job.output / "summary.json", summary)
     write_json(job.output / "cuts.json", cuts)
     write_json(job.output / "curves.json", drawn)
-    scores = output_columns(job.inputs, summary.classifiers, len(study.folds))
-    write_scores(study, scores | {name: scores_as_published(study, name) for name in summary.classifiers})
 
 
 def evaluated(study: EvaluationInputs, features: Features) -> tuple[Summary, dict[str, FoldCuts], Curves]:

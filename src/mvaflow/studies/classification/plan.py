@@ -88,6 +88,7 @@ def plan(study: Classification, seed: int, used: UsedSteps) -> list[Step]:
         options=_evaluation_options(study) | {"classifiers": classifiers, "uniform": uniform},
         inputs=inputs,
         publish={name: name for name in ("summary.json", "cuts.json", "curves.json", "scores.parquet")},
+        threads=2,
         effort=1.0 + len(classifiers),
     )
     data = data_steps(study, study.classifiers, inputs, used)

@@ -1,13 +1,15 @@
 """One classifier's figures of merit, cuts and curves, from its stored scores."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.metrics.distributions import calibration
 from mvaflow.metrics.roc import Area, measure_auc
 from mvaflow.metrics.selection import Expectation
 from mvaflow.models.rescaling import UNCHANGED
-from mvaflow.studies.classification.curves import ClassifierCurves
+from mvaflow.parallel import side_by_side
+from mvaflow.studies.classification.curves import AgainstCut, ClassifierCurves
 from mvaflow.studies.classification.evaluation import curves
 from mvaflow.studies.classification.evaluation.comparison import compare_with_training, pooled_rows
 from mvaflow.studies.classification.evaluation.cuts import (
@@ -20,7 +22,7 @@ from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, S
 from mvaflow.studies.classification.evaluation.systematics import Systematics
 from mvaflow.studies.classification.evaluation.uniformity import measure_uniformity
 from mvaflow.studies.classification.evaluation.untested import Untested
-from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, FoldCuts
+from mvaflow.studies.classification.summary import AtCut, AtWorkingPoint, ClassifierSummary, FoldCuts
 
 
 @dataclass(frozen=True)
@@ -78,37 +80,51 @@ def evaluate_classifier(
     points = {point: chosen.working_points[point] for point in study.points if point in chosen.working_points}
     in_use = points[cut].cut if isinstance(cut, str) else chosen.default if cut is None else cut
     assert in_use is not None, "A classifier must have a default cut."
-    area = selections.untested.added_to(curves.thin(measure_auc(test.is_signal, scores, test.sampling)))
-    category, goal = study.place.category, study.job.options["uniform"].get(name)
-    uniformity, profiles = measure_uniformity(test, scores, *goal) if goal else (None, None)
-    summary = ClassifierSummary(
-        **vars(selections.measure(in_use, expected)),
-        method=method,
-        auc=area.auc,
-        working_point=cut if isinstance(cut, str) else None,
-        working_points={
+
+    def on_test_events() -> tuple[Area, AtCut, dict[str, AtWorkingPoint], AgainstCut]:
+        area = selections.untested.added_to(curves.thin(measure_auc(test.is_signal, scores, test.sampling)))
+        figures = selections.measure(in_use, expected)
+        at_points = {
             point: at_working_point(
                 study.points[point], choice, selections.measure(choice.cut, study.expected_at(point))
             )
             for point, choice in points.items()
-        },
-        overtraining=compare_with_training(selections.parts),
+        }
+        table = curves.against_cut(
+            scores, area.curve, figures, test, expected, declared.along_curve, selections.untested
+        )
+        return area, figures, at_points, table
+
+    tested, overtraining = side_by_side(
+        on_test_events, partial(compare_with_training, selections.parts), study.job.threads
+    )
+    area, figures, at_points, table = tested
+    category, goal = study.place.category, study.job.options["uniform"].get(name)
+    uniformity, profiles = measure_uniformity(test, scores, *goal) if goal else (None, None)
+    summary = ClassifierSummary(
+        **vars(figures),
+        method=method,
+        auc=area.auc,
+        working_point=cut if isinstance(cut, str) else None,
+        working_points=at_points,
+        overtraining=overtraining,
         importance=assessment.importance,
         uniformity=uniformity,
         info=study.info(name),
     )
     summary, boundary = selections.with_variations(summary, in_use), assessment.boundary
-    table = curves.against_cut(
-        scores, area.curve, summary, test, expected, declared.along_curve, selections.untested
+    is_probability = outcome.probability and not study.stored.events.categories
+    outputs, calibrated = side_by_side(
+        partial(curves.outputs, selections.parts, in_use),
+        lambda: calibration(scores, test.is_signal, test.balanced) if is_probability else None,
+        study.job.threads,
     )
     drawn = ClassifierCurves(
         roc=curves.roc_points(area.curve, expected),
         against_cut=table,
         formula=expected.formula,
-        outputs=curves.outputs(selections.parts, in_use),
-        calibration=calibration(scores, test.is_signal, test.balanced)
-        if outcome.probability and not study.stored.events.categories
-        else None,
+        outputs=outputs,
+        calibration=calibrated,
         boundary=boundary and replace(boundary, scores=chosen.scales[0](boundary.scores)),
         trade_off=declared.trade_off(table) if summary.variations else None,
         uniformity=profiles,

@@ -64,7 +64,7 @@ def pooled_rows(
 
 
 def compare_with_training(parts: Mapping[str, tuple[WeightedRows, FloatArray]]) -> TrainingAgainstTest:
-    """The overtraining test of one model, and its AUC on the "train" and on the "test" part."""
+    """The overtraining check of one model, and its AUC on the "train" and on the "test" part."""
     (training, training_score), (test, test_score) = parts["train"], parts["test"]
 
     def joined(first: FloatArray | None, second: FloatArray | None) -> Any:

@@ -111,10 +111,8 @@ def outputs(parts: Mapping[str, tuple[WeightedRows, FloatArray]], cut: float) ->
     edges = class_edges(test_score, test.is_signal)
 
     def by_class(rows: WeightedRows, score: FloatArray) -> dict[str, Histogram]:
-        return {
-            name: histogram(score[among], rows.sampling.take(among), edges)
-            for name, among in rows.classes.items()
-        }
+        classes = {name: np.flatnonzero(among) for name, among in rows.classes.items()}
+        return {name: histogram(score[own], rows.sampling.take(own), edges) for name, own in classes.items()}
 
     return Outputs(edges, cut, train=by_class(*parts["train"]), test=by_class(*parts["test"]))
 

@@ -43,7 +43,7 @@ def describe_features(training: WeightedRows, everything: WeightedRows) -> Featu
     leading, separations = by_separation(training)
     columns = np.sort(leading)
     few = everything.thinned(100_000)
-    x = few.events.x[few.rows[:, None], columns]
+    x = few.events.x[few.rows[:, None], columns] if len(columns) < len(separations) else few.features()
     classes = {name: (among, Sampling(few.sampling.weight[among])) for name, among in few.classes.items()}
     distributions = []
     for column, values in zip(columns, np.ascontiguousarray(x.T), strict=True):

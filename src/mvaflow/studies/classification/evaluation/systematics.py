@@ -32,6 +32,8 @@ class Systematics:
 
     def in_test(self, cut: float) -> Measurement:
         """The relative uncertainty on b from the test events above the cut."""
+        if not self.study.stored.events.variations:
+            return Measurement(self.study.expected.background_uncertainty, 0.0)
         test, passed, shifts = self.study.test, self.scores > cut, []
         for _, source, rows, varied in self._tested():
             paired, before, after = rows.of_class(is_signal=False)
@@ -43,6 +45,8 @@ class Systematics:
     def along_curve(self, cuts: FloatArray) -> FloatArray:
         """The value of `in_test` above each of the ascending `cuts`. No shift counts if nothing passes."""
         test = self.study.test
+        if not test.events.variations:
+            return np.full(len(cuts), float(self.study.expected.background_uncertainty))
         passing = weight_above(self.scores, test.sampling.weight * ~test.is_signal, cuts) / test.totals[1]
         relative = np.divide(self._total(cuts, False), passing, out=np.zeros(len(cuts)), where=passing > 0)
         return np.hypot(relative, self.study.expected.background_uncertainty)

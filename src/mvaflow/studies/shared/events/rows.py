@@ -29,7 +29,7 @@ class WeightedRows:
 
     @cached_property
     def is_signal(self) -> BoolArray:
-        return self.events.y[self.rows] == 1
+        return self.y == 1
 
     @cached_property
     def y(self) -> FloatArray:
@@ -54,7 +54,7 @@ class WeightedRows:
         if any(self.fixed_yields):
             # A sample that these rows lack is described by none of them, so its yield is no help.
             present = np.bincount(events.sample[self.rows], minlength=len(self.fixed_yields)) > 0
-            weight[(present & self.fixed_yields)[events.sample]] = 0
+            weight[(present & self.fixed_yields).take(events.sample)] = 0
         sampling = Sampling(weight, events.group)
         signal, background = (sampling.variance(weight * (events.y == label)) for label in (1, 0))
         return OtherEvents(1 - self.share, (signal, background))
@@ -71,25 +71,25 @@ class WeightedRows:
         if not any(self.fixed_yields):
             return None
         numbers = np.arange(1, len(self.fixed_yields) + 1, dtype=np.int32) * np.array(self.fixed_yields)
-        return numbers[sample]
+        return numbers.take(sample)
 
     @cached_property
     def balanced(self) -> Sampling:
-        return self.sampling.reweighted(balanced_weights(self.events, self.rows))
+        return self.sampling.reweighted(balanced_weights(self.events, self.rows, self.sampling.weight))
 
     @cached_property
     def totals(self) -> tuple[float, float]:
         """The weight of the signal and of the background."""
         weight = self.sampling.weight
-        return float(weight[self.is_signal].sum()), float(weight[~self.is_signal].sum())
+        return float(weight.compress(self.is_signal).sum()), float(weight.compress(~self.is_signal).sum())
 
     def thinned(self, most: int) -> "WeightedRows":
         """At most `most` rows of each class, or all of a class whose weight so few rows cannot represent."""
         kept = []
         for among in self.classes.values():
-            few = thinned(self.rows[among], most)
+            few = self.rows[thinned(np.flatnonzero(among), most)]
             kept.append(few if self.events.weight[few].sum() > 0 else self.rows[among])
         return replace(self, rows=np.concatenate(kept))
 
     def features(self) -> FloatArray:
-        return self.events.x[self.rows]
+        return self.events.x.take(self.rows, axis=0)

@@ -8,9 +8,9 @@ import numpy as np
 from mvaflow.metrics.classes import class_mean, mistakes, surprises
 from mvaflow.metrics.confusion import EfficiencyMatrices, efficiency_matrices
 from mvaflow.metrics.estimates import Estimate, difference
-from mvaflow.metrics.heavy_events import untested_variance
 from mvaflow.metrics.measurement import proportion
 from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.untested import UntestedRows
 from mvaflow.studies.classification.classes.curves import ClassCurves
 from mvaflow.studies.classification.classes.evaluation.one_class import evaluate_class
 from mvaflow.studies.classification.classes.evaluation.scored import ClassScores
@@ -65,7 +65,9 @@ def _log_loss(scored: ClassScores) -> Estimate:
     if scored.untested:
         events, is_tested = scored.untested
         outcome, by_class = surprises(events.y, events.probabilities), events.rows_by_line()
-        unseen = sum(untested_variance(outcome[r], is_tested[r], events.sampling.take(r)) for r in by_class)
+        unseen = sum(
+            UntestedRows(is_tested[r], events.sampling.take(r)).variance(outcome[r]) for r in by_class
+        )
         unseen /= len(by_class) ** 2
     return class_mean(surprises(test.y, scored.probabilities), test.y, test.sampling, unseen)
 
