@@ -9,7 +9,7 @@ curve_fits:
     histogram: {files: data/cms_dimuon/peakdata3.csv, of: M, bins: 70, range: [9.0, 9.7]}
     model: n_sig*gauss(M, mu, sigma) + n_bkg*exponential(M, slope)
     derived: {purity: n_sig/(n_sig + n_bkg)}
-    toys: 1000
+    toys: 1000                    # pseudo-experiments, which check the fit
     labels: &labels
       M: {label: Mass of the muon pair, unit: GeV}
       mu: {label: Peak position, unit: GeV}
@@ -25,7 +25,7 @@ curve_fits:
     labels: *labels
 
 apply:
-  upsilon_weights:                # Adds the columns sweights_n_sig and sweights_n_bkg.
+  upsilon_weights:                # writes the columns sweights_n_sig and sweights_n_bkg
     study: upsilon
     files: data/cms_dimuon/peakdata3.csv
     keep: [M, pt1, pt2]

@@ -8,8 +8,8 @@ classification:
   higgs_challenge:
     signal: {files: [data/higgs_challenge/train_sml_sig.csv], weight: Weight}
     background: {files: [data/higgs_challenge/train_sml_bg.csv], weight: Weight}
-    # The extracts hold different shares of the two classes, so their weights give no physical yields.
-    # For the sake of the example, take them as they are; `yield` on each sample would rescale them.
+    # The two extracts are different fractions of the full samples, so their weights are not true yields.
+    # This example pretends that they are. For true ones, give each sample a `yield`.
     weights_are_yields: true
 
     features: [DER_*, PRI_*]

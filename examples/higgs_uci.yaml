@@ -13,4 +13,4 @@ classification:
     classifiers:
       fisher: {method: fisher}
       bdt: {method: gradient_boosting}
-      # best: {method: auto}        # slower, and stronger
+      # best: {method: auto}        # takes longer, and separates better

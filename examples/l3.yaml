@@ -1,6 +1,6 @@
 # L3's search for a Higgs boson with two jets and missing energy at 189 GeV: from simulated and real events
-# to a limit against the mass. The events are from ETH Zurich's statistics course, and the GitHub repository
-# diegoasanz/HiggsProjekt has them as ROOT files. Here each is converted to Parquet.
+# to an upper limit for each mass. The events are from ETH Zurich's statistics course, and the GitHub repository
+# diegoasanz/HiggsProjekt has them as ROOT files. Convert each to Parquet, or change the names below.
 results: results/l3
 seed: 1
 
@@ -21,8 +21,8 @@ classification:
       - {name: eeqq, files: data/l3/eeqq.parquet, cross_section: 15600, sum_of_weights: 5940000}
     data: {files: data/l3/data.parquet}
 
-    # The b tags, the masses, the jets, and the photons and leptons that speak against the signal.
-    # The beam energy is left out: it is 189 GeV in the simulation, and a little less in the data.
+    # The b tags, the masses, the jets, and the photons and leptons, which the signal should not have.
+    # The beam energy is left out: the simulation is at 189 GeV, and the data a little below.
     features: [btag1, btag2, ucsdbt0, mvis, mvissc, fmvis, mmis, acthm, maxcthj, acop, maxxov,
                enj1, enj2, xmj1, xmj2, pho_ene, ele_ene, muon_ene]
     parameter: mH         # each classifier serves all three masses
@@ -33,9 +33,9 @@ classification:
 
 template_fits:
   higgs:
-    title: The limit against the Higgs boson's mass
+    title: The upper limit for each mass of the Higgs boson
     study: l3
-    variable: (bdt + mlp) / 2   # their mean separates better than either
+    variable: (bdt + mlp) / 2   # the mean of the two scores separates better than either
     bins: auto
     max_bins: 15
     unblind: true               # these data have long been public

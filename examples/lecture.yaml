@@ -4,7 +4,7 @@ title: The methods of the lectures
 
 classification:
   gaussian:
-    title: Two Gaussians of one covariance, where Fisher is optimal
+    title: Two Gaussians of one covariance, where Fisher reaches the Neyman-Pearson limit
     signal: {generate: gaussian, n_events: 5000}
     background: {generate: gaussian, n_events: 5000}
     features: "*"

@@ -1,5 +1,5 @@
 # From four classes of Z decays, through the efficiency matrix, to the Z's mass and width.
-# It is a lab course's analysis, and no measurement: docs/classes.md lists what it leaves out.
+# This is a lab course's analysis and not a full measurement. docs/classes.md lists what it leaves out.
 #
 #   mvaflow run examples/opal.yaml
 results: results/opal
@@ -16,7 +16,7 @@ classification:
     data: {files: data/opal/daten_1.root}
     define: {sqrt_s: 2*E_lep}
     missing: {cos_*: 999}
-    features: [Ncharged, Pcharged, E_ecal, E_hcal, cos_thru, cos_thet]   # run and E_lep give the class away.
+    features: [Ncharged, Pcharged, E_ecal, E_hcal, cos_thru, cos_thet]   # run and E_lep would give the class away.
     spectators: [sqrt_s]
     classifiers:
       bdt: {method: gradient_boosting}
@@ -32,7 +32,7 @@ classification:
       peak: {label: Cross section at the pole, unit: nb}
 
 curve_fits:
-  # With no radiative corrections, this is not the line shape that the published values describe.
+  # This curve has no radiative corrections, so do not compare its parameters with the published values.
   breit_wigner:
     title: A plain Breit-Wigner
     model: peak * (sqrt_s*Gamma)^2 / ((sqrt_s^2 - M^2)^2 + (sqrt_s^2*Gamma/M)^2)
@@ -45,8 +45,8 @@ curve_fits:
         luminosity scale: {relative: sys/lumi, correlation: 1}
     start: &start {M: 91, Gamma: 2.5}
     labels: *labels
-  # The same curve, folded with the soft photons that the beams radiate: a share x of s is lost with the
-  # density (1 + 3 beta/4) beta x^(beta - 1), where beta = (2 alpha/pi) (ln(s/m_e^2) - 1).
+  # The beams radiate soft photons, which take away a fraction x of the squared energy s. This is the curve above,
+  # folded with the density of x: (1 + 3 beta/4) beta x^(beta - 1), where beta = (2 alpha/pi) (ln(s/m_e^2) - 1).
   soft_photons:
     title: With soft photons from the beams
     model: >-

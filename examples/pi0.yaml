@@ -9,7 +9,7 @@ constrained_fits:
   pi0:
     title: Two photons fitted to the π⁰ mass
     events: {generate: pi0, n_events: 20000}
-    # Values and errors are formulas of the columns. A value defaults to the column of the same name.
+    # Each value comes from the column of the same name. Its uncertainty, `error`, can be any formula of the columns.
     measured:
       E1: {error: sigma_E1}
       theta1: {error: sigma_theta1}
@@ -21,7 +21,7 @@ constrained_fits:
       - 2*E1*E2*(1 - cos(theta1)*cos(theta2) - sin(theta1)*sin(theta2)*cos(phi1 - phi2)) == 0.1349768^2
     derived:
       E: E1 + E2
-    # Simulation only: the true values give the resolution before and after the fit.
+    # A simulation knows the true values. They give the resolution before and after the fit.
     truth:
       E: true_E1 + true_E2
       E1: true_E1
