@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -13,10 +14,17 @@ from docs.generate import generated
 from mvaflow.cli import app
 from mvaflow.config.document import read_document
 from mvaflow.studies.project import load_project
-from tests.workflow.driving import CHECKOUT
+from tests.workflow.driving import CHECKOUT, SNAKEMAKE, call
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")), CHECKOUT / "examples" / "README.md"]
-BLOCK = re.compile(r"^```(python|yaml|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    *(CHECKOUT / name for name in ("README.md", "CHANGELOG.md", "examples/README.md")),
+    *sorted(CHECKOUT.glob("docs/**/*.md")),
+]
+BLOCK = re.compile(r"^```(python|yaml|console|snakemake)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def name_of(page):
+    return str(page.relative_to(CHECKOUT))
 
 
 def test_the_config_reference_and_the_schema_are_current():
@@ -31,7 +39,7 @@ def test_the_schema_accepts_the_configs_that_mvaflow_does_and_no_misspelt_one():
     assert not schema.is_valid({"averages": {"pair": {"values": [1, 2], "erors": [1, 1]}}})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links(page):
     text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
@@ -42,10 +50,17 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], file
 
 
+def test_the_readme_leads_to_every_page():
+    linked = re.findall(r"\]\(([^)#]+)", PAGES[0].read_text(encoding="utf-8"))
+    assert set(map(name_of, PAGES[1:])) <= set(linked)
+
+
 def run_command(line):
     program, *arguments = shlex.split(line)
-    assert program == "mvaflow"
-    if arguments[0] == "run":  # Snakemake has its own tests.
+    assert program in ("mvaflow", "snakemake")
+    if program == "snakemake":
+        call([*SNAKEMAKE, *arguments], Path.cwd())
+    elif arguments[0] == "run":  # Snakemake has its own tests.
         mvaflow.run(arguments[1], threads=1, present=False)
     else:
         assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
@@ -54,7 +69,7 @@ def run_command(line):
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))],
-    ids=lambda page: page.name,
+    ids=name_of,
 )
 def test_examples(page, tmp_path, monkeypatch):
     """A page's blocks run in order in one folder. YAML that starts with '# name' is saved under that name."""
@@ -67,10 +82,13 @@ def test_examples(page, tmp_path, monkeypatch):
         elif language == "console":
             for line in re.findall(r"^\$ (.*)", code, re.MULTILINE):
                 run_command(line)
+        elif language == "snakemake":
+            (tmp_path / "Snakefile").write_text(code, encoding="utf-8")
         else:
             named = re.match(r"# (\S+\.yaml)\n", code)
             path = tmp_path / (named[1] if named else "example.yaml")
-            path.write_text(code.replace("*.", "1."), encoding="utf-8")  # A glob has to match.
+            # A glob has to match, and only a named config has its files.
+            path.write_text(code if named else code.replace("*.", "1."), encoding="utf-8")
             load_project(path, files_pending=True)
             if "files" not in code and "workspace:" not in code:
                 mvaflow.run(path, threads=1, present=False)
