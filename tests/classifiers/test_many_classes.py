@@ -123,7 +123,7 @@ def test_wide_weights_are_evened_in_each_class():
     data = replace(TRAINING, x=x, y=y)
     weight = true_densities(data)[np.arange(6000), y] * np.exp((x**2).sum(axis=1) / 4.5)
     fitted = fit(replace(data, weight=weight), "gradient_boosting", learning_rate=0.2, max_depth=3)
-    assert any("span decades" in note for note in fitted.info["notes"])
+    assert any("span several powers of ten" in note for note in fitted.info["notes"])
     assert excess_log_loss(TEST, predict(fitted.model, TEST.x)) < 0.03
 
 

@@ -1,13 +1,11 @@
 """Scenarios in which heavy events hide: as many light rows, among the training events, or in a variation."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from mvaflow.records import read_record
-from mvaflow.studies.classification.report.verdict import attention
+from mvaflow.studies.classification.report.attention import attention
 from mvaflow.studies.classification.summary import Summary
 from tests.closure.harness import assert_closes, gaussian_events, run_study
 from tests.closure.test_significances import FISHER, asimov, true_yield
@@ -138,5 +136,4 @@ def test_a_sample_that_the_selection_empties_gets_a_significance_of_its_own(tmp_
     sigma = 2000 * figures["background_efficiency"]["value"]
     assert quoted["with_emptied_samples"]["value"] == pytest.approx(s["value"] / sigma, rel=0.2)
     summary = read_record(study.folder / "summary.json", Summary)
-    results = SimpleNamespace(summary=summary, options=SimpleNamespace(working_points={}))
-    assert next(attention(results)).startswith("The significance holds only if")
+    assert next(attention({"": summary})).startswith("The selection leaves no event of some background")

@@ -6,6 +6,7 @@ import pytest
 
 import mvaflow
 from tests.closure.harness import assert_closes, run_study
+from tests.report.reading import page_text
 
 N_FRESH = 50_000
 TREES = {"method": "gradient_boosting", "max_depth": 3, "learning_rate": 0.1}
@@ -89,7 +90,7 @@ def test_five_beam_energies_give_a_resolution_only_to_a_regressor_that_cannot_ro
     model, raw = (study.summary["regressors"][name] for name in regressors)
     assert model["separate_values"] == 5
     assert "corrected_resolution" not in model
-    assert "E is too discrete for a resolution" in (study.folder.parent / "report.html").read_text()
+    assert "E is too discrete for a resolution" in page_text(study.folder.parent)
     a = raw["energy_fit"]["parameters"]["a"]
     assert a["low"] < 0.5 < a["high"] < a["value"] + 0.03
     assert a["value"] == pytest.approx(0.5, abs=0.03)
@@ -170,7 +171,7 @@ def test_a_threshold_on_the_measured_energy_does_not_distort_the_resolution(tmp_
         assert all(("corrected_resolution" in cell) == (cell["low"] >= start) for cell in quoted["bins"])
         terms = quoted["energy_fit"]["parameters"]
         assert (terms["a"]["value"], terms["b"]["value"]) == pytest.approx((1, 0), abs=0.1)
-    assert "A threshold on a measured value" in (study.folder.parent / "report.html").read_text()
+    assert "A threshold on a measured value" in page_text(study.folder.parent)
 
 
 def test_no_resolution_is_quoted_if_a_threshold_cuts_into_every_truth(tmp_path):
@@ -192,7 +193,7 @@ def test_an_rmse_that_the_tail_of_a_steep_spectrum_sets_gets_no_error(tmp_path, 
     assert model["error"] is None
     assert_closes(raw, np.sqrt(np.mean((fresh.measured - fresh.E) ** 2)), largest_error=0.1)
     if residuals == "absolute":
-        assert "The RMSE of model has no error" in (study.folder.parent / "report.html").read_text()
+        assert "The RMSE of model is given without an uncertainty" in page_text(study.folder.parent)
 
 
 def test_a_placeholder_in_a_signed_target_stops_the_study_until_it_is_removed(tmp_path):

@@ -11,6 +11,7 @@ from mvaflow.studies.classification.options import Classification
 from mvaflow.studies.classification.report import section
 from mvaflow.studies.shared.present import study_results
 from tests.closure.harness import N_FRESH, assert_closes, gaussian_events, run_study
+from tests.report.reading import unmarked
 
 FISHER = {"features": ["a", "b"], "classifiers": {"fisher": {"method": "fisher"}}}
 DISCOVERY = FISHER | {"working_points": {"best": {"maximise": "asimov"}}, "cut": "best"}
@@ -37,7 +38,7 @@ def attention(study):
     config = json.loads((study.folder.parents[1] / "config.yaml").read_text())
     options = Classification.model_validate(config["classification"]["study"])
     files = {file.name: file for file in study.folder.iterdir()}
-    return section(study_results("classification", "study", options, files)).attention
+    return unmarked(section(study_results("classification", "study", options, files)).attention)
 
 
 def with_heavy_events(folder, heavy_mean, named, **options):
@@ -169,7 +170,8 @@ def test_a_feature_that_follows_the_mass(tmp_path):
     assert quoted["sculpting"]["mass"]["p_value"] < 1e-20
     assert min(quoted["sculpting"][name]["p_value"] for name in ("phi", "side")) > 0.01
     (line,) = attention(study)
-    assert line.startswith("Sculpting of mass by the cut of fisher.")
+    assert line.startswith("The cut of fisher changes the background's shape in mass:")
+    assert "Other cuts" not in line
 
 
 def test_trees_that_are_a_little_better_on_their_training_events_raise_no_alarm(tmp_path):
@@ -181,6 +183,6 @@ def test_trees_that_are_a_little_better_on_their_training_events_raise_no_alarm(
     classifiers = {"usual": {"method": "tree", "max_depth": 7}, "deep": {"method": "histogram", "bins": 150}}
     study = run_study(tmp_path, FISHER | FILES | {"classifiers": classifiers}, files)
     assert study.summary["classifiers"]["usual"]["overtraining"]["p_value"] < 0.01
-    (line,) = (line for line in attention(study) if line.startswith("Overtraining"))
+    (line,) = (line for line in attention(study) if line.startswith("The overtraining check"))
     assert "deep (AUC" in line
     assert "usual" not in line

@@ -12,6 +12,7 @@ from mvaflow.jsonfiles import read_json
 from mvaflow.report.results import StudyResults
 from mvaflow.studies.shared.events.report import event_attention
 from tests.events.helpers import load, normal, two_files, write
+from tests.report.reading import unmarked
 
 
 def test_every_format_gives_the_same_artifact(tmp_path, monkeypatch):
@@ -178,11 +179,13 @@ def test_the_report_counts_the_rows_that_are_comments(tmp_path):
         file.write("#1,2,3\n# 4,5,6\n# the end\n")
     loaded = load(tmp_path, **samples, features=["a"])
     results = StudyResults("study", None, None, {"events.json": loaded.output / "events.json"})
-    assert event_attention(results) == ["Rows of signal that are marked as comments, and so are left out: 2."]
+    assert unmarked(event_attention(results)) == [
+        "The sample signal leaves out 2 rows that its files mark as comments."
+    ]
 
 
 def test_a_curve_fit_counts_them_too(tmp_path):
     (tmp_path / "p.csv").write_text("x,y,sigma\n1,2.1,1\n#2,40,1\n3,5.9,1\n4,8.2,1\n")
     (tmp_path / "c.yaml").write_text("curve_fits: {line: {model: b*x, data: {files: p.csv}}}")
     summary = read_json(mvaflow.run(tmp_path / "c.yaml", threads=1, present=False) / "line" / "summary.json")
-    assert summary["table_remarks"] == ["Rows that are marked as comments, and so are left out: 1."]
+    assert summary["table_remarks"] == ["The fit leaves out 1 row that the files mark as comments."]

@@ -32,7 +32,7 @@ def test_a_few_wild_values_do_not_cost_a_classifier_its_feature(options):
     fitted = train_classifier(data, classifier_options(options))
     best = norm.cdf(np.hypot(1, 0.5) / np.sqrt(2))
     assert roc_auc_score(test.y, fitted.model.predict(test.x)) == pytest.approx(best, abs=0.02)
-    assert "a has wild values" in " ".join(fitted.info["notes"])
+    assert "`a` has extreme values" in " ".join(fitted.info["notes"])
 
 
 @pytest.mark.parametrize("method", ["ridge", "mlp"])

@@ -16,6 +16,7 @@ from tests.models.scoring.studies import (
     write_parquet,
     write_root,
 )
+from tests.report.reading import page_text
 
 EVENTS = make_events(50, seed=4)
 STUDY = classification({"folds": 2, "fold_by": "event"}, {"fisher": {"method": "fisher"}})
@@ -58,8 +59,8 @@ def test_a_stored_model_and_the_report(run_config, tmp_path, tmp_path_factory):
     write_parquet(tmp_path / "new.parquet", EVENTS | {"other": np.full(50, np.nan)})
     config = {"apply": {"data": {"stored": "tagger", "files": "new.parquet"}}}
     results = run_config(config, present=True)
-    page = (results / "report.html").read_text()
-    assert "Scored 50 events in 1 file with tagger." in page
+    page = page_text(results)
+    assert "tagger scored 50 events in 1 file." in page
     assert "The feature other is missing in every scored event of new.parquet." in page
 
     shutil.rmtree(tmp_path / "tagger")

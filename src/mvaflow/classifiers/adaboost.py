@@ -14,6 +14,7 @@ def fit(data: TrainingSet, options: AdaBoost, seed: int, threads: int) -> Fitted
     notes = []
     if forest.n_trees < options.n_estimators:
         notes.append(
-            f"Boosting ended after {forest.n_trees} of {options.n_estimators} trees: no more could help."
+            f"Boosting ended after {forest.n_trees} of {options.n_estimators} trees, since no further tree "
+            "could help."
         )
     return Fitted(Forest.of(normalised(forest)), cut=0.0, info={"iterations": forest.n_trees, "notes": notes})

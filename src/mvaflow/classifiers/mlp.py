@@ -13,7 +13,7 @@ def fit(data: TrainingSet, options: Mlp, seed: int, threads: int) -> Fitted:
     notes = (
         []
         if trained.converged
-        else [f"Training was still gaining when it reached max_iter = {options.max_iter}."]
+        else [f"The network was still improving when it reached `max_iter = {options.max_iter}`."]
     )
     info = {"iterations": trained.iterations, "notes": notes}
     return Fitted.of_log_odds(trained.network, data.classes, info)

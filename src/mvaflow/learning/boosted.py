@@ -100,7 +100,7 @@ def fit_boosted(
                 break
             boosted, depth = other, shallower
         if boosted.n_rounds == most and options.n_estimators is None:
-            notes.append(f"Boosting was still gaining at {most} trees. Try a larger learning_rate.")
+            notes.append(f"The model was still improving at {most} trees. Try a larger `learning_rate`.")
         if fold is None and n <= _SMALL:
             # More events bear more trees.
             boosted = boost(data, depth, min(most, max(1, round(boosted.n_rounds * n / len(split.train)))))

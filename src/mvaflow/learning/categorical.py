@@ -28,7 +28,7 @@ from mvaflow.models.levels import MISSING, Encode, LevelTable, UnlessUnseen
 from mvaflow.models.linear import Linear
 from mvaflow.models.transforms import Impute
 from mvaflow.seeds import derive_seed
-from mvaflow.wording import listed
+from mvaflow.wording import listed, ticked
 
 _FEW_LEVELS = 8
 """So many are told apart by indicators alone."""
@@ -182,7 +182,8 @@ class Encoder:
                 name, rows = self.data.features[table.column], np.argsort(table.effects[:, 0], kind="stable")
                 rows = rows[rows != table.unseen_row]
                 ranks = zip(_names(self.data, name, table.codes[rows]), table.effects[rows, 0], strict=True)
-                yield f"The rank of {name} is {listed(f'{rank:g} for {level}' for level, rank in ranks)}."
+                shown = (f"{rank:g} for {ticked(level)}" for level, rank in ranks)
+                yield f"The model sees each value of {ticked(name)} as a rank: {listed(shown)}."
 
     def without_effects(self) -> TrainingSet:
         """With indicators alone, which know nothing of the labels."""

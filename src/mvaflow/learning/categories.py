@@ -17,7 +17,7 @@ from mvaflow.learning.held_out import HeldOut
 from mvaflow.models.base import Model
 from mvaflow.models.categories import Categorised, Select
 from mvaflow.models.composite import Blend, Pipeline
-from mvaflow.wording import listed
+from mvaflow.wording import listed, ticked
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,9 @@ def train_categories(
     categories, parts = _categories(data, options), []
     for category in categories:
         with category.events(data) as own:
-            notes = [f"No training event here has a value in {listed(category.lacking)}."]
+            notes = [
+                f"No training event of this category has a value in {listed(map(ticked, category.lacking))}."
+            ]
             parts.append(train(own).noting(*notes * bool(category.lacking)))
     first = parts[0]
     offsets = [(first.cut or 0.0) - (part.cut or 0.0) for part in parts]

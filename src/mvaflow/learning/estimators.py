@@ -16,6 +16,7 @@ from mvaflow.learning.preparation import Prepared, impute
 from mvaflow.models.composite import Pipeline
 from mvaflow.models.estimator import Estimator, skops_io
 from mvaflow.models.transforms import Impute
+from mvaflow.wording import ticked
 
 
 def fit_estimator(data: TrainingSet, options: EstimatorOptions, seed: int, has_classes: bool) -> Fitted:
@@ -41,7 +42,9 @@ def fit_estimator(data: TrainingSet, options: EstimatorOptions, seed: int, has_c
     if weighted and not has_fit_parameter(estimator, "sample_weight"):
         weighted, odds = False, _class_weight_ratio(data, name, has_classes)
         if response == "decision_function":
-            notes.append(f"{name} takes no weights, so it saw the classes in their sizes and not balanced.")
+            notes.append(
+                f"{ticked(name)} takes no weights, so the classes were not balanced for its training."
+            )
     arguments = {"sample_weight": data.weight} if weighted else {}
     labels = data.y.astype(np.int64 if has_classes else np.float64)
     try:
@@ -52,7 +55,7 @@ def fit_estimator(data: TrainingSet, options: EstimatorOptions, seed: int, has_c
     except Exception as error:
         raise InputError(f"{name} failed in training or saving: {describe(error)}") from error
     said = (str(warning.message).strip().partition("\n")[0] for warning in caught)
-    notes += [f"{name} warned: {message}" for message in dict.fromkeys(said)]
+    notes += [f"{ticked(name)} warned: {message}" for message in dict.fromkeys(said)]
     probability = response == "predict_proba"
     return Fitted(
         Pipeline(prepared.transforms, model),

@@ -54,8 +54,8 @@ def fit_one_against_rest(
     fitted = fit_each(data)
     logits = side_by_side([each.model for each in fitted], curves)
     note = (
-        "One model tells each class from the rest. Their scores become probabilities through curves that "
-        f"were fitted to {len(y):,} held-out training events."
+        "For each class, one model tells it from the rest. Fitted curves turn these models' scores into "
+        f"probabilities. The curves were fitted to {len(y):,} training events that the models did not see."
     )
     by_class = {name: each.info for name, each in zip(data.classes, fitted, strict=True)}
     return Fitted.of_log_odds(logits, data.classes, {"by_class": by_class}).noting(note)

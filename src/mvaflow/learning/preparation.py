@@ -18,6 +18,7 @@ from mvaflow.models.base import BLOCK, Transform
 from mvaflow.models.basis import Formulas
 from mvaflow.models.transforms import Clip, Impute, Interpolate, Monomials, Project, Standardise
 from mvaflow.parallel import blocks
+from mvaflow.wording import ticked
 
 _MOST_MONOMIALS = 5000
 _KNOTS = 256
@@ -93,8 +94,9 @@ def tame(prepared: Prepared) -> Prepared:
     low, high = tame_limits(prepared.data)
     names, x = prepared.data.features, prepared.data.x
     notes = tuple(
-        f"{names[j]} has wild values, so it is held between {low[j]:.4g} and {high[j]:.4g}. That changes "
-        f"{np.count_nonzero((x[:, j] < low[j]) | (x[:, j] > high[j])):,} of the training events."
+        f"{ticked(names[j])} has extreme values, so it is clipped to the range from {low[j]:.4g} to "
+        f"{high[j]:.4g}. That changes {np.count_nonzero((x[:, j] < low[j]) | (x[:, j] > high[j])):,} of the "
+        "training events."
         for j in np.flatnonzero(np.isfinite(low))
     )
     return replace(prepared.then(Clip(low, high), names), notes=prepared.notes + notes) if notes else prepared

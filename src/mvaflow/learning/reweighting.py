@@ -55,7 +55,10 @@ class Evened:
     log_ratio: Model
     """What log-odds that are learnt from `data` lack: ln m(x) of the signal less that of the background, or
     that of each of many classes."""
-    note: str = "The weights span decades, so their trend with the features was taken out for training."
+    note: str = (
+        "The weights span several powers of ten, so their trend with the features was removed for the "
+        "training."
+    )
 
 
 def even_weights(data: TrainingSet, has_classes: bool, seed: int, threads: int) -> Evened | None:

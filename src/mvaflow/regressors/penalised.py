@@ -87,7 +87,7 @@ def fit_penalised(
         else:
             losses = held_out_losses(data, folds, solver, alphas, loss, threads)
         alpha = float(alphas[np.argmin(losses)])
-        notes.append(f"Cross-validation inside the training sample chose alpha = {alpha:.3g}.")
+        notes.append(f"Cross-validation inside the training sample chose `alpha = {alpha:.3g}`.")
     model = design.model(
         *minimise(design, solver(design.gram, design.weight.sum()), data.y, loss, np.array([alpha]))[0]
     )

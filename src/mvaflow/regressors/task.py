@@ -129,8 +129,8 @@ def _without_strays(
     if not (stray.any() and weight.sum() > 0):
         return data, []
     note = (
-        f"Training left out {np.count_nonzero(stray):,} of the events, whose targets lie far from those of "
-        f"similar events, such as {data.y[stray][0]:.4g}."
+        f"The training left out {np.count_nonzero(stray):,} of the events, because their targets lie far "
+        f"from those of similar events. One such target is {data.y[stray][0]:.4g}."
     )
     return replace(data, y=np.where(stray, np.median(data.y), data.y), weight=weight), [note]
 
@@ -177,13 +177,14 @@ def _calibrated(fitted: Fitted, data: TrainingSet, relative: bool, threads: int)
         raise InputError("calibrate: the estimates are not positive on average, so no factor can mend them.")
     factor, shift = (1 / (1 + bias), 0.0) if relative else (1.0, -bias)
     change = f"multiplied by {factor:.5g}" if relative else f"shifted by {shift:.5g}"
-    note = f"The estimates are then {change}, which leaves the training events without bias."
+    note = f"The model's estimates are {change}, so that they have no bias on the training events."
+    is_noticeable = abs(bias) > 5e-5 * (1 if relative else np.abs(y[kept]).mean())
     return replace(
         fitted,
         model=Blend((fitted.model,), np.array([factor]), shift),
         out_of_fold=None if fitted.out_of_fold is None else factor * fitted.out_of_fold + shift,
         info={**fitted.info, "calibration": factor if relative else shift},
-    ).noting(note)
+    ).noting(*[note] * bool(is_noticeable))
 
 
 def _add_outputs(

@@ -74,7 +74,7 @@ def test_a_measurement_is_chosen_by_name_and_its_oddities_are_remarked_on():
     fit = fit_workspace(spec, measurement="other")
     assert fit.mu.value == pytest.approx(fit_workspace(counting([3, 1], [11, 22], [12, 19])).mu.value)
     assert fit.parameters["rate"].fixed
-    assert [re.findall("'(.*)'", each) for each in fit.likelihood.parameters.remarks] == [["rat"], ["mu"]]
+    assert [re.findall("`(.*)`", each) for each in fit.likelihood.parameters.remarks] == [["rat"], ["mu"]]
     with pytest.raises(InputError, match=r"no measurement 'others'\. Did you mean 'other'"):
         fit_workspace(spec, measurement="others")
 

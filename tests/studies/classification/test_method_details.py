@@ -5,6 +5,7 @@ from mvaflow.jsonfiles import plain
 from mvaflow.report.blocks import Table
 from mvaflow.studies.classification.report.method_details import method_attention, method_blocks
 from tests.learning.samples import auc_on, fit, generated, training_set
+from tests.report.reading import unmarked
 
 METHODS = ["cuts", "naive_bayes", "histogram", "kde", "knn", "svm"]
 
@@ -16,7 +17,7 @@ def label(feature):
 def text(method, data, **options):
     written = method_blocks("mine", method, plain(fit(data, method, **options).info), label)
     assert all(len(row) == len(b.columns) for b in written if isinstance(b, Table) for row in b.rows)
-    return str(written)
+    return str(unmarked(written))
 
 
 @pytest.mark.parametrize(
@@ -25,10 +26,15 @@ def text(method, data, **options):
         ("cuts", {}, "Height [m] > "),
         ("naive_bayes", {"bandwidth": 0.25}, "'0.25'"),
         ("histogram", {"bins": 2}, "2 in x1, 2 in Height [m], 2 in x3. That makes 8 cells"),
-        ("histogram", {}, "1,000 cells; ten events in a cell allow only M = 2.7"),
-        ("kde", {"bandwidth": 0.5}, "200 Gaussian kernels, with a bandwidth of 0.5"),
+        ("histogram", {}, "1,000 cells. To have ten events in each cell, this sample allows only M = 2.7"),
+        ("kde", {"bandwidth": 0.5}, "200 Gaussian kernels. The kernels' width, or bandwidth, is 0.5"),
         ("knn", {"n_neighbors": 9, "relevance": 1}, "among the 9 nearest"),
-        ("svm", {"C": 2, "gamma": 0.5}, "C = 2 and γ = 0.5. The machine is exact"),
+        (
+            "svm",
+            {"C": 2, "gamma": 0.5},
+            "C = 2. Between events at a distance d, "
+            "the kernel is exp(−γd²), with γ = 0.5. The machine is solved exactly",
+        ),
         ("likelihood_ratio", {"log_ratio": "x2"}, "from log_ratio = x2. If that is right"),
     ],
 )

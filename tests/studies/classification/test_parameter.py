@@ -23,6 +23,7 @@ from mvaflow.studies.shared.present import study_results
 from tests.closure.harness import run_study
 from tests.closure.test_parameter import events, files, options
 from tests.models.export.runners import run_cpp, run_onnx
+from tests.report.reading import unmarked
 
 SMALL = {"bdt": {"method": "gradient_boosting", "n_estimators": 8}}
 
@@ -62,7 +63,7 @@ def test_the_report_names_the_point_of_every_figure(study):
     stored = {path.name: path for path in study.folder.iterdir()}
     given = Classification.model_validate(options(split={"folds": 3}, classifiers=SMALL))
     results = study_results("classification", "study", given, stored)
-    shown = section(results)
+    shown = unmarked(section(results))
     of_figures = [table for table in tables_in(shown) if "Classifier" in table.columns]
     assert {"ranking", "significance", "variations"} <= {table.name for table in of_figures}
     for table in of_figures:

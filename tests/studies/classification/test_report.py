@@ -1,13 +1,17 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from mvaflow.jsonfiles import plain, read_json
+from mvaflow.report.blocks import spans
 from mvaflow.report.rounding import format_measurement
 from mvaflow.report.stored import tables_in
 from mvaflow.studies.classification.curves import Curves
 from mvaflow.studies.classification.report import section
 from mvaflow.studies.classification.summary import Summary
+from tests.report.reading import unmarked
 from tests.studies.classification.classified import bare, crowded, results_of
 
 
@@ -35,14 +39,17 @@ def test_the_explorer_starts_at_the_summarys_figures(results):
 
 
 def test_the_section_gives_the_answer_then_the_warnings_then_whole_tables(results):
-    found = section(results)
+    found = unmarked(section(results))
     best = results.summary.ranking[0].name
     figures = results.summary.classifiers[best]
     assert found.answer.startswith(f"{best} has the highest test AUC, {format_measurement(figures.auc)}")
     assert format_measurement(figures.working_points["z"].quoted_significance) in found.answer
     assert found.headline.rows[0][:2] == [best, figures.auc]
     assert "from the expected yields" in found.headline.caption
-    for warning in ("Overtraining (p < 0.01): trees (AUC", "The working point rare is limited"):
+    for warning in (
+        "The overtraining check gives p < 0.01 for trees (AUC",
+        "The working point rare is limited",
+    ):
         assert any(line.startswith(warning) for line in found.attention)
     tables = list(tables_in(found))
     assert {"sample-efficiencies", "significance", "working-point-z", "variations", "scan"} < {
@@ -52,7 +59,7 @@ def test_the_section_gives_the_answer_then_the_warnings_then_whole_tables(result
 
 
 def test_a_cut_that_nothing_passes_quotes_no_purity_and_is_flagged(tmp_path):
-    found = section(bare(tmp_path))
+    found = unmarked(section(bare(tmp_path)))
     assert "purity" not in found.answer
     assert "the weights are not yields" in found.headline.caption
     assert any(
@@ -86,12 +93,12 @@ def test_wrong_densities_are_no_contender_and_are_noticed(tmp_path):
     sample = {"generate": "arc", "n_events": 1000}
     classifiers = {"guess": {"method": "likelihood_ratio", "log_ratio": "x1"}, "fisher": {"method": "fisher"}}
     study = {"signal": sample, "background": sample, "features": ["x1", "x2"], "classifiers": classifiers}
-    found = section(results_of(tmp_path, study))
+    found = unmarked(section(results_of(tmp_path, study)))
     assert found.answer.startswith("fisher has a test AUC of")
     assert "if the formulas of guess are right" in found.answer
     text = " ".join(found.attention)
-    assert "three standard deviations: fisher." in text
-    assert "No better than a random choice, within two standard deviations of the AUC: guess." in text
+    assert "The AUC of fisher is more than three standard deviations above" in text
+    assert "The AUC of guess is no better than that of a random choice" in text
 
 
 def test_a_heavy_sample_that_nothing_passes_from_is_flagged(tmp_path):
@@ -112,10 +119,43 @@ def test_a_heavy_sample_that_nothing_passes_from_is_flagged(tmp_path):
     results = results_of(tmp_path, study)
     assert results.summary.classifiers["fisher"].sparse_samples == ["heavy"]
     assert any(
-        line.startswith("No test event of the sample heavy passes") for line in section(results).attention
+        line.startswith("No test event of the sample heavy passes")
+        for line in unmarked(section(results).attention)
     )
 
 
 @pytest.mark.parametrize(("file", "record"), [("summary.json", Summary), ("curves.json", Curves)])
 def test_the_records_read_back_all_that_was_written(results, file, record):
     assert plain(results.read(file, record)) == read_json(results.files[file])
+
+
+def test_a_reader_can_compute_the_significance_from_the_numbers_beside_it(tmp_path):
+    study = {
+        "signal": {"generate": "arc", "n_events": 2000, "yield": 100},
+        "background": {"generate": "arc", "n_events": 2000, "yield": 400},
+        "features": ["x2", "x3"],
+        "classifiers": {"fisher": {"method": "fisher"}, "weak": {"method": "tree", "max_depth": 1}},
+        "working_points": {"z": {"maximise": "s/sqrt(b)"}},
+        "background_uncertainty": 0.2,
+        "variations": {"none": {"weight_factor": "(x2 + 10.1 - 10) / (x2 + 0.1)"}},
+    }
+    shown = section(results_of(tmp_path, study))
+    assert spans(shown.answer)[0] == ("fisher", True)
+    found = unmarked(shown)
+    assert "Its lead over weak is significant" in found.answer
+    assert "examples that mvaflow generated" in found.answer
+    # The quoted figure is a little lower than the formula, by the correction of its bias.
+    symbols = ("s =", "b =", "σ =", "s/√(b + σ²) is")
+    s, b, sigma, z = (
+        float(re.search(re.escape(f" {each} ") + r"([\d.]+)", found.answer)[1]) for each in symbols
+    )
+    assert z == pytest.approx(s / np.hypot(b**0.5, sigma), rel=0.03)
+    assert z < 0.8 * s / b**0.5
+
+    first = {table.name: dict(zip(table.columns, table.rows[0], strict=True)) for table in tables_in(found)}
+    for row in first["significance"], first["working-point-z"]:
+        s, b = row["s"].value, row["b"].value
+        assert row["Systematic part of σ"] == pytest.approx(0.2 * b)
+        assert row["s/√(b + σ²)"].value == pytest.approx(s / np.hypot(b**0.5, row["σ"]), rel=0.03)
+    assert "s/√b" not in first["plain-significance"]
+    assert first["systematic-uncertainties"]["On s"] == first["systematic-uncertainties"]["On b"] == 0

@@ -20,6 +20,7 @@ from mvaflow.studies.classification.report.uniformity import uniformity_attentio
 from mvaflow.studies.shared.present import study_results
 from tests.closure.harness import run_study
 from tests.models.export.runners import run_cpp, run_onnx
+from tests.report.reading import unmarked
 
 BDT = {"method": "gradient_boosting", "n_estimators": 15, "max_depth": 3, "learning_rate": 0.3}
 SAMPLES = {
@@ -133,13 +134,13 @@ def test_the_exports(study, tmp_path):
 def test_the_report(study):
     stored = {path.name: path for path in study.folder.iterdir()}
     results = study_results("classification", "study", Classification.model_validate(OPTIONS), stored)
-    shown = section(results)
+    shown = unmarked(section(results))
     (table,) = (table for table in tables_in(shown) if table.name == "uniformity")
     assert [row[:5] for row in table.rows] == [
         ["flat", "background", "m, log(pt)", "quantiles", 0.9],
         ["loss", "background", "m", "loss", 10],
     ]
-    assert any("'uniform_in: [m]'" in line for line in shown.attention)
+    assert any("the classifier uniform_in: [m]," in line for line in shown.attention)
     drawn = plots.figures(results, results.read("curves.json", Curves))
     assert [plot.name for plot in drawn] == ["uniformity", "uniformity-cost"]
 
@@ -155,8 +156,8 @@ def test_the_report_warns_of_a_tight_cut_and_of_a_weak_strength_in_a_gap(study):
         info=flat.info | {"uniformity": flat.info["uniformity"] | {"gap": "1 < m < 2"}},
     )
     tight, weak = uniformity_attention({"flat": flat})
-    assert "at the cut that keeps 1%: the background's efficiency varies by (30 ± 5)%" in tight
-    assert "in 1 < m < 2, and with the strength 0.9 flat is not flat there" in weak
+    assert "at the cut that keeps 1%: the background efficiency varies by (30 ± 5)%" in tight
+    assert "in 1 < m < 2. With a strength of 0.9, flat is not flat there" in weak
 
 
 def test_models_of_other_studies_as_the_spectator_and_with_one(study, tmp_path):

@@ -12,6 +12,7 @@ from pytest import approx
 
 from mvaflow.errors import InputError
 from tests.fitting.test_curves import ENERGY, RESOLUTION, SIGMA, X, Y
+from tests.report.reading import page_text
 
 LINE = {"x": X.tolist(), "y": Y.tolist(), "sigma": SIGMA.tolist()}
 ROWS = "".join(f"{x},{y},{sigma}\n" for x, y, sigma in zip(*LINE.values(), strict=True))
@@ -136,12 +137,12 @@ def test_the_report_explains_averages(run_config):
         "several": {"values": [1, 2, 3], "errors": [1, 1, 1], "observables": ["$a", "b", "$a"]},
     }
     results = run_config({"averages": config}, present=True)
-    report = (results / "report.html").read_text().replace("\xa0", " ")
+    report = page_text(results)
     for text in (
         "mean = 7.9 ± 0.8",
         "=second has a negative weight",
         "outside the range",
-        "S = 2.09",
+        "uncertainty by 2.09",
         "poor (p = 0.036)",
     ):
         assert text in report
@@ -174,8 +175,8 @@ def test_the_report_explains_curves_and_constraints(run_config):
         "constrained_fits": {"triangle": {"measured": angles, "constraints": "a + b + c == pi"}},
     }
     results = run_config(config, present=True)
-    report = (results / "report.html").read_text().replace("\xa0", " ")
-    for text in "b ended on its lower bound", "the errors are unknown", "a = 1.037 ± 0.016":
+    report = page_text(results)
+    for text in "b ended on its lower bound", "the uncertainties are unknown", "a = 1.037 ± 0.016":
         assert text in report
     assert [row["Note"] for row in table(results, "bound", "parameters")] == [
         "",

@@ -9,6 +9,7 @@ from mvaflow.events.hepdata.points import HepDataPoints
 from mvaflow.fitting import Source, average, fit_curve
 from mvaflow.studies.shared.fits.hepdata import table_sources
 from mvaflow.studies.shared.fits.sources import SourceOptions
+from tests.report.reading import page_text
 from tests.studies.fits.test_fits import summary
 from tests.studies.fits.test_sources import report
 
@@ -102,10 +103,10 @@ def test_every_form_gives_the_same_points_and_errors(folder, name):
     assert sources["stat"] == SourceOptions(plus=[0.3, 0.4, 0.5], minus=[0.2, 0.3, 0.5])
     assert sources["sys,jes"] == SourceOptions(errors=[0.1, -0.2, 0.0])
     assert (sources["sys,lumi"].errors, sources["sys,lumi"].relative) == (approx(0.1 * Y), True)
-    assert "sys,jes and sys,lumi count as uncorrelated" in remarks[0]
+    assert "`sys,jes` and `sys,lumi` count as uncorrelated" in remarks[0]
     sources, remarks = table_sources(HepDataPoints([folder / name], [2]), range(3), {})
     assert sources["error_2"] == SourceOptions(plus=[0.0, 0.2, -0.4], minus=[0.3, 0.0, 0.1])
-    assert "error_2 move some points the same way" in remarks[1]
+    assert "`error_2` move some points the same way" in remarks[1]
 
 
 def test_a_table_is_averaged_as_if_it_were_typed_in(run_config, folder):
@@ -119,7 +120,7 @@ def test_a_table_is_averaged_as_if_it_were_typed_in(run_config, folder):
     assert summary(results, "one")["parameters"]["mean"] == approx(expected)
     assert summary(results, "one")["table_remarks"] == []
     assert summary(results, "two")["inputs"]["values"] == [1, 1]
-    assert "error_1 and error_2 count as uncorrelated" in (results / "report.html").read_text()
+    assert "error_1 and error_2 count as uncorrelated" in page_text(results)
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.yaml"])

@@ -13,6 +13,7 @@ from mvaflow.report.results import StudyResults
 from mvaflow.studies.averages.options import Average
 from mvaflow.studies.constrained_fits.options import ConstrainedFit
 from mvaflow.studies.curve_fits.options import CurveFit
+from tests.report.reading import unmarked
 from tests.studies.fits.test_fits import summary
 
 
@@ -27,7 +28,7 @@ def report(results, kind, config):
     for name, study in config.items():
         files = {path.name: path for path in (results / name).iterdir()}
         stored = read_record(files["summary.json"], record)
-        sections.append(section(StudyResults(name, options.model_validate(study), stored, files)))
+        sections.append(unmarked(section(StudyResults(name, options.model_validate(study), stored, files))))
     return repr(sections)
 
 
@@ -43,7 +44,12 @@ def test_the_report_says_how_an_averages_errors_were_treated(run_config):
     assert summary(results, "pair")["parameters"]["mean"]["value"] == approx(8.25)
     assert summary(results, "uneven")["parameters"]["mean"]["high"] == approx(2.6)
     text = report(results, "averages", config)
-    for part in "lumi are fractions", "norm look like 10% of each", "look like √n", "mean = 1.9 +0.7 −0.5":
+    for part in (
+        "lumi are fractions",
+        "norm look like 10% of each",
+        "look like the square root",
+        "mean = 1.9 +0.7 −0.5",
+    ):
         assert part in text
     assert "stat look like" not in text and "lumi look like" not in text
 
@@ -88,7 +94,7 @@ def test_the_report_of_a_constrained_fit_gives_intervals_bounds_and_other_soluti
         "mixing = 1.000 +0.000 −0.020",
         "a ended on its lower bound",
         "Another solution, with u = 0.1168",
-        "a, b and c look like √n",
+        "a, b and c look like the square root",
     ):
         assert part in text
 

@@ -8,6 +8,7 @@ import mvaflow
 from mvaflow.errors import InputError
 from mvaflow.jsonfiles import read_json
 from mvaflow.models.export.onnx_graph import to_onnx
+from tests.report.reading import page_text
 
 BASE = {"events": {"files": "events.parquet", "weight": "w"}, "features": ["a", "b"]}
 LINEAR = {"linear": {"method": "linear"}}
@@ -77,7 +78,7 @@ def test_apply_define_and_the_export(run_config, events):
 def test_the_report_has_each_targets_plots_and_tables(run_config, events):
     options = {"regressors": LINEAR, "residuals": {"E": "absolute"}, "learning_curve": False, "profiles": []}
     results = run_config({"regression": {"both": BASE | options | {"target": ["E", "x"]}}}, present=True)
-    report = (results / "report.html").read_text()
+    report = page_text(results)
     assert "linear estimates E with an RMSE" in report
     assert "linear estimates x with an RMSE" in report
     assert {"E-residuals", "x-residuals"} <= {path.stem for path in (results / "both/plots").iterdir()}

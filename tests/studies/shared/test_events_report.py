@@ -4,12 +4,17 @@ from mvaflow.config.base import Study
 from mvaflow.report.results import StudyResults
 from mvaflow.studies.shared.events.report import event_attention, event_parts
 from tests.events.helpers import load, normal, two_files, write
+from tests.report.reading import unmarked
 
 
 def report(loaded):
     results = StudyResults("study", Study(), None, {"events.json": loaded.output / "events.json"})
-    (part,) = event_parts(results)
-    return part.blocks[0], {table.name: table for table in part.blocks[1:]}, event_attention(results)
+    (part,) = unmarked(event_parts(results))
+    return (
+        part.blocks[0],
+        {table.name: table for table in part.blocks[1:]},
+        unmarked(event_attention(results)),
+    )
 
 
 def test_plain_samples_need_one_table_and_no_attention(tmp_path):

@@ -16,6 +16,7 @@ from mvaflow.studies.template_fits.fit import rich_background
 from mvaflow.studies.template_fits.plots import figures
 from mvaflow.studies.template_fits.report import section
 from tests.fitting.histfactory.workspaces import counting, modifier, random_workspace
+from tests.report.reading import unmarked
 
 
 def run(folder, fit, **sections):
@@ -24,7 +25,11 @@ def run(folder, fit, **sections):
     mvaflow.run(path, threads=1, present=False)
     files = {file.name: file for file in (folder / "results/fit").iterdir()}
     results = study_results("template_fits", "fit", load_project(path).config.template_fits["fit"], files)
-    return read_json(files["summary.json"]), section(results), [plot.name for plot in figures(results)]
+    return (
+        read_json(files["summary.json"]),
+        unmarked(section(results)),
+        [plot.name for plot in figures(results)],
+    )
 
 
 def given(folder, spec, **options):
@@ -71,7 +76,7 @@ def test_the_report_quotes_toys_that_ran(tmp_path):
     limit = summary["toys"]["observed"]["upper_limit"]
     assert limit == pytest.approx(3.0, abs=0.4)
     assert summary["observed"]["upper_limit"] == pytest.approx(fit_workspace(spec).observed.upper_limit)
-    assert f"is {limit:#.3g} at 95% CL" in report.answer
+    assert f"is {limit:#.3g} at 95% confidence level" in report.answer
 
 
 @pytest.mark.parametrize(
@@ -81,7 +86,7 @@ def test_the_report_quotes_toys_that_ran(tmp_path):
         (counting(3, 10, 12, modifier("free", "normfactor")), "cannot determine mu and free"),
         (
             counting([5, 0], [50, 50], [50, 100], modifier("rate", "normsys", {"hi": 1.1, "lo": 0.9})),
-            "pulls rate",
+            "moves rate",
         ),
         (counting(3, 10, 5, settings=[{"name": "mu", "bounds": [[0, 10]]}]), "on a bound of mu"),
     ],
@@ -101,7 +106,7 @@ def test_a_blind_study_with_few_events_gets_toys_and_nothing_observed(tmp_path):
     assert summary["parameters"]["mu"]["value"] == 1
     assert read_json(tmp_path / "results/fit/fits.json")[""]["data"] is None
     assert "No data were fitted" in report.answer
-    assert "from toys" in report.answer
+    assert "from pseudo-experiments" in report.answer
     assert "postfit" not in plots
 
 
@@ -124,7 +129,7 @@ def test_a_significance_beyond_the_toys_is_quoted_as_the_asymptotic_one(tmp_path
     summary, report, _ = given(tmp_path, counting(40, 1, 30), toys=100)
     assert summary["toys"]["observed"]["significance"] is None
     assert f"significance of {summary['observed']['significance']:.2f} " in report.answer
-    assert "The limits are from toys" in report.answer
+    assert "The upper limits come from pseudo-experiments" in report.answer
 
 
 def test_each_value_of_a_parameter_is_fitted_and_a_deficit_gives_a_negative_mu(tmp_path):
@@ -135,5 +140,30 @@ def test_each_value_of_a_parameter_is_fitted_and_a_deficit_gives_a_negative_mu(t
     assert low["expected"]["upper_limit"][2] / high["expected"]["upper_limit"][2] == pytest.approx(
         10, rel=0.2
     )
-    assert "the data exclude m = 50 (expected: m = 50)" in report.answer
+    assert "the data exclude m = 50. Without a signal, they were expected to exclude m = 50." in report.answer
     assert {"limits", "5-postfit", "50-cls"} <= set(plots)
+
+
+def test_the_headline_gives_the_profile_interval(tmp_path):
+    summary, report, _ = given(tmp_path, counting(3, 1, 4))
+    mu, row = (
+        summary["parameters"]["mu"],
+        dict(zip(report.headline.columns, *report.headline.rows, strict=True)),
+    )
+    up, down = row["Uncertainty up"].value, row["Uncertainty down"].value
+    assert (row["μ"].value + up, row["μ"].value + down) == pytest.approx((mu["high"], mu["low"]))
+    # Where 2(ν − n − n ln(ν/n)) = 1 for n = 4, with ν = 3μ + 1.
+    assert (up, down) == pytest.approx((2.346 / 3, -1.682 / 3), abs=0.002)
+    assert "μ = 1.0 +0.8 −0.6" in report.answer
+
+
+def test_a_fit_of_generated_events_says_so(tmp_path):
+    sample = {"generate": "arc", "n_events": 400, "yield": 100}
+    study = {
+        "signal": sample,
+        "background": sample,
+        "features": ["x2"],
+        "classifiers": {"f": {"method": "fisher"}},
+    }
+    fit = {"study": "s", "variable": "f", "bins": [-99, 0, 99], "toys": 0}
+    assert "examples that mvaflow generated" in run(tmp_path, fit, classification={"s": study})[1].answer

@@ -22,6 +22,7 @@ from mvaflow.studies.template_fits.plots import figures
 from mvaflow.studies.template_fits.report.templates import template_attention, template_parts
 from mvaflow.studies.template_fits.summary import FitSummary
 from mvaflow.studies.template_fits.template_plots import template_figures
+from tests.report.reading import unmarked
 
 pytestmark = pytest.mark.filterwarnings("ignore:jsonschema.RefResolver is deprecated")  # Within pyhf.
 
@@ -413,9 +414,17 @@ def test_the_report_tells_of_empty_bins_of_events_left_out_and_of_noise(tmp_path
     path = config(tmp_path, {"fit": fit}, {"again": drawn(1500, 0, 11)}, variations=variations)
     folder = mvaflow.run(path, threads=1, present=False) / "fit"
     results = StudyResults("fit", None, None, {"templates.json": folder / "templates.json"})
-    notes = " ".join(template_attention(results))
-    assert "zero or negative in bin 4 of all" in notes and "% of the background in all is not fitted" in notes
-    tables = {b.name: b.rows for part in template_parts(results) for b in part.blocks if isinstance(b, Table)}
+    notes = unmarked(" ".join(template_attention(results)))
+    assert (
+        "zero or negative in bin 4 of all" in notes
+        and "% of the background in all is left out of the fit" in notes
+    )
+    tables = {
+        b.name: b.rows
+        for part in unmarked(template_parts(results))
+        for b in part.blocks
+        if isinstance(b, Table)
+    }
     assert tables["template_repairs"][-1][:3] == ["all", 4, "All backgrounds"]
     assert [row[-1] for row in tables["template_variations"] if row[0] == "noise"] == ["rate and shape"]
     assert [plot.name for plot in template_figures(results)] == ["shifts-1"]

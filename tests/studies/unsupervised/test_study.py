@@ -52,7 +52,7 @@ def test_two_classes_from_config_to_report(run):
         "number-of-clusters",
         "anomaly",
     }
-    assert "The Gaussian mixture has 2 components" in (folder.parent / "report.html").read_text()
+    assert "A Gaussian mixture finds 2 clusters" in (folder.parent / "report.html").read_text()
 
 
 def test_awkward_features_and_labels_that_only_judge(run, table):

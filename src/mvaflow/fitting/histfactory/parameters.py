@@ -8,6 +8,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.errors import InputError, suggest
 from mvaflow.fitting.histfactory.workspace import BinErrors, Channel, Modifier, Sample, Setting, Workspace
+from mvaflow.wording import ticked
 
 FREE, GAUSSIAN, POISSON = range(3)
 PER_BIN = ("staterror", "shapesys", "shapefactor")
@@ -81,10 +82,14 @@ def collect_parameters(workspace: Workspace, measurement: str | None) -> Paramet
             f"{suggest(poi, factors)} A workspace of the background alone needs its signal patched in."
         )
     remarks = [
-        f"The measurement sets {name!r}, which no sample has." for name in settings if name not in uses
+        f"The workspace has settings for {ticked(name)}, which no sample uses."
+        for name in settings
+        if name not in uses
     ]
     if poi in settings and settings[poi].fixed:
-        remarks.append(f"The measurement fixes {poi!r}. As the parameter of interest, it is fitted.")
+        remarks.append(
+            f"The workspace fixes {ticked(poi)}. It is fitted all the same, as the parameter of interest."
+        )
         settings[poi] = settings[poi].model_copy(update={"fixed": False})
 
     every: list[_Parameter] = []

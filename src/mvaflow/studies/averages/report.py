@@ -7,7 +7,7 @@ import numpy as np
 
 from mvaflow.fitting.error_patterns import error_pattern
 from mvaflow.metrics.measurement import Bounded, Measurement
-from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, decimal
+from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, code, decimal
 from mvaflow.report.results import StudyResults
 from mvaflow.report.rounding import format_measurement, pdg_round
 from mvaflow.studies.averages.options import Average
@@ -18,13 +18,18 @@ from mvaflow.studies.shared.fits.report import (
     goodness_remarks,
     in_scale_of,
     matrix_table,
-    name_and_unit,
     pull_remarks,
     stated,
-    toy_parts,
-    toy_remarks,
 )
 from mvaflow.studies.shared.fits.source_report import source_notes, with_interval
+from mvaflow.studies.shared.fits.toy_report import toy_parts, toy_remarks
+from mvaflow.studies.shared.phrases import (
+    heading,
+    mention,
+    names,
+    stored_note,
+    unit_of,
+)
 from mvaflow.wording import listed
 
 Results = StudyResults[Average, Summary]
@@ -86,7 +91,7 @@ def _headline(results: Results) -> Table:
     asymmetric = any(isinstance(measured, Bounded) for measured in summary.parameters.values())
     rows: list[list[Cell]] = [
         [
-            results.label(name),
+            heading(results, name),
             measured,
             *[with_interval(measured)] * asymmetric,
             *(in_scale_of(part, measured.error) for part in summary.stat_syst.get(name, {}).values()),
@@ -101,7 +106,13 @@ def _headline(results: Results) -> Table:
         *["Statistical", "Systematic"] * bool(summary.stat_syst),
         "Scale factor",
     ]
-    return Table("average", "The average. The PDG scale factor is not applied to its error.", columns, rows)
+    return Table(
+        "average",
+        "The average. The Particle Data Group's scale factor is above 1 if the measurements scatter more "
+        "than their uncertainties suggest. It is not applied to the uncertainty here.",
+        columns,
+        rows,
+    )
 
 
 def _measurements(results: Results) -> Table:
@@ -109,8 +120,8 @@ def _measurements(results: Results) -> Table:
     several = len(summary.parameters) > 1
     rows: list[list[Cell]] = [
         [
-            name,
-            *[results.label(observable)] * several,
+            code(name),
+            *[heading(results, observable)] * several,
             Measurement(options.values[i], float(summary.total_errors[i])),
             decimal(100 * summary.weights[observable][i], 1),
             decimal(summary.pulls[i], 2),
@@ -119,12 +130,13 @@ def _measurements(results: Results) -> Table:
     ]
     value = "Value" if several else f"Value{_bracketed_unit(results)}"
     caption = (
-        "The measurements, with their total errors. A pull is the distance from the average, in standard "
-        "deviations of that distance."
+        "The measurements, with their total uncertainties. A pull is the difference between a measurement "
+        "and the average, divided by the standard deviation of that difference."
     )
     if several:
         caption += (
-            " The weights are those in each one's own observable; summary.json has them in the others too."
+            f" Each weight is for the observable that the row measures. {code('summary.json')} also has its "
+            "weights for the other observables."
         )
     return Table(
         "measurements", caption, ["Measurement", *["Observable"] * several, value, "Weight [%]", "Pull"], rows
@@ -132,24 +144,24 @@ def _measurements(results: Results) -> Table:
 
 
 def _bracketed_unit(results: Results) -> str:
-    units = {name_and_unit(results, name)[1].strip() for name in results.summary.parameters}
+    units = {unit_of(results, name).strip() for name in results.summary.parameters}
     return f" [{units.pop()}]" if len(units) == 1 and "" not in units else ""
 
 
 def _breakdown(results: Results) -> Table:
     summary, options = results.summary, results.options
-    parameters, names = summary.parameters, options.measurement_names
-    names = names if len(names) + len(parameters) <= _MOST_COLUMNS else []
+    parameters, shown = summary.parameters, [code(name) for name in options.measurement_names]
+    shown = shown if len(shown) + len(parameters) <= _MOST_COLUMNS else []
     averages = [parameter.error for parameter in parameters.values()]
-    scales = [parameters[name].error for name in options.measured[: len(names)]] + averages
+    scales = [parameters[name].error for name in options.measured[: len(shown)]] + averages
 
     def row(label: str, correlation: str, inputs: Sequence[float | None], outputs: list[float]) -> list[Cell]:
-        errors = [*inputs[: len(names)], *outputs]
+        errors = [*inputs[: len(shown)], *outputs]
         return [label, correlation, *(in_scale_of(e, s) for e, s in zip(errors, scales, strict=True))]
 
     rows = [
         row(
-            name_and_unit(results, name)[0],
+            mention(results, name),
             _correlation_text(source.correlation),
             [error or None for error in summary.source_errors[name].tolist()],
             [summary.breakdown[parameter][name] for parameter in parameters],
@@ -160,12 +172,12 @@ def _breakdown(results: Results) -> Table:
         systematic = [split["syst"] for split in summary.stat_syst.values()]
         rows.append(row("All systematic", "", summary.systematic_errors.tolist(), systematic))
     rows.append(row("Total", "", summary.total_errors.tolist(), averages))
-    headings = ["Average"] if len(parameters) == 1 else [results.label(name) for name in parameters]
+    headings = ["Average"] if len(parameters) == 1 else [heading(results, name) for name in parameters]
     caption = (
-        f"The error{_bracketed_unit(results)} from each source, on "
-        f"{'each measurement and on ' * bool(names)}the average. The sources add in quadrature to the total."
+        f"The uncertainty{_bracketed_unit(results)} from each source, on "
+        f"{'each measurement and on ' * bool(shown)}the average. The sources add in quadrature to the total."
     )
-    return Table("breakdown", caption, ["Source", "Correlation", *names, *headings], rows)
+    return Table("breakdown", caption, ["Source", "Correlation", *shown, *headings], rows)
 
 
 def _correlation_text(correlation: float | list[list[float]]) -> str:
@@ -190,62 +202,66 @@ def _outside(results: Results) -> list[str]:
     for name, parameter in results.summary.parameters.items():
         values = [value for observable, value in pairs if observable == name]
         if max(min(values) - parameter.value, parameter.value - max(values)) > 1e-6 * parameter.error:
-            outside.append(name_and_unit(results, name)[0])
+            outside.append(mention(results, name))
     return outside
 
 
 def _weight_explanation(results: Results) -> Iterator[str]:
     if negative := _negative_weights(results):
         yield (
-            f"{listed(negative)} "
-            f"{'have negative weights' if len(negative) > 1 else 'has a negative weight'}. That is no "
-            "mistake: a measurement that is strongly correlated with a more precise one (ρ > "
-            "σ(precise)/σ(other)) tends to err in the same direction and further, so their difference shows "
-            "the error that they share, and the average corrects for it. Such weights are sensitive to the "
-            "correlations, so it is worth seeing how the result moves with them."
+            f"{names(negative)} {'have negative weights' if len(negative) > 1 else 'has a negative weight'}. "
+            "That is not a mistake. It happens when two measurements have a correlation that is larger than "
+            "the smaller uncertainty divided by the larger. The less precise one then tends to be off in the "
+            "same direction, and further. So their difference shows the shift that they share, and the "
+            "average corrects for it. Such weights are sensitive to the correlations, so check how the "
+            "result moves with them."
         )
 
 
 def _input_correlations(results: Results) -> list[Table]:
-    matrix, names = results.summary.input_correlation, results.options.measurement_names
-    caption = "The total correlations of the measurements."
-    return [] if matrix is None else matrix_table("measurement-correlations", caption, names, matrix)
+    matrix, labels = results.summary.input_correlation, list(map(code, results.options.measurement_names))
+    caption = "The correlations between the measurements, from all sources together."
+    return [] if matrix is None else matrix_table("measurement-correlations", caption, labels, matrix)
 
 
 def _scale_factor(results: Results) -> Iterator[str]:
     summary = results.summary
     if (scale := summary.scale_factor or 1) > 1:
         text = (
-            "The measurements scatter more than their errors suggest: the PDG scale factor is S = "
-            f"{scale:.2f}"
+            "The measurements scatter more than their uncertainties suggest, so the Particle Data Group "
+            f"would scale the average's uncertainty by {scale:.2f}."
         )
         if left_out := sum(not used for used in summary.used_for_scale_factor):
-            text += f", leaving out {left_out} whose error is above 3√N times the average's"
-        text += ". It is not included in any error here."
+            text += (
+                " For N measurements, this factor leaves out any whose uncertainty is above 3√N times the "
+                f"average's. Here that leaves out {left_out}."
+            )
+        text += " No uncertainty in this report is scaled."
         if len(summary.parameters) == 1:
             (mean,) = summary.parameters.values()
             scaled = Measurement(mean.value, scale * mean.error)
-            text += f" Scaled, the result would be {format_measurement(scaled)}."
+            text += f" With the factor, the result would be {format_measurement(scaled)}."
         yield text
 
 
 def _remarks(results: Results) -> Iterator[str]:
     summary = results.summary
     yield from goodness_remarks(summary, "the measurements disagree")
-    yield from pull_remarks(results.options.measurement_names, summary.pulls)
+    yield from pull_remarks(list(map(code, results.options.measurement_names)), summary.pulls)
     if outside := _outside(results):
         yield (
             f"The average lies outside the range of its measurements for {listed(outside)}. Strong "
-            "correlations do that: the measurements then err together, and the average extrapolates beyond "
-            "the more precise one. If a correlated error is a percentage of each measured value, this is a "
-            "bias: give it as `relative`."
+            "correlations can do that: the measurements are then off in the same direction, and the average "
+            "extrapolates beyond the more precise one. But if a correlated uncertainty is a percentage of "
+            "each measured value, the result is biased. In that case, give the uncertainty as "
+            f"{code('relative')}."
         )
     yield from _error_remarks(results)
-    yield from summary.table_remarks or ()
+    yield from map(stored_note, summary.table_remarks or ())
     if negative := sorted({s for errors in summary.breakdown.values() for s in errors if errors[s] < 0}):
         yield (
-            f"The correlations of {listed(negative)} are impossible for one source by itself: they give it a "
-            "negative variance, which is shown as a negative error."
+            f"The correlations given for {names(negative)} are impossible for a single source. They give the "
+            "source a negative variance, which the table shows as a negative uncertainty."
         )
 
 
@@ -253,12 +269,12 @@ def _error_remarks(results: Results) -> Iterator[str]:
     """Errors that were computed from the measured values favour the measurements that came out low."""
     options = results.options
     numbers = {
-        f"The errors of {name_and_unit(results, name)[0]}": source.errors
+        f"The uncertainties from {mention(results, name)}": source.errors
         for name, source in (options.sources or {}).items()
         if source.errors is not None and source.relative is False
     }
     if options.errors or options.covariance:
-        numbers["The errors"] = results.summary.total_errors.tolist()
+        numbers["The uncertainties"] = results.summary.total_errors.tolist()
     measured = np.array(options.measured)
     # An observable with a single measurement has no weights to bias.
     shared = [options.measured.count(name) > 1 for name in options.measured]
@@ -269,11 +285,11 @@ def _error_remarks(results: Results) -> Iterator[str]:
             yield (
                 f"{subject} look like {100 * share:.3g}% of each measured value. They were used as given, "
                 "which biases the average towards zero. If they are a fraction of the true value, give them "
-                "as a source with `relative`."
+                f"as a source with {code('relative')}."
             )
         elif pattern == "counts":
             yield (
-                f"{subject} look like √n of each count. They were used as given, which biases the average "
-                "downwards. Counts of the same true number have the same error, and their average is the "
-                "plain mean."
+                f"{subject} look like the square root of each count. They were used as given, which biases "
+                "the average downwards. Counts of the same true number have the same uncertainty, and their "
+                "average is the plain mean."
             )

@@ -15,6 +15,7 @@ from mvaflow.formulas import Formula, parse
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.curve_fits.options import CurveData, CurveFit
 from mvaflow.studies.curve_fits.sources import SigmaOfTruth, SourceFormulas, of_truth
+from mvaflow.wording import counted
 
 # Names that tables often give the error on y.
 _ERROR_COLUMNS = (
@@ -105,7 +106,10 @@ def _from_files(study: CurveFit, data: CurveData, job: Job) -> Points:
                 raise InputError(f"{rows.locate(bad[0])}: {name} is {value}, where {need} is needed.")
     options, remarks = table_sources(hepdata, rows.entry, data.sources) if hepdata else (data.sources, None)
     if n := sum(table.n_commented_rows for table in rows.tables):
-        remarks = [*(remarks or ()), f"Rows that are marked as comments, and so are left out: {n:,}."]
+        remarks = [
+            *(remarks or ()),
+            f"The fit leaves out {counted(n, 'row')} that the files mark as comments.",
+        ]
     return replace(points, sources=named.sources(options, rows.values.__getitem__), table_remarks=remarks)
 
 

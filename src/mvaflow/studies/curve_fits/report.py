@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from mvaflow.fitting.records import Parameter
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, decimal
+from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, code, decimal
 from mvaflow.report.results import StudyResults
 from mvaflow.report.rounding import format_number, pdg_round
 from mvaflow.studies.curve_fits.options import CurveFit
@@ -13,24 +13,29 @@ from mvaflow.studies.curve_fits.summary import FittedCurve, Summary, fitted_poin
 from mvaflow.studies.shared.fits.report import (
     MOST_ROWS,
     answer,
+    bound_remark,
     correlation_table,
     goodness_remarks,
     in_scale_of,
-    name_and_unit,
+    profile_remarks,
     pull_remarks,
     stated,
-    toy_parts,
-    toy_remarks,
 )
 from mvaflow.studies.shared.fits.source_report import source_notes
-from mvaflow.wording import listed
+from mvaflow.studies.shared.fits.toy_report import FROM_THE_TRUTH, toy_parts, toy_remarks
+from mvaflow.studies.shared.phrases import (
+    heading,
+    mention,
+    names,
+    stored_note,
+)
 
 Results = StudyResults[CurveFit, Summary]
 
 _BIASED = {
-    "counts": "the roots of the measured counts, which biases the fit. Write 'sigma: sqrt(y)' instead",
-    "relative": "a fixed share of each measured value, which biases the fit. Write that as 'sigma: 0.1*y'",
-    "normalisation": "a common share of the measured values, which biases the fit. Use a relative source",
+    "counts": ("the square roots of the measured counts", f"Write {code('sigma: sqrt(y)')} instead"),
+    "relative": ("a fixed share of each measured value", f"Write a formula such as {code('sigma: 0.1*y')}"),
+    "normalisation": ("a common share of the measured values", f"Use a source with {code('relative')}"),
 }
 
 
@@ -68,27 +73,36 @@ def section(results: Results) -> Section:
 
 def _description(results: Results) -> str:
     summary = results.summary
-    text = f"The model y = {results.options.model} was fitted to {summary.n_points:,} points"
-    text += f", as a function of {listed(summary.predictors)}." if summary.predictors else "."
+    text = f"The model y = {code(results.options.model)} was fitted to {summary.n_points:,} points"
+    text += f", as a function of {names(summary.predictors)}." if summary.predictors else "."
     if histogram := summary.histogram:
         text = (
-            f"The density {results.options.model} was integrated over each of {summary.n_points:,} bins of "
-            f"{summary.predictors[0]}, and fitted to their {histogram.total:,.6g} events."
+            f"The density {code(results.options.model)} was integrated over each of {summary.n_points:,} "
+            f"bins of {code(summary.predictors[0])}. It was fitted to their {histogram.total:,.6g} events."
         )
-        text += " The events have weights, so each bin is taken as a scaled count." * histogram.weighted
+        text += (
+            " The events have weights, so each bin is treated as a Poisson count times a scale factor."
+            * histogram.weighted
+        )
         if results.options.model_names():
-            text += " The model 'sweights' gives events their sWeight for each yield."
+            text += (
+                f" The study also stores the model {code('sweights')}, which gives any event its sWeight for "
+                "each yield."
+            )
     if summary.objective == "poisson":
-        text += " The fit maximises the Poisson likelihood, and χ² is −2 ln of the likelihood ratio."
+        text += (
+            " The fit maximises the Poisson likelihood. Its χ² is −2 ln of the ratio of that likelihood to "
+            "the likelihood of a model that matches every count."
+        )
     if summary.errors_follow_curve:
-        text += " The errors depend on the true values, and were evaluated at the fitted curve."
+        text += " The uncertainties depend on the true values, and were evaluated at the fitted curve."
     if summary.toys:
-        text += " Each pseudo-experiment starts at the true values, and does not search for a lower minimum."
+        text += f" {FROM_THE_TRUTH}"
     if summary.residual_sd is not None:
         text += (
-            " No errors were given, so each point has the error √(RSS/ndf) = "
-            f"{format_number(summary.residual_sd)}, from the residual sum of squares RSS = "
-            f"{format_number(summary.chi2)}."
+            " No uncertainties were given, so they are estimated from the sum of the squared residuals, "
+            f"which is {format_number(summary.chi2)}. Dividing it by the degrees of freedom and taking the "
+            f"root gives each point an uncertainty of {format_number(summary.residual_sd)}."
         )
     return text
 
@@ -124,7 +138,7 @@ def _parameters(results: Results) -> Table:
 
     rows: list[list[Cell]] = [
         [
-            results.label(name),
+            heading(results, name),
             parameter.value if parameter.at_bound else parameter,
             " to ".join(_ends(parameter)) if parameter.error > 0 else None,
             note(name, parameter),
@@ -133,8 +147,9 @@ def _parameters(results: Results) -> Table:
     ]
     width = 4 if any(row[3] for row in rows) else 3
     caption = (
-        "The estimates, with their parabolic errors. The profile interval ends where χ², minimised over the "
-        "other parameters, has risen by 1, or at a bound."
+        "The fitted parameters. The ± uncertainty treats χ² as a parabola around its minimum. The profile "
+        "interval does not: it ends where χ², minimised over the other parameters, has risen by 1, or else "
+        "at a bound."
     )
     columns = ["Parameter", "Estimate", "Profile interval", "Note"]
     return Table("parameters", caption, columns[:width], [row[:width] for row in rows])
@@ -146,7 +161,7 @@ def _breakdown(results: Results) -> list[Table]:
         return []
     rows: list[list[Cell]] = [
         [
-            name_and_unit(results, source)[0],
+            mention(results, source),
             *(in_scale_of(e[source], parameters[n].error) for n, e in breakdown.items()),
         ]
         for source in next(iter(breakdown.values()))
@@ -155,8 +170,11 @@ def _breakdown(results: Results) -> list[Table]:
         ["Total", *(in_scale_of(parameters[name].error, parameters[name].error) for name in breakdown)]
     )
     rest = ", with the constraints," * bool(results.options.constraints)
-    caption = f"Each estimate's error from each source. The sources{rest} add in quadrature to the total."
-    return [Table("breakdown", caption, ["Source", *map(results.label, breakdown)], rows)]
+    caption = (
+        f"The uncertainty that each source gives each estimate. The sources{rest} add in quadrature to the "
+        "total."
+    )
+    return [Table("breakdown", caption, ["Source", *(heading(results, name) for name in breakdown)], rows)]
 
 
 def _other_minima(results: Results) -> list[Table]:
@@ -167,35 +185,47 @@ def _other_minima(results: Results) -> list[Table]:
         [decimal(other.delta_chi2, 2), *(in_scale_of(other.parameters[n], p.error) for n, p in free.items())]
         for other in minima
     ]
-    caption = "Other minima that the search found, less than 9 above the lowest in χ². Bounds can select one."
-    return [Table("minima", caption, ["Δχ²", *map(results.label, free)], rows)]
+    caption = (
+        "The other minima that the search found. Δχ² is how far each lies above the lowest, and only those "
+        f"below 9 are listed. To select one, set {code('bounds')}."
+    )
+    return [Table("minima", caption, ["Δχ²", *(heading(results, name) for name in free)], rows)]
 
 
 def _points(results: Results) -> Table:
     curve = fitted_points(results.arrays("curve.npz"))
     if isinstance(curve, FittedCurve):
-        heading, places = results.label(results.summary.predictors[0]), curve.x.astype(float).tolist()
+        column, places = heading(results, results.summary.predictors[0]), curve.x.astype(float).tolist()
     else:
-        heading, places = "Point", list(range(1, len(curve.y) + 1))
+        column, places = "Point", list(range(1, len(curve.y) + 1))
     rows: list[list[Cell]] = [
         [place, Measurement(float(y), float(sigma)), in_scale_of(float(fitted), sigma), decimal(pull, 2)]
         for place, y, sigma, fitted, pull in zip(
             places, curve.y, curve.sigma, curve.fitted, curve.pull, strict=True
         )
     ]
-    columns = [heading, results.label("y"), "Fit", "Pull"]
-    return Table("points", "The points, with the fitted curve's value at each.", columns, rows)
+    columns = [column, heading(results, "y"), "Fit", "Pull"]
+    return Table(
+        "points",
+        "The points, with the fitted curve's value at each. A pull is point − curve, divided by the standard "
+        "deviation of that difference.",
+        columns,
+        rows,
+    )
 
 
 def _remarks(results: Results, free: Mapping[str, Parameter]) -> Iterator[str]:
     summary = results.summary
     if summary.p_value is None and summary.ndf:
         yield (
-            "No sigma was given: the errors come from the scatter about the curve, and assume that the "
-            "model is right."
+            f"No {code('sigma')} was given, so the uncertainties come from the scatter about the curve. They "
+            "assume that the model is right."
         )
     if any(math.isnan(parameter.error) for parameter in free.values()):
-        yield "The curve passes through every point and no sigma was given, so the errors are unknown."
+        yield (
+            f"The curve passes through every point, and no {code('sigma')} was given. So the uncertainties "
+            "are unknown."
+        )
     yield from goodness_remarks(summary, "the model does not describe the points")
     if summary.pulls is not None:
         yield from pull_remarks(
@@ -203,41 +233,49 @@ def _remarks(results: Results, free: Mapping[str, Parameter]) -> Iterator[str]:
             summary.pulls,
         )
     if summary.errors_resemble:
-        yield f"The errors were given as numbers, and look like {_BIASED[summary.errors_resemble]}."
-    yield from summary.table_remarks or ()
+        pattern, remedy = _BIASED[summary.errors_resemble]
+        yield (
+            f"The uncertainties were given as numbers, and look like {pattern}. Such numbers bias the fit. "
+            f"{remedy}."
+        )
+    yield from map(stored_note, summary.table_remarks or ())
     if summary.histogram and summary.histogram.n_missing:
-        yield f"{summary.histogram.n_missing:,} selected events have no value to fill, and are left out."
+        yield (
+            f"{summary.histogram.n_missing:,} selected events have no value of the histogram's variable, and "
+            "are left out."
+        )
     if summary.histogram and summary.histogram.inflation > 1.005:
         yield (
-            "Collisions have elements in several bins, so all variances were multiplied by "
-            f"{summary.histogram.inflation:.3g}. The total then has its true error. The errors of the shape "
-            "may be too large, and the goodness of fit too good. With 'best', each collision counts once."
+            "Some collisions have elements in several bins, so the bins are not independent. All variances "
+            f"were multiplied by {summary.histogram.inflation:.3g}, which gives the total its true "
+            "uncertainty. The uncertainties on the shape may then be too large, and the p-value too high. To "
+            f"count each collision once, use {code('best')}."
         )
     if summary.empty_bins_kept:
         yield (
-            f"The selection would drop {summary.empty_bins_kept:,} counts of 0. They were fitted too, since "
-            "leaving them out biases the result. To leave out dead channels, select them by their position."
+            f"The selection would drop {summary.empty_bins_kept:,} points whose count is 0. They were fitted "
+            "too, since leaving them out biases the result. To leave out dead channels, select them by their "
+            "position."
         )
     if summary.restarted:
         yield (
-            "The start values led to no minimum, or to a higher one than the search found. Check that this "
-            "is the solution that you mean, or set bounds."
+            "The start values did not lead to the lowest minimum, which a search found. Check that this is "
+            f"the solution that you mean, or set {code('bounds')}."
         )
     if summary.other_minima and (rise := summary.other_minima[0].delta_chi2) < 4:
-        yield f"Another minimum is only {rise:.1f} higher in χ², and the errors do not allow for it."
+        yield f"Another minimum is only {rise:.1f} higher in χ², and the uncertainties do not allow for it."
     lopsided = []
     for name, parameter in free.items():
-        label, value, error = name_and_unit(results, name)[0], parameter.value, parameter.error
+        label, value, error = mention(results, name), parameter.value, parameter.error
         if parameter.at_bound and name not in results.options.bounds:
             yield (
-                f"{label} ended at 0, which acts as a bound since a negative value gives no new curve: its "
-                "interval is one-sided."
+                f"{label} ended at 0, so its interval is one-sided. Zero acts as a bound, since a negative "
+                "value gives no new curve."
             )
         elif parameter.at_bound:
-            yield f"{label} ended on its {parameter.at_bound} bound, so its interval is one-sided."
+            yield bound_remark(label, parameter.at_bound)
         elif error > 0 and any(
             not 0.75 < abs(end - value) / error < 1.33 for end in (parameter.low, parameter.high)
         ):
             lopsided.append(label)
-    if lopsided:
-        yield f"The parabolic error is a poor guide for {listed(lopsided)}: quote the profile interval."
+    yield from profile_remarks(lopsided)

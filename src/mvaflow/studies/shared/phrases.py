@@ -43,14 +43,21 @@ def stored_note(text: str) -> str:
     return _TICKED.sub(lambda found: code(found[2]), text)
 
 
+def held_out_sentence(n_folds: int) -> str:
+    if n_folds == 1:
+        return "No model was trained on these events."
+    return (
+        f"The events are divided into {n_folds} folds, and each fold's model was trained on the other folds."
+    )
+
+
 def generated_sentence(generators: Sequence[str | None]) -> str:
     """What ends the answer of a study with generated events. `generators` has None for a sample of files."""
     if not (used := dict.fromkeys(filter(None, generators))):
         return ""
     how = names(f"generate: {generator}" for generator in used)
-    if all(generators):
-        return f" These results are for generated example events ({how}), not for an experiment's."
-    return f" Some of the samples are generated example events ({how}), not an experiment's."
+    which = "The samples" if all(generators) else "Some of the samples"
+    return f" {which} are examples that mvaflow generated ({how}), and come from no experiment."
 
 
 def lead_sentence(gaps: Mapping[str, Measurement], unit: str = "") -> str:

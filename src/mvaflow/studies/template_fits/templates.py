@@ -119,3 +119,5 @@ class Templates:
     """For each background with a negative yield, the process whose template it is part of."""
     judged_share: float
     """The share of the simulated events that fill the templates."""
+    generators: list[str | None]
+    """For each sample, its generator, or None if it comes from files."""

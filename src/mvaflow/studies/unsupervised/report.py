@@ -3,12 +3,14 @@
 import math
 from collections.abc import Mapping
 
-from mvaflow.report.blocks import Cell, Figures, Part, Section, Table
+from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, code
 from mvaflow.report.results import StudyResults
 from mvaflow.report.rounding import format_measurement, format_number
-from mvaflow.studies.shared.events.report import event_attention, event_parts
+from mvaflow.studies.shared.events.report import with_events
+from mvaflow.studies.shared.phrases import mention
 from mvaflow.studies.unsupervised.options import Unsupervised
 from mvaflow.studies.unsupervised.summary import Summary
+from mvaflow.wording import counted
 
 Results = StudyResults[Unsupervised, Summary]
 
@@ -18,24 +20,16 @@ _NAMED = 4
 
 
 def section(results: Results) -> Section:
-    parts = [
-        _pca(results),
-        _clusters(results),
-        _anomaly(results),
-        *event_parts(results),
-    ]
-    attention = [*_attention(results), *event_attention(results)]
-    return Section(_answer(results.summary), _headline(results.summary), attention, parts)
+    summary, parts = results.summary, [_pca(results), _clusters(results), _anomaly(results)]
+    return with_events(results, Section(_answer(summary), _headline(summary), _attention(results), parts))
 
 
 def _answer(summary: Summary) -> str:
-    variances, n_kmeans, n_mixture = (
-        summary.pca.variances,
-        summary.kmeans.n_clusters,
-        summary.mixture.n_clusters,
+    variances = summary.pca.variances
+    text = (
+        f"A Gaussian mixture finds {counted(summary.mixture.n_clusters, 'cluster')}, and k-means finds "
+        f"{summary.kmeans.n_clusters}."
     )
-    text = f"The Gaussian mixture has {n_mixture} component{'s' * (n_mixture > 1)}, and k-means {n_kmeans} "
-    text += f"cluster{'s' * (n_kmeans > 1)}."
     if len(variances) > 1:
         share = variances[0] / sum(variances)
         text += f" The first of {len(variances)} principal components holds {share:.0%} of the variance."
@@ -46,12 +40,13 @@ def _answer(summary: Summary) -> str:
 
 def _headline(summary: Summary) -> Table:
     columns = ["Method", "Clusters"]
-    caption = "The clusters."
+    caption = "The number of clusters that each method finds."
     if summary.labels:
         caption = (
-            "The clusters against the labels, which they never saw. The adjusted Rand index and the "
-            "normalised mutual information are 0 for chance and 1 for the same grouping. The purity is the "
-            "share of events with their cluster's commonest label."
+            "How well the clusters agree with the events' labels, which the methods never saw. The adjusted "
+            "Rand index and the normalised mutual information are 0 for a random grouping, and 1 if the "
+            "clusters match the labels. The purity is the share of events that have their cluster's "
+            "commonest label."
         )
         columns += ["Adjusted Rand index", "Mutual information", "Purity"]
     rows: list[list[Cell]] = []
@@ -65,25 +60,31 @@ def _headline(summary: Summary) -> Table:
 def _attention(results: Results) -> list[str]:
     summary, lines = results.summary, []
     if constant := summary.constant_features:
-        lines.append(f"Constant features are left out: {', '.join(map(results.label, constant))}.")
+        lines.append(
+            "These features are constant, and so are left out: "
+            f"{', '.join(mention(results, name) for name in constant)}."
+        )
     lines += [
-        f"{results.label(name)} has wild values, so it is held between {low:.4g} and {high:.4g}. A cluster "
-        "at such a limit lies farther out. If those values stand for none, list them under 'missing'."
+        f"{mention(results, name)} has extreme values, so it is clipped to the range from {low:.4g} to "
+        f"{high:.4g}. A cluster at either end of that range really lies farther out. If those values stand "
+        f"for a missing one, list them under {code('missing')}."
         for name, (low, high) in (summary.clipped_features or {}).items()
     ]
     silhouette = max(summary.kmeans.silhouette.values())
     if summary.kmeans.n_clusters > 1 and silhouette < _NO_CLUSTERS:
         lines.append(
-            f"The silhouette of k-means is only {silhouette:.2f}: its clusters divide the events, but no "
-            "gaps separate them."
+            f"No gaps separate the clusters of k-means. Their silhouette is only {silhouette:.2f}, where "
+            "well-separated clusters would give nearly 1."
         )
     if wanted := results.options.n_clusters:
         short = any(found.n_clusters < wanted for found in summary.clusterings.values())
         lines += [f"There are too few distinct events for {wanted} clusters."] * short
     elif summary.mixture.n_clusters == results.options.max_clusters:
         lines.append(
-            f"BIC still falls at max_clusters = {results.options.max_clusters}. Either there are more "
-            "populations, or the components are tracing shapes that are not Gaussian."
+            f"The Gaussian mixture uses all {results.options.max_clusters} clusters that "
+            f"{code('max_clusters')} allows, since its Bayesian information criterion (BIC) is still falling "
+            "there. Either there are more populations, or the mixture is tracing shapes that are not "
+            "Gaussian."
         )
     return lines
 
@@ -91,7 +92,7 @@ def _attention(results: Results) -> list[str]:
 def _leading(results: Results, values: Mapping[str, float], unit: str = "") -> str:
     known = [(name, value) for name, value in values.items() if not math.isnan(value)]
     ranked = sorted(known, key=lambda item: -abs(item[1]))[:_NAMED]
-    return ", ".join(f"{results.label(name)} ({value:+.2f}{unit})" for name, value in ranked)
+    return ", ".join(f"{mention(results, name)} ({value:+.2f}{unit})" for name, value in ranked)
 
 
 def _pca(results: Results) -> Part:
@@ -106,7 +107,10 @@ def _pca(results: Results) -> Part:
         for number, component in enumerate(results.summary.pca.components, 1)
     ]
     kind = "standardised features" if results.options.standardise else "features in their own units"
-    caption = f"The principal components of the {kind}."
+    caption = (
+        f"The principal components of the {kind}. Each component is a weighted sum of the features, and its "
+        "loadings are those weights."
+    )
     caption += " The last column is the share of a component's variance that the labels explain." * labelled
     columns = ["Component", "Share of the variance", "Largest loadings"] + ["Between labels"] * labelled
     return Part(
@@ -123,8 +127,9 @@ def _clusters(results: Results) -> Part:
             if found.agreement:
                 rows[-1].append(_make_up(labels, found.agreement.table[index].tolist()))
         caption = (
-            f"The clusters of the {METHOD_NAMES[key]} method, and how far each centre lies from the mean of "
-            "all events."
+            f"The clusters of the {METHOD_NAMES[key]} method. For each, the table names the features in "
+            "which its centre lies farthest from the mean of all events. σ is the feature's standard "
+            "deviation."
         )
         columns = ["Cluster", "Share of the events", "Stands out in"] + ["Commonest labels"] * bool(labels)
         tables.append(Table(f"clusters-{key}", caption, columns, rows))
@@ -135,29 +140,32 @@ def _make_up(labels: list[str], shares: list[float]) -> str | None:
     total = sum(shares)
     ranked = sorted(zip(labels, shares, strict=True), key=lambda item: -item[1])[:_NAMED]
     return (
-        ", ".join(f"{name} {share / total:.0%}" for name, share in ranked if share > 0.005 * total > 0)
+        ", ".join(f"{code(name)} {share / total:.0%}" for name, share in ranked if share > 0.005 * total > 0)
         or None
     )
 
 
 def _anomaly(results: Results) -> Part:
-    found, reference = results.summary.anomaly, results.options.anomaly_reference or "all events"
+    found, given = results.summary.anomaly, results.options.anomaly_reference
+    reference = f"the events of {code(given)}" if given else "all events"
     blocks: list[str | Table | Figures] = [
-        f"The score is minus the logarithm of the density of {reference}, from a kernel estimate with the "
-        f"bandwidth {format_number(found.bandwidth, 2)}. An event's p-value is the share of that "
-        "reference which scores at least as high; it makes no allowance for having looked at many events. "
-        "scores.parquet has every event's score, clusters and components.",
+        f"The anomaly score says how unusual an event is, compared with {reference}. It is minus the "
+        "logarithm of their density at the event. That density is a kernel estimate with a bandwidth of "
+        f"{format_number(found.bandwidth, 2)}. An event's p-value is the share of those events that score at "
+        f"least as high. It does not allow for having looked at many events. {code('scores.parquet')} has "
+        "every event's score, clusters and components.",
         Figures(["anomaly"]),
     ]
     if found.labels:
         caption = (
-            "How anomalous each label's events are. The AUC is against all other events, and 0.5 is chance."
+            "How unusual the events of each label are. The AUC is the area under the ROC curve for telling "
+            "them from all other events by the anomaly score. A random choice gives 0.5."
         )
-        rows: list[list[Cell]] = [[name, each.auc, each.flagged] for name, each in found.labels.items()]
+        rows: list[list[Cell]] = [[code(name), each.auc, each.flagged] for name, each in found.labels.items()]
         blocks.append(Table("anomaly-by-label", caption, ["Label", "AUC", "Share with p ≤ 0.01"], rows))
     rows = [
         [
-            *(event.row, event.sample, event.score),
+            *(event.row, code(event.sample), event.score),
             format_number(event.p_value, 2),
             _leading(results, {event.feature: event.offset}, "σ"),
         ]
@@ -165,6 +173,11 @@ def _anomaly(results: Results) -> Part:
     ]
     columns = ["Row", "Sample", "Score", "p-value", "Farthest feature"]
     blocks.append(
-        Table("anomalies", "The strangest events. Rows are those of scores.parquet.", columns, rows)
+        Table(
+            "anomalies",
+            f"The most unusual events, with their rows in {code('scores.parquet')}.",
+            columns,
+            rows,
+        )
     )
     return Part("Anomalies", blocks)

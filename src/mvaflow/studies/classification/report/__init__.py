@@ -1,29 +1,37 @@
 """What a classification study says in the report."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from mvaflow.report.blocks import Figures, Part, Section
-from mvaflow.studies.classification.report import tables, verdict
+from mvaflow.report.blocks import Figures, Part, Section, code
+from mvaflow.studies.classification.report import tables
+from mvaflow.studies.classification.report.answer import answer
+from mvaflow.studies.classification.report.attention import attention, each_cut
 from mvaflow.studies.classification.report.categories import categories_part
 from mvaflow.studies.classification.report.cut_explorer import explorer
 from mvaflow.studies.classification.report.method_details import method_attention, method_blocks
-from mvaflow.studies.classification.report.systematics import systematics_attention, systematics_part
+from mvaflow.studies.classification.report.overtraining import overtraining_table
+from mvaflow.studies.classification.report.scan import scan_part
+from mvaflow.studies.classification.report.sculpting import sculpting_table
+from mvaflow.studies.classification.report.systematics import systematics_part
 from mvaflow.studies.classification.report.uniformity import uniformity_part
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.shared.data.report import data_attention, data_parts
-from mvaflow.studies.shared.events.report import event_attention, event_parts
+from mvaflow.studies.shared.events.report import with_events
+from mvaflow.studies.shared.phrases import heading
 from mvaflow.studies.shared.training.report import method_parts
 
 
 def section(results: Results) -> Section:
     summary = results.summary
-    return Section(
-        answer=verdict.answer(summary, results.options.working_points),
+    own = Section(
+        answer=answer(summary, results.options.working_points),
         headline=tables.headline(summary),
-        attention=[*verdict.attention(results), *systematics_attention(summary), *other_attention(results)],
+        attention=[*attention({"": summary}), *other_attention(results)],
         parts=[*figure_parts(results), *other_parts(results)],
         explorer=explorer(results),
     )
+    return with_events(results, own)
 
 
 def other_attention(results: Results) -> Iterator[str]:
@@ -31,18 +39,17 @@ def other_attention(results: Results) -> Iterator[str]:
     for name, entry in results.summary.models.items():
         yield from method_attention(name, entry.method, entry.info)
     yield from data_attention(results)
-    yield from event_attention(results)
 
 
 def other_parts(results: Results) -> Iterator[Part]:
     models = results.summary.models
     infos = {name: entry.info for name, entry in models.items()}
     details = {
-        name: method_blocks(name, each.method, each.info, results.label) for name, each in models.items()
+        name: method_blocks(name, each.method, each.info, partial(heading, results))
+        for name, each in models.items()
     }
     yield from data_parts(results)
     yield from method_parts(results, results.options.split.n_folds, infos, details)
-    yield from event_parts(results)
 
 
 def figure_parts(results: Results) -> Iterator[Part]:
@@ -56,20 +63,16 @@ def figure_parts(results: Results) -> Iterator[Part]:
             Figures(["roc"]),
         ],
     )
-    yield Part("At the cut", [*tables.selection_tables(summary), Figures(["cuts*", "purity", "calibration"])])
+    yield Part("At the cut", [*tables.selection_blocks(summary), Figures(["cuts*", "purity", "calibration"])])
     if points := results.options.working_points:
-        folds = " The folds' scores are on one scale, so it holds for all of them." * (summary.n_folds > 1)
-        method = f"Each cut was chosen on out-of-fold training scores, and measured on test events.{folds}"
-        yield Part(
-            "Working points",
-            [method, *(tables.working_point_table(summary, *point) for point in points.items())],
-        )
-    yield Part("Scores and overtraining", [Figures(["outputs*"]), tables.overtraining_table(summary)])
+        yield tables.working_points_part(summary, points)
+    yield Part("Scores and overtraining", [Figures(["outputs*"]), overtraining_table(summary)])
     if summary.scan:
-        yield tables.scan_part(summary.scan, summary.n_folds)
+        yield scan_part(summary.scan, summary.n_folds)
     if results.options.variations:
         yield systematics_part(summary)
     yield from uniformity_part(summary)
-    if (table := tables.sculpting_table(summary)).rows:
+    cuts = each_cut({code(name): figures for name, figures in summary.ranked.items()})
+    if (table := sculpting_table(cuts)).rows:
         yield Part("Spectators", [table, Figures(["sculpting*"])])
     yield Part("Features", [Figures(["features*", "correlations", "importance", "boundaries*"])])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mvaflow.report.blocks import Cell, Figures, Part, Table
+from mvaflow.report.blocks import Cell, Figures, Part, Table, code
 from mvaflow.studies.classification.report import tables
 from mvaflow.studies.classification.results import Results
 
@@ -12,18 +12,19 @@ def categories_part(results: Results) -> Iterator[Part]:
     if not (summary.categories and options.categories):
         return
     text = (
-        "Each category has its own models and its own working points, and its efficiencies refer to its own "
-        "events. The other tables count all categories as one selection."
+        "Each category has its own models and its own working points. Its efficiencies are shares of its own "
+        "events. The tables in the other parts count all categories together, as one selection."
     )
     if summary.yields:
         text += (
-            " Their column 'Categories combined' counts each category by itself, and lets each systematic "
-            "uncertainty move all categories at once. That is the significance to quote."
+            " Those tables also have the column 'Categories combined', which is the significance to quote. "
+            "It counts each category by itself, and lets each systematic uncertainty move all categories at "
+            "once."
         )
     rows: list[list[Cell]] = [
         [
-            name,
-            options.categories[name],
+            code(name),
+            code(options.categories[name]),
             *(count.rows for count in own.test_events.values()),
             *(own.yields or {}).values(),
             own.signal_prior,
@@ -32,11 +33,14 @@ def categories_part(results: Results) -> Iterator[Part]:
     ]
     columns = ["Category", "Condition", "Signal test events", "Background test events"]
     columns += ["Signal yield", "Background yield"] * bool(summary.yields) + ["Signal prior"]
-    by_category = {name: whole.categories or {} for name, whole in summary.ranked.items()}
+    by_category = {
+        name: {code(category): own for category, own in (whole.categories or {}).items()}
+        for name, whole in summary.ranked.items()
+    }
     blocks: list[str | Table | Figures] = [
         text,
-        Table("category-events", "The categories before any cut.", columns, rows),
-        *tables.by_part_and_cut("categories", "Category", by_category, options),
+        Table("category-events", "The events in each category, before the cut on the score.", columns, rows),
+        *tables.by_part_and_cut("categories", "Category", by_category, options.working_points),
         Figures(["categories-roc*"]),
     ]
     yield Part("Categories", blocks)

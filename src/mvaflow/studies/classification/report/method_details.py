@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mvaflow.records import as_record
-from mvaflow.report.blocks import Table
+from mvaflow.report.blocks import Table, code
 from mvaflow.report.rounding import format_number
 from mvaflow.studies.classification.report.method_infos import (
     Condition,
@@ -19,6 +19,7 @@ from mvaflow.studies.classification.report.method_infos import (
     NaiveBayesInfo,
     SvmInfo,
 )
+from mvaflow.studies.shared.phrases import names
 from mvaflow.studies.shared.training.learnt import Info
 
 Label = Callable[[str], str]
@@ -38,7 +39,7 @@ def method_attention(name: str, method: str, info: Info) -> list[str]:
     if method != "histogram" or (grid := as_record(info, HistogramInfo)).in_empty_cells < _TOO_EMPTY:
         return []
     return [
-        f"{name} has {_count(grid.cells)} cells for {grid.n_events:,} training events, so about "
+        f"{code(name)} has {_count(grid.cells)} cells for {grid.n_events:,} training events, so about "
         f"{grid.in_empty_cells:.0%} of new events fall in an empty cell. Use fewer bins or features."
     ]
 
@@ -66,10 +67,12 @@ def _cuts(name: str, info: CutsInfo, label: Label) -> Blocks:
             efficiencies = (f"{box.signal_efficiency:.3f}", f"{box.background_efficiency:.3f}")
             rows[text] = [*efficiencies, text, f"{box.cut:g}" + " (default)" * box.default]
     caption = (
-        f"The cuts of {name} for each signal efficiency. The efficiencies are the training sample's, and so "
-        "a little optimistic. A missing value fails a cut unless the cut says otherwise."
+        f"The conditions that {code(name)} sets on the features, for each signal efficiency. The "
+        "efficiencies come from the training events, so they are a little optimistic. An event with a "
+        "missing value fails a condition, unless the condition says otherwise. The last column is the cut on "
+        "the score that selects the same events."
     )
-    columns = ["Signal efficiency", "Background efficiency", "Cuts", "The same as output >"]
+    columns = ["Signal efficiency", "Background efficiency", "Conditions", "Cut on the score"]
     return [Table(f"cuts-{name}", caption, columns, list(rows.values()))]
 
 
@@ -81,9 +84,11 @@ def _naive_bayes(name: str, info: NaiveBayesInfo, label: Label) -> Blocks:
 
     ranked = sorted(info.features, key=lambda row: -row.separation)
     caption = (
-        f"The factors of {name}. The separation, ½ ∫ (s − b)²/(s + b) dx, is 0 for equal densities and 1 for "
-        "disjoint ones. The bandwidth is in units of the feature made Gaussian. The product ignores "
-        "correlations, so its output overstates the evidence where features are correlated."
+        f"{code(name)} multiplies one factor for each feature: the ratio of the signal's density s(x) to the "
+        "background's density b(x). The product ignores correlations, so the score overstates the evidence "
+        "where features are correlated. The separation is ½ ∫ (s − b)²/(s + b) dx. It is 0 for equal "
+        "densities, and 1 if they do not overlap. The bandwidth is the width of the smoothing, after the "
+        "feature has been transformed to a standard Gaussian."
     )
     rows = [[label(row.feature), f"{row.separation:.3f}", smoothing(row)] for row in ranked]
     return [Table(f"factors-{name}", caption, ["Feature", "Separation", "Bandwidth"], rows)]
@@ -93,17 +98,18 @@ def _histogram(name: str, info: HistogramInfo, label: Label) -> Blocks:
     bins, n, events = info.bins, info.n_features, info.n_events
     axes = ", ".join(f"{count} in {label(feature)}" for feature, count in bins.items()) or "none"
     text: Blocks = [
-        f"Bins{', chosen by cross-validation' * info.chosen}: {axes}. That makes {_count(info.cells)} "
-        f"cells, of which the {events:,} training events fill {info.filled_cells:,}. About "
-        f"{info.in_empty_cells:.1%} of new events will fall in an empty cell, where the output is 0.5."
+        f"{'Cross-validation chose these' if info.chosen else 'These are the'} numbers of bins: {axes}. That "
+        f"makes {_count(info.cells)} cells, of which the {events:,} training events fill "
+        f"{info.filled_cells:,}. About {info.in_empty_cells:.1%} of new events will fall in an empty cell, "
+        "where the score is 0.5."
     ]
     if 10**n > events / 10:
         text.append(
-            f"M bins in each of n features make Mⁿ cells, and each cell needs events of its own. Ten bins in "
-            f"each of these {n} features would make {_count(10**n)} cells; ten events in a cell allow only "
-            f"M = {(events / 10) ** (1 / n):.1f}. "
+            "With M bins in each of n features there are Mⁿ cells, and each cell needs events of its own. "
+            f"Ten bins in each of these {n} features would make {_count(10**n)} cells. To have ten events in "
+            f"each cell, this sample allows only M = {(events / 10) ** (1 / n):.1f}. "
             + f"So {n - len(bins)} of the features were left out. " * (len(bins) < n)
-            + "A method that smooths or splits adaptively, such as gradient_boosting, escapes this limit."
+            + f"A method that adapts to the events, such as {code('gradient_boosting')}, avoids this problem."
         )
     return text
 
@@ -114,10 +120,11 @@ def _count(number: int) -> str:
 
 def _metric(name: str, info: Distance, label: Label) -> Blocks:
     if not info.relevance:
-        return ["All features count alike in the distance, each in units of its spread."]
+        return ["In the distance between two events, all features count alike, each in units of its spread."]
     caption = (
-        f"The distance in {name}. Each feature is divided by its spread and then stretched by what it tells "
-        f"on its own, to the power {info.relevance:g}."
+        f"How much each feature counts in the distance that {code(name)} uses. Each feature is divided by "
+        "its spread, and then multiplied by its stretch. The stretch is proportional to how well the feature "
+        f"separates the classes by itself, to the power {info.relevance:g}."
     )
     ranked = sorted(info.stretch.items(), key=lambda item: -item[1])
     rows = [[label(feature), f"{stretch:.2f}"] for feature, stretch in ranked]
@@ -126,36 +133,50 @@ def _metric(name: str, info: Distance, label: Label) -> Blocks:
 
 def _kde(name: str, info: KdeInfo, label: Label) -> Blocks:
     text = (
-        f"The two densities are sums of {info.kernels:,} Gaussian kernels, with a bandwidth of "
-        f"{format_number(info.bandwidth, 3)} for standardised features."
+        f"The densities of signal and background are sums of {info.kernels:,} Gaussian kernels. The kernels' "
+        f"width, or bandwidth, is {format_number(info.bandwidth, 3)} for standardised features."
     )
-    caption = f"The standard deviation of the kernel of {name}, in each feature's own units."
+    caption = f"The standard deviation of the kernel of {code(name)}, in each feature's own units."
     rows = [[label(feature), format_number(width, 3)] for feature, width in info.widths.items()]
     return [text, Table(f"bandwidths-{name}", caption, ["Feature", "Bandwidth"], rows)]
 
 
 def _knn(name: str, info: KnnInfo, label: Label) -> Blocks:
-    text = f"The output is the signal's share of the weight among the {info.n_neighbors:,} nearest events."
+    text = f"The score is the signal's share of the weight among the {info.n_neighbors:,} nearest events."
     if info.events_kept is not None:
-        text += f" The larger class was thinned, leaving {info.events_kept:,} events, so that both are near."
+        text += (
+            " The larger class was thinned, so that the neighbours include both classes. That leaves "
+            f"{info.events_kept:,} events."
+        )
     return [text, *_metric(name, info, label)]
 
 
 def _svm(name: str, info: SvmInfo, label: Label) -> Blocks:
-    solution = "exact, with {:,} support vectors" if info.exact else "approximated on {:,} landmarks"
+    solution = (
+        "solved exactly, and has {:,} support vectors"
+        if info.exact
+        else "approximated on {:,} landmark events"
+    )
     text = (
-        f"C = {format_number(info.C, 3)} and γ = {format_number(info.gamma, 3)}. The machine is "
-        f"{solution.format(info.kernels)}. Held-out training events calibrate its output to a probability."
+        f"The penalty for an event on the wrong side of the margin is C = {format_number(info.C, 3)}. "
+        f"Between events at a distance d, the kernel is exp(−γd²), with γ = {format_number(info.gamma, 3)}. "
+        f"The machine is {solution.format(info.kernels)}. Its score is calibrated to a probability on "
+        "training events that it did not see."
     )
     return [text, *_metric(name, info, label)]
 
 
 def _likelihood_ratio(name: str, info: LikelihoodRatioInfo, label: Label) -> Blocks:
-    given = "; ".join(f"{key} = {text}" for key, text in info.formulas.items())
-    source = f"from {given}. If that is right, then" if given else "from the generator's exact densities. So"
+    given = names(f"{key} = {text}" for key, text in info.formulas.items())
+    source = (
+        f"It comes from {given}. If that is right, then"
+        if given
+        else "These are the generator's exact densities, so"
+    )
     return [
-        f"The output is ln f(x|s) − ln f(x|b), {source} no classifier has a higher signal "
-        "efficiency at the same background efficiency (the Neyman-Pearson lemma)."
+        f"The score is the logarithm of the signal's density divided by the background's. {source} no "
+        "classifier has a higher signal efficiency at the same background efficiency. This is the "
+        "Neyman-Pearson limit."
     ]
 
 

@@ -2,17 +2,25 @@
 
 from collections.abc import Iterator
 
-from mvaflow.report.blocks import Cell, Figures, Part, Table, decimal
+from mvaflow.report.blocks import Cell, Figures, Part, Table, code, decimal
+from mvaflow.report.rounding import shown_shift, without_residue
 from mvaflow.studies.classification.summary import ClassifierSummary, ShiftSizes, Summary
+from mvaflow.studies.shared.phrases import names
+
+VARIATIONS = (
+    "Each variation selects and weights the events anew. The samples keep their nominal normalisation "
+    "factors, and nothing is trained or chosen again."
+)
+TOTAL = (
+    "A source counts with the larger of its shifts. The total adds the sources in quadrature, after "
+    "subtracting their statistical noise."
+)
+SHIFTS = "The shift that each variation gives, varied minus nominal, with its statistical uncertainty."
 
 
 def systematics_part(summary: Summary) -> Part:
-    text = (
-        "Each variation selects and weights the events anew, with the nominal normalisation factors. The "
-        "nominal models and cuts then judge them."
-    )
-    figures = Figures(["variations*", "systematics"])
-    return Part("Systematic uncertainties", [text, _sources_table(summary), figures, _entries_table(summary)])
+    blocks = _sources_table(summary), Figures(["variations*", "systematics"]), _entries_table(summary)
+    return Part("Systematic uncertainties", [VARIATIONS, *blocks])
 
 
 def _percent(size: float, nominal: float) -> Cell:
@@ -22,26 +30,32 @@ def _percent(size: float, nominal: float) -> Cell:
 def _sources_table(summary: Summary) -> Table:
     def row(name: str, source: str, figures: ClassifierSummary, sizes: ShiftSizes) -> list[Cell]:
         return [
-            name,
+            code(name),
             source,
             _percent(sizes.signal_efficiency, figures.signal_efficiency.value),
             _percent(sizes.background_efficiency, figures.background_efficiency.value),
-            *([sizes.signal_yield, sizes.background_yield] if summary.yields else []),
+            *(
+                without_residue(size or 0.0, total)
+                for size, total in zip(
+                    (sizes.signal_yield, sizes.background_yield),
+                    (summary.yields or {}).values(),
+                    strict=False,
+                )
+            ),
         ]
 
     rows = []
     for name, figures in summary.ranked.items():
         total = figures.systematic_uncertainty
         assert total  # Variations apply to every classifier.
-        rows += [row(name, source, figures, sizes) for source, sizes in total.sources.items()]
+        rows += [row(name, code(source), figures, sizes) for source, sizes in total.sources.items()]
         if (flat := summary.background_uncertainty) and (b := figures.background_yield):
             sizes = ShiftSizes(0.0, flat * figures.background_efficiency.value, 0.0, flat * b.value)
-            rows.append(row(name, "background_uncertainty", figures, sizes))
+            rows.append(row(name, code("background_uncertainty"), figures, sizes))
         rows.append(row(name, "Total", figures, total))
     return Table(
         "systematic-uncertainties",
-        "The systematic uncertainty on the signal and the background above the cut. A source counts with the "
-        "larger of its shifts. The total adds the sources in quadrature, less their statistical noise.",
+        f"The systematic uncertainty on the signal and on the background that pass the cut. {TOTAL}",
         ["Classifier", "Source", "Signal (%)", "Background (%)"] + ["On s", "On b"] * bool(summary.yields),
         rows,
     )
@@ -50,26 +64,33 @@ def _sources_table(summary: Summary) -> Table:
 def _entries_table(summary: Summary) -> Table:
     rows: list[list[Cell]] = [
         [
-            name,
-            entry,
-            shift.signal_efficiency,
-            shift.background_efficiency,
-            *([shift.signal_yield, shift.background_yield] if summary.yields else []),
+            code(name),
+            code(entry),
+            shown_shift(shift.signal_efficiency),
+            shown_shift(shift.background_efficiency),
+            *(
+                own and shown_shift(own, total)
+                for own, total in zip(
+                    (shift.signal_yield, shift.background_yield),
+                    (summary.yields or {}).values(),
+                    strict=False,
+                )
+            ),
         ]
         for name, figures in summary.ranked.items()
         for entry, shift in (figures.variations or {}).items()
     ]
     return Table(
         "variations",
-        "The shift that each variation gives, with its statistical error. Efficiencies refer to the nominal "
-        "events before the cut, so they include changes of the rate.",
+        f"{SHIFTS} Each efficiency is a share of the nominal events before the cut, so its shift includes "
+        "any change in the number of events.",
         ["Classifier", "Variation", "Shift in signal efficiency", "Shift in background efficiency"]
         + ["Shift in s", "Shift in b"] * bool(summary.yields),
         rows,
     )
 
 
-def systematics_attention(summary: Summary) -> Iterator[str]:
+def systematics_attention(summary: Summary, suffix: str) -> Iterator[str]:
     """A shift that is mostly noise adds little to the total, although it may be as large as its error."""
     name, figures = next(iter(summary.ranked.items()))
     if not (total := figures.systematic_uncertainty):
@@ -82,8 +103,8 @@ def systematics_attention(summary: Summary) -> Iterator[str]:
     ]
     if noisy:
         yield (
-            f"Above the cut of {name}, too few events measure the background's shift under "
-            f"{', '.join(noisy)}, so its systematic uncertainty is poorly known. The total leaves out the "
-            "noise, and the significance's error allows for a shift that it hides. Use more simulated "
-            "events, or a looser cut."
+            f"Too few events pass the cut of {code(name)}{suffix} to measure how the background shifts under "
+            f"{names(noisy)}. So the background's systematic uncertainty is poorly known. The total leaves "
+            "out this noise, and the uncertainty on the significance allows for a shift that the noise may "
+            "hide. Simulate more events, or loosen the cut."
         )

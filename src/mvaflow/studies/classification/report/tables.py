@@ -1,37 +1,37 @@
 """The figures of merit of a classification study, in tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.metrics.records import ShapeChange
-from mvaflow.report.blocks import Cell, Figures, Part, Table, decimal, probability
-from mvaflow.report.rounding import format_measurement, format_number
-from mvaflow.studies.classification.options import Classification
-from mvaflow.studies.classification.report.verdict import SIGNIFICANCE_NAMES, selections
+from mvaflow.report.blocks import Cell, Part, Table, code
+from mvaflow.report.rounding import format_measurement, shown_shift
+from mvaflow.studies.classification.report.significance import (
+    EXPLANATION,
+    goal_name,
+    significance_blocks,
+    with_significance,
+)
 from mvaflow.studies.classification.summary import (
     AtCut,
-    AtWorkingPoint,
     ClassifierSummary,
     EventCount,
-    ScanSummary,
     Summary,
 )
+from mvaflow.studies.shared.phrases import held_out_sentence
 from mvaflow.wording import listed
 
 ByPart = Mapping[str, Mapping[str, ClassifierSummary]]
 """For each classifier, its figures in each category or at each point of a parameter."""
 
-SHAPE_COLUMNS = ("p-value", "Lowest efficiency", "Highest efficiency")
-_AT_A_CUT = ("Signal efficiency", "Background efficiency", "Purity")
-_QUOTED = (
-    "The significance includes the declared systematics and, unless it is for unlimited simulation, the "
-    "error of b."
+SAME_EVENTS = (
+    "All classifiers score the same events, so a difference between two is known better than either figure."
 )
+_AT_A_CUT = ("Signal efficiency", "Background efficiency", "Purity")
 _PRIOR_SOURCES = {
-    "signal_prior": "as given by signal_prior",
+    "signal_prior": f"as given by {code('signal_prior')}",
     "yields": "from the expected yields",
-    "default": "since there is no signal_prior and the weights are not yields",
+    "default": f"since there is no {code('signal_prior')} and the weights are not yields",
 }
 
 
@@ -39,53 +39,33 @@ def _at_a_cut(figures: AtCut) -> list[Cell]:
     return [figures.signal_efficiency, figures.background_efficiency, figures.purity]
 
 
-def _expected(figures: AtCut) -> dict[str, Cell]:
-    """By column: s, b and the significance to quote, in a study whose weights are yields."""
-    quoted = figures.quoted_significance
-    assert quoted
-    name = SIGNIFICANCE_NAMES[quoted.formula]
-    cells: dict[str, Cell] = {"s": figures.signal_yield, "b": figures.background_yield}
-    if quoted.simulation_statistics:
-        cells[name] = Measurement(quoted.value, quoted.error)
-    cells[f"{name}, unlimited simulation"] = quoted.unlimited_simulation
-    if combined := figures.combined_significance:
-        cells["Categories combined"] = Measurement(combined.value, combined.error)
-    if isinstance(figures, AtWorkingPoint) and figures.punzi:
-        cells["Punzi's figure"] = figures.punzi
-    return cells
-
-
-def _rows_with_significance(measured: Mapping[str, AtCut]) -> tuple[list[str], list[list[Cell]]]:
-    """The columns of `_expected`, and its cells for each classifier."""
-    cells = [_expected(figures) for figures in measured.values()]
-    columns = list(dict.fromkeys(column for row in cells for column in row))
-    return columns, [[row.get(column) for column in columns] for row in cells]
-
-
 def _prior(summary: Summary) -> str:
     source = _PRIOR_SOURCES[summary.signal_prior_source]
-    return f"The purity is for a signal prior of {summary.signal_prior:.3g}, {source}."
+    return (
+        "The purity is the signal's share of the events that pass. It assumes a share of "
+        f"{summary.signal_prior:.3g} before the cut (the signal prior), {source}."
+    )
 
 
 def headline(summary: Summary) -> Table:
     return Table(
         "classifiers",
-        f"The classifiers on the test events, by AUC, each at its cut. {_prior(summary)}",
+        "The classifiers on the test events, each at its cut. They are ranked by the area under the ROC "
+        f"curve (AUC), which is 0.5 for a random choice and 1 for a perfect one. {_prior(summary)}",
         ["Classifier", "AUC", *_AT_A_CUT],
-        [[name, figures.auc, *_at_a_cut(figures)] for name, figures in summary.ranked.items()],
+        [[code(name), figures.auc, *_at_a_cut(figures)] for name, figures in summary.ranked.items()],
     )
 
 
 def sample_sentence(test_events: Mapping[str, EventCount], folds: int) -> str:
     counts = [
-        f"{count.rows:,} {kind} events"
+        f"{count.rows:,} {kind if kind in ('signal', 'background') else code(kind)} events"
         + f" ({count.effective:,.0f} effective)" * (count.effective < 0.99 * count.rows)
         for kind, count in test_events.items()
     ]
-    how = f"each scored by the one of {folds} models that never saw it" if folds > 1 else "which no model saw"
     return (
-        f"The figures come from {listed(counts, len(counts))}, {how}. Their uncertainties are one standard "
-        "deviation, from the size of this sample."
+        f"The figures come from {listed(counts, len(counts))}. {held_out_sentence(folds)} Each uncertainty "
+        "is one standard deviation, and comes from the size of this test sample."
     )
 
 
@@ -95,159 +75,88 @@ def ranking_table(summary: Summary) -> Table:
     rows: list[list[Cell]] = []
     for place, entry in enumerate(ranking):
         figures, behind = summary.classifiers[entry.name], entry.behind
-        gaps = [behind[ranking[other].name] if place else None for other in (0, place - 1)]
-        rows.append([place + 1, entry.name, figures.method, figures.auc, *gaps])
-    caption = (
-        "The area under the ROC curve, and its differences. All classifiers score the same events, so a "
-        "difference is known better than either AUC."
-    )
+        gaps = [shown_shift(behind[ranking[other].name]) if place else None for other in (0, place - 1)]
+        rows.append([place + 1, code(entry.name), code(figures.method), figures.auc, *gaps])
+    caption = f"Each classifier's test AUC, and how far it is behind the better ones. {SAME_EVENTS}"
     if limit:
-        columns.append("Behind the limit")
+        columns.append("Behind the Neyman-Pearson limit")
         for row, entry in zip(rows, ranking, strict=True):
-            row.append(entry.behind_limit)
+            row.append(entry.behind_limit and shown_shift(entry.behind_limit))
         caption += (
-            " The exact likelihood ratio, which no classifier can beat but by chance, has an AUC of "
-            f"{format_measurement(limit.auc)} and an error rate of "
+            " The Neyman-Pearson limit is the best that any classifier can do, except by chance. Here it is "
+            f"an AUC of {format_measurement(limit.auc)} and an error rate of "
             f"{format_measurement(limit.error_rate)}."
         )
     return Table("ranking", caption, columns, rows)
 
 
-def selection_tables(summary: Summary) -> Iterator[Table]:
+def selection_blocks(summary: Summary) -> Iterator[str | Table]:
     ranked = summary.ranked.items()
     yield Table(
         "selection",
-        "Events that score above the cut are selected. The signal efficiency is the test's power, and the "
-        f"background efficiency its size. The error rate counts both classes alike. {_prior(summary)}",
+        "An event passes if its score is above the cut. An efficiency is the share of a class that passes. "
+        "Statisticians call the signal efficiency the power, and the background efficiency the size. The "
+        "error rate is the share of events on the wrong side of the cut, with both classes counted alike. "
+        f"{_prior(summary)}",
         ["Classifier", "Cut", *_AT_A_CUT, "Error rate"],
-        [[name, figures.cut, *_at_a_cut(figures), figures.error_rate] for name, figures in ranked],
+        [[code(name), figures.cut, *_at_a_cut(figures), figures.error_rate] for name, figures in ranked],
     )
-    if yields := summary.yields:
-        columns, cells = _rows_with_significance(summary.ranked)
-        yield Table(
-            "significance",
-            f"The events expected above the cut, of {format_number(yields['signal'])} signal and "
-            f"{format_number(yields['background'])} background. {_QUOTED}",
-            ["Classifier", *columns],
-            [[name, *row] for name, row in zip(summary.ranked, cells, strict=True)],
-        )
-        relative = summary.background_uncertainty
-        yield Table(
-            "plain-significance",
-            "The plain formulas, for comparison. They take b as exact"
-            + f" but for an uncertainty of {100 * relative:g}%" * bool(relative)
-            + ".",
-            ["Classifier", *SIGNIFICANCE_NAMES.values()],
-            [[name, *map((figures.significance or {}).get, SIGNIFICANCE_NAMES)] for name, figures in ranked],
-        )
-    if by_sample := [
-        (name, sample, efficiency)
-        for name, figures in ranked
-        for sample, efficiency in (figures.sample_efficiency or {}).items()
+    yield from significance_blocks(summary)
+    yield from sample_efficiencies("passes the cut", ((name, own.sample_efficiency) for name, own in ranked))
+
+
+def sample_efficiencies(
+    outcome: str, by_classifier: Iterable[tuple[str, Mapping[str, Measurement | None] | None]]
+) -> Iterator[Table]:
+    if rows := [
+        (code(name), code(sample), efficiency)
+        for name, samples in by_classifier
+        for sample, efficiency in (samples or {}).items()
     ]:
-        caption = "The fraction of each sample that passes the cut."
-        yield Table("sample-efficiencies", caption, ["Classifier", "Sample", "Efficiency"], by_sample)
+        caption = f"The share of each sample that {outcome}."
+        yield Table("sample-efficiencies", caption, ["Classifier", "Sample", "Efficiency"], rows)
 
 
-def working_point_table(summary: Summary, point: str, goal: WorkingPoint) -> Table:
-    highest = SIGNIFICANCE_NAMES[goal.formula or "asimov"]
-    if goal.punzi_sigmas:
-        highest = f"value of Punzi's figure, ε/({goal.punzi_sigmas:g}/2 + √(b + σ²)), with σ the error of b"
+def working_points_part(summary: Summary, goals: Mapping[str, WorkingPoint]) -> Part:
+    text = (
+        "A working point is a cut that is chosen for a goal. The cut is chosen on training events, each "
+        "scored by a model that was trained without it. The figures are then measured on test events."
+    )
+    text += " The scores of all folds are on one scale, so one cut serves them all." * (summary.n_folds > 1)
+    text += " The symbols s, b and σ are those of the tables above." * bool(summary.yields)
+    return Part("Working points", [text, *(_working_point_table(summary, *goal) for goal in goals.items())])
+
+
+def _working_point_table(summary: Summary, point: str, goal: WorkingPoint) -> Table:
     targets = (goal.signal_efficiency, goal.background_efficiency, goal.purity)
     aims = [f"a {label.lower()} of {aim:g}" for label, aim in zip(_AT_A_CUT, targets, strict=True) if aim]
-    caption = f"{point}: the cut for {aims[0] if aims else 'the highest ' + highest}."
-    columns = ["Classifier", "Cut", *_AT_A_CUT]
-    measured = [(name, figures.working_points[point]) for name, figures in summary.ranked.items()]
-    rows: list[list[Cell]] = [[name, figures.cut, *_at_a_cut(figures)] for name, figures in measured]
-    if summary.yields:
-        caption += f" {_QUOTED}"
-        more, cells = _rows_with_significance(dict(measured))
-        columns, rows = columns + more, [row + added for row, added in zip(rows, cells, strict=True)]
-    return Table(f"working-point-{point}", caption, columns, rows)
+    measured = {name: figures.working_points[point] for name, figures in summary.ranked.items()}
+    table = Table(
+        f"working-point-{point}",
+        f"The working point {code(point)} aims at {aims[0] if aims else 'the highest ' + goal_name(goal)}.",
+        ["Classifier", "Cut", *_AT_A_CUT],
+        [[code(name), figures.cut, *_at_a_cut(figures)] for name, figures in measured.items()],
+    )
+    return with_significance(table, measured.values()) if summary.yields else table
 
 
-def by_part_and_cut(name: str, heading: str, parts: ByPart, options: Classification) -> list[Table]:
-    return [
-        by_part(name + f"-at-{point}" * bool(point), heading, parts, point)
-        for point in (None, *options.working_points)
-    ]
+def by_part_and_cut(name: str, column: str, parts: ByPart, points: Iterable[str]) -> Iterator[str | Table]:
+    """At each classifier's cut, and then at each working point."""
+    every = [figures for own in parts.values() for figures in own.values()]
+    if has_yields := every[0].quoted_significance:
+        yield EXPLANATION
+    for point in (None, *points):
+        table = by_part(name + f"-at-{point}" * bool(point), column, parts, point)
+        measured = (figures.working_points[point] if point else figures for figures in every)
+        yield with_significance(table, measured) if has_yields else table
 
 
-def by_part(name: str, heading: str, parts: ByPart, point: str | None, with_yields: bool = True) -> Table:
-    """At each classifier's cut, or at a working point."""
+def by_part(name: str, column: str, parts: ByPart, point: str | None = None) -> Table:
     rows: list[list[Cell]] = []
-    measured: dict[str, AtCut] = {}
     for classifier, own in parts.items():
         for part, figures in own.items():
-            at_cut = measured[f"{classifier} {part}"] = figures.working_points[point] if point else figures
-            rows.append([classifier, part, figures.auc, at_cut.cut, *_at_a_cut(at_cut)])
-    columns = ["Classifier", heading, "AUC", "Cut", *_AT_A_CUT]
-    caption = f"At the working point {point}." if point else "At each classifier's cut."
-    if with_yields and at_cut.quoted_significance:
-        caption += f" {_QUOTED}"
-        more, cells = _rows_with_significance(measured)
-        columns, rows = columns + more, [row + added for row, added in zip(rows, cells, strict=True)]
-    return Table(name, caption, columns, rows)
-
-
-def shape_cells(change: ShapeChange) -> list[Cell]:
-    """Its size, and then `SHAPE_COLUMNS`."""
-    size = Measurement(change.value, change.error)
-    return [size, probability(change.p_value), change.lowest_efficiency, change.highest_efficiency]
-
-
-def sculpting_table(summary: Summary) -> Table:
-    return Table(
-        "sculpting",
-        "How the background's efficiency varies over bins of each spectator: its relative standard "
-        "deviation, which is 0 if the cut keeps the shape, and the p-value of a constant efficiency.",
-        ["Cut", "Spectator", "Sculpting", *SHAPE_COLUMNS],
-        [
-            [name, spectator, *shape_cells(change)]
-            for name, figures in selections(summary.ranked).items()
-            for spectator, change in (figures.sculpting or {}).items()
-        ],
-    )
-
-
-def overtraining_table(summary: Summary) -> Table:
-    tests = {name: figures.overtraining for name, figures in summary.ranked.items()}
-    return Table(
-        "overtraining",
-        "Weighted rank tests of the training against the test scores"
-        + ", in the first fold" * (summary.n_folds > 1)
-        + ". A small p-value shows that the AUC is higher on the events that the classifier has seen. That "
-        "is usual for a flexible method, and no harm to the figures here, which come from test events. "
-        "The last two columns are p-values for a shift of one class's scores.",
-        ["Classifier", "Training AUC", "Test AUC", "p-value", "Signal alone", "Background alone"],
-        [
-            [
-                name,
-                *(decimal(auc, 4) for auc in (test.train_auc, test.test_auc)),
-                *map(probability, (test.p_value, test.signal_p_value, test.background_p_value)),
-            ]
-            for name, test in tests.items()
-        ],
-    )
-
-
-def scan_part(scan: ScanSummary, n_folds: int) -> Part:
-    lowest = scan.lowest_test_error
-    text = (
-        f"Cross-validation inside {'the first fold’s' if n_folds > 1 else 'the'} training sample "
-        f"chooses {scan.best_iterations:,} iterations, where the test error is "
-        f"{format_measurement(scan.test_error_at_best, percent=True)}. The lowest test error, "
-        f"{format_measurement(lowest.test_error, percent=True)} at {lowest.iterations:,}, is biased "
-        "downwards."
-    )
-    if scan.train_error_first_zero:
-        text += f" The training error first reaches zero at {scan.train_error_first_zero:,}."
-    test_errors = map(Measurement, scan.test_error, scan.test_error_uncertainty)
-    rows = zip(scan.iterations, scan.train_error, scan.cross_validation_error, test_errors, strict=True)
-    table = Table(
-        "scan",
-        "AdaBoost's error rates, with balanced classes. scan.csv has every iteration.",
-        ["Iterations", "Training", "Cross-validation", "Test"],
-        [[n, decimal(train, 3), decimal(validation, 3), test] for n, train, validation, test in rows],
-    )
-    return Part("Boosting iterations", [text, Figures(["scan"]), table])
+            at_cut = figures.working_points[point] if point else figures
+            rows.append([code(classifier), part, figures.auc, at_cut.cut, *_at_a_cut(at_cut)])
+    where = f"the working point {code(point)}" if point else "each classifier's cut"
+    columns = ["Classifier", column, "AUC", "Cut", *_AT_A_CUT]
+    return Table(name, f"The figures on the test events, at {where}.", columns, rows)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.report.blocks import Figures, Part, Table
+from mvaflow.report.blocks import Figures, Part, Table, code
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.classification.summary import ClassifierSummary, Summary
+from mvaflow.studies.shared.phrases import names
 from mvaflow.studies.shared.training.learnt import learnt
-from mvaflow.wording import listed
 
 _FLAT = 0.05
 
@@ -17,6 +17,7 @@ def _is_uneven(found: Measurement) -> bool:
 
 
 def uniformity_attention(classifiers: Mapping[str, ClassifierSummary]) -> Iterator[str]:
+    """`classifiers` are by their names in the report."""
     for name, figures in classifiers.items():
         if not (uniformity := figures.uniformity):
             continue
@@ -27,24 +28,24 @@ def uniformity_attention(classifiers: Mapping[str, ClassifierSummary]) -> Iterat
             if not _is_uneven(found):
                 found = uniformity.by_efficiency[uneven[0]]
                 where = f" at the cut that keeps {float(uneven[0]):.0%}"
-            percent = format_measurement(Measurement(100 * found.value, 100 * found.error))
             yield (
-                f"{name} is not flat within {_FLAT:.0%}{where}: the {uniformity.of}'s efficiency varies by "
-                f"({percent})% along {listed(uniformity.spectators)}. The flattest is 'uniform_by: "
-                "quantiles' with the strength 1, on many events, for a method whose scores take many "
-                "values."
+                f"{name} is not flat within {_FLAT:.0%}{where}: the {uniformity.of} efficiency varies by "
+                f"{format_measurement(found, percent=True)} along {names(uniformity.spectators)}. For the "
+                f"flattest result, use {code('uniform_by: quantiles')} and {code('uniform_strength: 1')}. "
+                "That needs many events, and a method whose scores take many values."
             )
         if how and how.gap and how.strength < 1:
             yield (
-                f"There is signal and no background in {how.gap}, and with the strength {how.strength:g} "
-                f"{name} is not flat there. It can keep several times the background that is quoted. Leave "
-                "uniform_strength out."
+                f"There is signal but no background in {how.gap}. With a strength of {how.strength:g}, "
+                f"{name} is not flat there, and can keep several times the quoted background. Remove "
+                f"{code('uniform_strength')} from the config."
             )
         elif how and how.gap:
             yield (
-                f"There is signal and no background in {how.gap}, so the flatness of {name} is inferred "
-                "there and cannot be measured. It holds if each feature follows the spectator smoothly, and "
-                "no combination of features gives the spectator away. Check it on a simulated background."
+                f"There is signal but no background in {how.gap}, so the flatness of {name} cannot be "
+                "measured there. It is inferred from two assumptions: each feature depends smoothly on the "
+                "spectator, and no combination of features gives the spectator away. Check the flatness on a "
+                "simulated background."
             )
 
 
@@ -54,17 +55,20 @@ def uniformity_part(summary: Summary) -> Iterator[Part]:
     for name, figures in summary.models.items():
         if (found := figures.uniformity) and (how := learnt(figures.info).uniformity):
             tightest = min(found.by_efficiency, key=float)
-            what = (name, found.of, ", ".join(found.spectators), how.by, how.strength)
+            what = (code(name), found.of, ", ".join(map(code, found.spectators)), code(how.by), how.strength)
             tight = (f"{float(tightest):.0%}", found.by_efficiency[tightest])
             rows.append([*what, found.non_uniformity, *tight, figures.auc])
             if how.detrended:
-                notes.append(f"{name} takes the trend with the spectators out of {listed(how.detrended)}.")
+                notes.append(
+                    f"{code(name)} first removes from {names(how.detrended)} any trend with the spectators."
+                )
     if not rows:
         return
     caption = (
-        "The non-uniformity is the relative standard deviation of the class's efficiency between bins of "
-        "the spectators, without what chance gives. It is averaged over the cuts that keep 90% to 10% of "
-        "the class. It is also given at the tightest cut at which the test events can measure it."
+        "The non-uniformity says how much a class's efficiency varies between bins of the spectators. It is "
+        "the relative standard deviation of those efficiencies, after subtracting what chance alone gives. "
+        "The first figure is an average over the cuts that keep from 90% to 10% of the class. The second is "
+        "for the tightest cut that the test events can measure, which is given as the share that it keeps."
     )
     columns = [
         "Classifier",

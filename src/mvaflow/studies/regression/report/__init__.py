@@ -1,13 +1,11 @@
 """What a regression study says in the report."""
 
-from dataclasses import replace
-
 from mvaflow.report.blocks import Section
 from mvaflow.studies.regression.report import details, verdict
 from mvaflow.studies.regression.report.comparison import Comparison, Results, WholeResults, by_target
 from mvaflow.studies.regression.report.several import joined
 from mvaflow.studies.regression.summary import SeveralTargets
-from mvaflow.studies.shared.events.report import event_attention, event_parts
+from mvaflow.studies.shared.events.report import with_events
 from mvaflow.studies.shared.training.report import method_parts
 
 
@@ -17,11 +15,7 @@ def section(results: WholeResults) -> Section:
         whole = joined(results, results.summary, sections)
     else:
         (whole,) = sections.values()
-    return replace(
-        whole,
-        attention=[*whole.attention, *event_attention(results)],
-        parts=[*whole.parts, *event_parts(results)],
-    )
+    return with_events(results, whole)
 
 
 def _of_one_target(results: Results) -> Section:
@@ -29,7 +23,9 @@ def _of_one_target(results: Results) -> Section:
     infos = {name: entry.info for name, entry in results.summary.regressors.items()}
     return Section(
         answer=verdict.answer(study),
-        headline=study.table("headline", "The regressors on the test events, the best first.", n_columns=4),
+        headline=study.table(
+            "headline", f"The regressors on the test events, the best first. {study.legend}", n_columns=4
+        ),
         attention=list(verdict.attention(study)),
         parts=[*details.parts(study), *method_parts(results, results.options.split.n_folds, infos)],
     )

@@ -4,12 +4,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.report.blocks import Table
+from mvaflow.report.blocks import Table, code
 from mvaflow.report.results import StudyResults
-from mvaflow.report.rounding import format_measurement
+from mvaflow.report.rounding import format_measurement, shown_shift
 from mvaflow.studies.regression.options import Regression
 from mvaflow.studies.regression.summary import OneTarget, Summary, TestedRegressor
 from mvaflow.studies.regression.targets import StudyTarget
+from mvaflow.studies.shared.phrases import (
+    heading,
+    mention,
+    unit_of,
+)
 
 WholeResults = StudyResults[Regression, Summary]
 Results = StudyResults[Regression, OneTarget]
@@ -49,14 +54,31 @@ def in_percent(measured: Measurement | None) -> Measurement | None:
 class Comparison:
     def __init__(self, results: Results) -> None:
         self.options, self.summary = results.options, results.summary
-        self.target = results.label(results.options.targets[0])
+        self.target = mention(results, results.options.targets[0])
+        self.target_heading = heading(results, results.options.targets[0])
+        self.target_unit = unit_of(results, results.options.targets[0])
         self.relative = self.summary.is_relative
         self.headings = _RELATIVE if self.relative else _ABSOLUTE
         self.unit = " [%]" * self.relative
         self.ranked = {rank.name: self.summary.regressors[rank.name] for rank in self.summary.ranking}
+        places = [cell.centre for found in self.ranked.values() for cell in found.bins]
+        self._size = min(filter(None, map(abs, places)), default=0.0)
+
+    def _shown(self, measured: Measurement) -> Measurement:
+        return shown_shift(measured, 1.0 if self.relative else self._size)
 
     def cell(self, measured: Measurement) -> Measurement:
-        return measured.scaled(100) if self.relative else measured
+        return self._shown(measured).scaled(100 if self.relative else 1)
+
+    @property
+    def legend(self) -> str:
+        """What the reader needs to know of the first columns."""
+        if not self.relative:
+            return "A residual is estimate − truth, and the RMSE is the root of the mean squared residual."
+        return (
+            "The bias is the mean of (estimate − truth)/truth, and the resolution is its standard deviation. "
+            "The corrected resolution is the one to quote for a detector. Brackets ⟨ ⟩ stand for a mean."
+        )
 
     @property
     def rounding(self) -> list[str]:
@@ -64,7 +86,9 @@ class Comparison:
         return [name for name, found in self.ranked.items() if found.separate_values]
 
     def text(self, measured: Measurement) -> str:
-        return format_measurement(measured, percent=self.relative)
+        return format_measurement(self._shown(measured), percent=self.relative) + self.target_unit * (
+            not self.relative
+        )
 
     def table(self, name: str, caption: str, n_columns: int | None = None) -> Table:
         columns: dict[str, Callable[[TestedRegressor], Measurement | None]] = {
@@ -81,5 +105,5 @@ class Comparison:
             name,
             caption,
             ["Regressor", *shown],
-            [[name, *(columns[heading](found) for heading in shown)] for name, found in self.ranked.items()],
+            [[code(name), *(columns[key](found) for key in shown)] for name, found in self.ranked.items()],
         )

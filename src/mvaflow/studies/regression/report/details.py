@@ -4,10 +4,13 @@ import math
 from collections.abc import Iterator
 
 from mvaflow.fitting.records import Parameter
-from mvaflow.report.blocks import Cell, Figures, Part, Table, decimal, probability
+from mvaflow.report.blocks import Cell, Figures, Part, Table, code, decimal, probability
 from mvaflow.studies.regression.report.comparison import CORRECTED, Comparison, in_percent
 from mvaflow.studies.regression.summary import EnergyFit, NoEnergyFit
-from mvaflow.wording import listed
+from mvaflow.studies.shared.phrases import (
+    held_out_sentence,
+    names,
+)
 
 
 def parts(study: Comparison) -> Iterator[Part]:
@@ -16,12 +19,17 @@ def parts(study: Comparison) -> Iterator[Part]:
     )
     yield Part(
         "Bias and resolution in bins",
-        [Figures(["against-target"]), *_pull(study), *_energy_fits(study), Figures(["against-features*"])],
+        [
+            Figures(["against-target"]),
+            *_edge_bias(study),
+            *_energy_fits(study),
+            Figures(["against-features*"]),
+        ],
     )
     if blocks := list(_intervals(study)):
         yield Part("Each event's uncertainty", blocks)
     if blocks := list(_learning_curves(study)):
-        yield Part("What more events would buy", blocks)
+        yield Part("What more training events would gain", blocks)
     yield Part("The bins in numbers", [_bins(study)], folded=True)
 
 
@@ -29,45 +37,57 @@ def _definitions(study: Comparison) -> Iterator[str]:
     if any(sample.generate == "calorimeter" for sample in study.options.events or ()):
         yield (
             "These events come from a stand-in for the calorimeter of Glen Cowan's notes, whose data are not "
-            "public. Its defaults are tuned so that linear regression gives about 16.7% and the notes' MLP "
-            "about 10%. Agreement with those two figures is therefore no reproduction of them."
+            "public. The stand-in was tuned to give the notes' resolutions: about 16.7% for linear "
+            "regression, and about 10% for their MLP. So agreement with those two figures does not reproduce "
+            "the notes' results."
         )
     if study.relative:
         yield (
-            "With r = (estimate − truth)/truth, the bias is the mean of r and the resolution its standard "
-            "deviation. Estimates that are all too low have a smaller deviation without being any better, so "
-            "the ranking goes by resolution/(1 + bias). A regressor also narrows r by pulling its estimates "
-            "f towards the likely values of the truth y. The corrected resolution, σ(f|y)/(y·d⟨f|y⟩/dy), "
-            "gains nothing from that, so it is the one to quote for a detector."
+            "An event's relative residual is r = (estimate − truth)/truth. The bias is the mean of r, and "
+            "the resolution is its standard deviation. Estimates that are all too low have a smaller "
+            "standard deviation without being any better. So the regressors are ranked by resolution/(1 + "
+            "bias)."
+        )
+        yield (
+            "A regressor can also narrow r by moving its estimates towards the most common true values. The "
+            "corrected resolution gains nothing from that, so it is the one to quote for a detector. At a "
+            "true value y, let m be the mean of the estimates and σ their standard deviation. The corrected "
+            "resolution is then σ/(y·dm/dy)."
         )
     else:
-        why = (
-            ""
-            if study.options.residuals == "absolute"
-            else ", since the target reaches towards zero or below"
-        )
-        yield f"Residuals are estimate − truth{why}. The RMSE ranks the regressors."
+        yield f"{study.legend} The regressors are ranked by it."
+        if study.options.residuals != "absolute":
+            yield (
+                "The residuals are not divided by the truth, since the target comes near zero or is negative."
+            )
     if (n_folds := study.summary.n_folds) > 1:
-        yield f"Every event is tested, by that one of {n_folds} models that never saw it."
+        yield f"Every event is a test event. {held_out_sentence(n_folds)}"
 
 
 def _comparison(study: Comparison) -> Iterator[str | Table]:
-    yield study.table("resolution", "On the test events. The uncertainties come from the test sample's size.")
+    yield study.table(
+        "resolution",
+        "The figures on the test events. The RMSE is the root mean square of estimate − truth. The 68% half-width is half the distance between the 16% and 84% "
+        "quantiles of the residuals. Each uncertainty comes from the size of the test sample.",
+    )
     if tailed := [name for name, found in study.ranked.items() if math.isnan(found.rmse.error)]:
         yield (
-            f"The RMSE of {listed(tailed)} has no error, because a few events in the tail set it. On other "
-            "events it may be much larger. The 68% half-width does not depend on that tail."
+            f"The RMSE of {names(tailed)} is given without an uncertainty, because a few events in the tail "
+            "decide it. On other events it may be much larger. The 68% half-width does not depend on that "
+            "tail."
         )
     yield Table(
         "ranking",
-        "The distance from the best comes from the same events, so it is more precise than either figure.",
+        "How far each regressor is behind the best. All are judged on the same events, so a difference "
+        "between two is known better than either figure. The last column is the same figure on the events "
+        "that trained the regressor.",
         [
             *("Regressor", "Method", "Loss", study.headings.merit),
             *(f"Behind the best{study.unit}", f"On training events{study.unit}"),
         ],
         [
             [
-                *(name, found.method, found.info.get("loss"), study.cell(found.merit)),
+                *(code(name), code(found.method), found.info.get("loss"), study.cell(found.merit)),
                 study.cell(study.summary.ranking[rank].behind_best) if rank else None,
                 study.cell(found.on_training_events),
             ]
@@ -76,21 +96,21 @@ def _comparison(study: Comparison) -> Iterator[str | Table]:
     )
 
 
-def _pull(study: Comparison) -> Iterator[str]:
+def _edge_bias(study: Comparison) -> Iterator[str]:
     best = next((name for name, found in study.ranked.items() if found.method != "formula"), None)
     if best is None:
         return
     yield (
-        "A trained regressor pulls its estimates towards the middle at the edges of the range. It has learnt "
-        "that no event lies beyond them, so it can only overestimate an event at the low edge, and "
-        "underestimate one at the high edge. The pull reaches about two resolutions inwards, narrows the "
-        "spread there, and does not shrink with more events. The corrected resolution allows for it. To "
-        "avoid the bias, train on a wider range than you measure in."
+        "A trained regressor has an edge bias: near the ends of the training range, its estimates lean "
+        "towards the middle. It has learnt that no event lies beyond those ends. So it overestimates events "
+        "at the low end, and underestimates those at the high end. The edge bias reaches inwards by about "
+        "twice the resolution, and narrows the spread there. More events do not reduce it, but the corrected "
+        "resolution allows for it. To avoid it, train on a wider range than you will measure in."
     )
     if len(biases := [cell.mean for cell in study.ranked[best].bins]) >= 3:
         inner = max(biases[1:-1], key=lambda bias: abs(bias.value))
         yield (
-            f"The bias of {best} is {study.text(biases[0])} in the lowest bin and "
+            f"The bias of {code(best)} is {study.text(biases[0])} in the lowest bin and "
             f"{study.text(biases[-1])} in the highest. The largest in between is {study.text(inner)}."
         )
 
@@ -99,7 +119,7 @@ def _energy_fits(study: Comparison) -> Iterator[str | Table]:
     fits = {name: found.energy_fit for name, found in study.ranked.items() if found.energy_fit}
     rows: list[list[Cell]] = [
         [
-            name,
+            code(name),
             *(_term(fit.parameters[term], scale) for term, scale in (("a", 100), ("b", 1), ("c", 100))),
             *(decimal(fit.chi2, 1), fit.ndf, probability(fit.p_value)),
         ]
@@ -109,16 +129,17 @@ def _energy_fits(study: Comparison) -> Iterator[str | Table]:
     if rows:
         yield Table(
             "energy-fit",
-            "The corrected resolution as a/√E ⊕ b/E ⊕ c, with E in the target's unit. The values are those "
-            "for b = 0 unless b lowers χ² by 4, and the errors allow for any b. '<' gives the upper end of "
-            "the 68% interval of a term that is near zero. A small p-value says that this form does not "
-            "describe the regressor.",
+            "A fit of the corrected resolution against the true value E, in the target's unit. The form is "
+            "a/√E ⊕ b/E ⊕ c, where ⊕ adds in quadrature. b is held at 0 unless freeing it lowers χ² by more "
+            "than 4, but the uncertainties allow for any b. For a term near zero, '<' gives the upper end of "
+            "its 68% interval. ndf is the number of degrees of freedom. A small p-value shows that this form "
+            "does not describe the regressor.",
             ["Regressor", "a [%]", "b", "c [%]", "χ²", "ndf", "p-value"],
             rows,
         )
     failures = {name: fit.failure for name, fit in fits.items() if isinstance(fit, NoEnergyFit)}
     for cause in dict.fromkeys(failures.values()):
-        yield f"There is no energy fit for {', '.join(n for n in failures if failures[n] == cause)}: {cause}."
+        yield f"There is no energy fit for {names(n for n in failures if failures[n] == cause)}: {cause}."
     if study.options.energy_fit and not fits:
         yield "There is no energy fit, since the target is not strictly positive."
 
@@ -139,13 +160,14 @@ def _intervals(study: Comparison) -> Iterator[Table | Figures]:
     if intervals:
         yield Table(
             "intervals",
-            "Each event's interval comes from quantiles that were learnt and calibrated inside the training "
-            "sample. It holds for events like those, at a given estimate and not at a given truth. An event "
-            "beyond the training range or at its very edge gets an infinite one, which the mean half-width "
-            "leaves out.",
+            "Each event gets an interval that should hold its true value. The coverage is the share of test "
+            "events for which it does. The intervals come from quantiles that were learnt and calibrated "
+            "inside the training sample. They hold for events like those, and at a given estimate, not at a "
+            "given true value. An event beyond the training range, or at its very edge, gets an infinite "
+            "interval. The mean half-width leaves such events out.",
             ["Regressor", "Promised [%]", "Coverage [%]", f"Mean half-width{study.unit}"],
             [
-                [name, 100 * found.level, found.coverage.scaled(100), study.cell(found.mean_half_width)]
+                [code(name), 100 * found.level, found.coverage.scaled(100), study.cell(found.mean_half_width)]
                 for name, found in intervals.items()
             ],
         )
@@ -154,7 +176,7 @@ def _intervals(study: Comparison) -> Iterator[Table | Figures]:
 
 def _learning_curves(study: Comparison) -> Iterator[Table | Figures]:
     rows: list[list[Cell]] = [
-        [name, points[-2].n_events, points[-1].n_events, study.cell(points[-2].excess)]
+        [code(name), points[-2].n_events, points[-1].n_events, study.cell(points[-2].excess)]
         for name, found in study.ranked.items()
         if len(points := found.learning_curve or []) > 1
     ]
@@ -162,8 +184,9 @@ def _learning_curves(study: Comparison) -> Iterator[Table | Figures]:
         yield Figures(["learning-curve"])
         yield Table(
             "learning-curve",
-            "What the last tripling of the events gained. Expect less from the next. The uncertainty is the "
-            "test sample's, and leaves out the luck of the training.",
+            "What the last tripling of the training events gained. Expect less from the next tripling. The "
+            "uncertainty comes from the test sample, and leaves out how much one training differs from "
+            "another.",
             ["Regressor", "From events", "To events", f"Fall in {study.headings.merit}"],
             rows,
         )
@@ -174,11 +197,11 @@ def _bins(study: Comparison) -> Table:
     corrects = any(cell.corrected_resolution for found in study.ranked.values() for cell in found.bins)
     return Table(
         "bins",
-        f"In bins of the true {study.target}.",
+        f"The figures in bins of the true {study.target_heading}.",
         ["Regressor", "From", "To", *headings, *[CORRECTED] * corrects],
         [
             [
-                name,
+                code(name),
                 cell.low,
                 cell.high,
                 *map(study.cell, [cell.mean, cell.spread, cell.comparable_spread][: len(headings)]),

@@ -4,10 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 
-from mvaflow.report.blocks import Cell, Figures, Part, Section, Table
+from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, code
 from mvaflow.studies.regression.report.comparison import Comparison, WholeResults, by_target, file_name
 from mvaflow.studies.regression.summary import SeveralTargets
 from mvaflow.studies.regression.targets import StudyTarget
+from mvaflow.studies.shared.phrases import (
+    mention,
+)
+from mvaflow.wording import listed
 
 Block = str | Table | Figures
 
@@ -15,7 +19,7 @@ Block = str | Table | Figures
 def joined(
     results: WholeResults, summary: SeveralTargets, sections: Mapping[StudyTarget, Section]
 ) -> Section:
-    labels = {target: results.label(target.text) for target in sections}
+    labels = {target: mention(results, target.text) for target in sections}
     parts = list(_correlations(results, summary))
     for target, own in sections.items():
         for part in own.parts:
@@ -28,7 +32,7 @@ def joined(
     return Section(
         answer=" ".join(own.answer for own in sections.values()),
         headline=_headline(results),
-        attention=[f"{', '.join(names)}: {line}" for line, names in about.items()],
+        attention=[f"For {listed(targets)}: {line}" for line, targets in about.items()],
         parts=parts,
     )
 
@@ -41,28 +45,33 @@ def _renamed(target: StudyTarget, block: Block) -> Block:
 
 def _headline(results: WholeResults) -> Table:
     rows: list[list[Cell]] = []
+    legends: dict[str, None] = {}
     for _, own in by_target(results):
         study = Comparison(own)
+        legends[study.legend] = None
         rows += [
-            [study.target, name, study.headings.merit, study.cell(found.merit)]
+            [study.target_heading, code(name), study.headings.merit, study.cell(found.merit)]
             for name, found in study.ranked.items()
         ]
-    caption = "The regressors on the test events, with the best for each target first."
+    caption = " ".join(["The regressors on the test events, with the best for each target first.", *legends])
     return Table("headline", caption, ["Target", "Regressor", "Figure", "Value"], rows)
 
 
 def _correlations(results: WholeResults, summary: SeveralTargets) -> Iterator[Part]:
     rows: list[list[Cell]] = [
         [
-            *map(results.label, (a, b)),
+            *(mention(results, target) for target in (a, b)),
             *(one.residual_correlations[a][b] for one in summary.regressors.values()),
         ]
         for a, b in combinations(summary.targets, 2)
     ]
     if rows:
         caption = (
-            "The correlation between two targets' residuals, for each regressor. A quantity that is computed "
-            "from both estimates needs it for its uncertainty. Events with a stray target are left out."
+            "The correlation between the residuals of two targets, for each regressor. You need it for the "
+            "uncertainty on any quantity that uses both estimates. Events whose target lies far from those "
+            "of similar events are left out."
         )
-        table = Table("residual-correlations", caption, ["Target", "Other target", *summary.regressors], rows)
+        table = Table(
+            "residual-correlations", caption, ["Target", "Other target", *map(code, summary.regressors)], rows
+        )
         yield Part("The residuals' correlations", [table])

@@ -12,7 +12,7 @@ from mvaflow.fitting.source_checks import is_correlated, sizes_given
 from mvaflow.pipeline.job import Job
 from mvaflow.remote.files import file_in, on_disk
 from mvaflow.studies.shared.fits.sources import HepData, SourceOptions
-from mvaflow.wording import listed
+from mvaflow.wording import listed, ticked
 
 
 def open_points(job: Job, hepdata: HepData) -> HepDataPoints:
@@ -45,20 +45,20 @@ def table_sources(
     ]
     if unsaid and len(entries) > 1:
         remarks.append(
-            f"HEPData does not say how errors are correlated, and {listed(unsaid)} count as uncorrelated "
-            "between the points. If that is wrong, give their `correlation` under `sources`."
+            f"HEPData does not say how uncertainties are correlated, so {listed(map(ticked, unsaid))} count "
+            "as uncorrelated between the points. If that is wrong, give their `correlation` under `sources`."
         )
     if len(shifts) > 1 and (totals := [label for label in unsaid if "tot" in label.lower()]):
         remarks.append(
-            f"All errors of the table are added, {listed(totals)} included. To leave out a sum of the "
-            "others, give it `errors: 0` under `sources`."
+            f"All uncertainties of the table are added, including {listed(map(ticked, totals))}. If one is "
+            "the sum of the others, leave it out by giving it `errors: 0` under `sources`."
         )
     if one_way := [
         label for label, ((up, down), _) in shifts.items() if ((up * down > 0) & (up != down)).any()
     ]:
         remarks.append(
-            f"Both variations of {listed(one_way)} move some points the same way. There the larger counts, "
-            "as a one-sided error."
+            f"Both variations of {listed(map(ticked, one_way))} move some points the same way. For those "
+            "points, the larger shift counts as a one-sided uncertainty."
         )
     return sources | own, remarks
 

@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 
 from mvaflow.fitting.records import SourceKind
 from mvaflow.metrics.measurement import Bounded, Measurement
-from mvaflow.report.rounding import pdg_round
-from mvaflow.wording import listed
+from mvaflow.report.rounding import format_number, pdg_round
+from mvaflow.studies.shared.phrases import (
+    names,
+)
 
 _TREATMENTS = {
-    "relative": "are fractions of the true values, taken at the result",
-    "formula": "are a formula of the true values, taken at the result",
+    "relative": "are fractions of the true values, for which the fitted values stand in",
+    "formula": "are a formula of the true values, for which the fitted values stand in",
     "asymmetric": "are asymmetric, and follow Barlow's generalised Poisson model (arXiv:physics/0406120)",
-    "evened": "are asymmetric and correlated, and count with their mean size",
+    "evened": "are asymmetric and correlated, so each counts with the mean of its two sides",
 }
 
 
@@ -28,6 +30,16 @@ def with_interval(measured: Measurement) -> str | None:
     return f"({value} +{up} −{down})e{exponent}" if exponent else f"{value} +{up} −{down}"
 
 
+def with_ends(measured: Bounded) -> str:
+    """`with_interval`, or '0.1 (open to 0.5)' for an interval that lacks an end."""
+    low, high = (
+        format_number(end) if math.isfinite(end) else "open" for end in (measured.low, measured.high)
+    )
+    return with_interval(measured) or f"{format_number(measured.value)} ({low} to {high})"
+
+
 def source_notes(kinds: Mapping[SourceKind, Sequence[str]]) -> list[str]:
     """How the sources that are not plain numbers were treated."""
-    return [f"The errors of {listed(names)} {_TREATMENTS[kind]}." for kind, names in kinds.items()]
+    return [
+        f"The uncertainties from {names(sources)} {_TREATMENTS[kind]}." for kind, sources in kinds.items()
+    ]

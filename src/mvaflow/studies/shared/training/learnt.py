@@ -61,13 +61,13 @@ class Search:
 @dataclass(frozen=True)
 class Learnt:
     notes: list[str] = field(default_factory=list)
-    """Sentences for the reader."""
+    """Sentences for the reader, with names as `wording.ticked` gives them."""
     iterations: int | None = None
     negative_weights: Literal["signed", "reweighted"] | None = None
     coefficients: dict[str, float] | None = None
     """Of a linear model, by term."""
     offset: float | None = None
-    equation: str = "The output is the offset plus each coefficient times its term."
+    equation: str = "The model multiplies each term by its coefficient, and adds them all to the offset."
     separation: float | None = None
     """Fisher's J(w)."""
     members: list[Member] | None = None

@@ -3,8 +3,11 @@
 import numpy as np
 
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.report.blocks import Cell, Figures, Part, Rounded, Table, decimal
+from mvaflow.report.blocks import Cell, Figures, Part, Rounded, Table, code, decimal
 from mvaflow.report.results import StudyResults
+from mvaflow.studies.shared.phrases import (
+    names,
+)
 from mvaflow.studies.template_fits.results import labelled_channels, stored_templates
 from mvaflow.studies.template_fits.templates import Channel, Effect, Point, Template, Templates
 from mvaflow.wording import listed
@@ -14,10 +17,14 @@ _FEW_EVENTS = 10
 _NOTABLE_SHARE = 0.01
 
 
+def _channels(templates: Templates) -> dict[str, Channel]:
+    return {code(label): channel for label, channel in labelled_channels(templates)}
+
+
 def template_parts(results: StudyResults) -> list[Part]:
     if not (templates := stored_templates(results)):
         return []
-    channels = dict(labelled_channels(templates))
+    channels = _channels(templates)
     parts = [Part("Templates", [_origin(templates), _yields(channels), _bins(channels), *_repairs(channels)])]
     if effects := _effects(channels):
         parts.append(
@@ -29,14 +36,15 @@ def template_parts(results: StudyResults) -> list[Part]:
 def template_attention(results: StudyResults) -> list[str]:
     if not (templates := stored_templates(results)):
         return []
-    channels, notes = dict(labelled_channels(templates)), []
+    channels, notes = _channels(templates), []
     empty = {
         (name, r.bin) for name, channel in channels.items() for r in channel.repairs if r.process is None
     }
     if empty:
         notes.append(
-            f"The simulated background is zero or negative in {_places(empty)}. It was set to its error, or "
-            "to the weight of one event, with an error of 100%. Use wider bins, or more simulated events."
+            f"The simulated background is zero or negative in {_places(empty)}. There it was set to its own "
+            "uncertainty, or to the weight of one event, and given an uncertainty of 100%. Use wider bins, "
+            "or more simulated events."
         )
     sparse = {
         (name, int(i) + 1)
@@ -46,18 +54,18 @@ def template_attention(results: StudyResults) -> list[str]:
     if sparse - empty:
         notes.append(
             f"The background rests on fewer than {_FEW_EVENTS} effective simulated events in "
-            f"{_places(sparse - empty)}, so its error there is only rough."
+            f"{_places(sparse - empty)}, so its uncertainty there is only rough."
         )
     for index, side in enumerate(("signal", "background")):
         shares = {name: _share_outside(channel, index) for name, channel in channels.items()}
         name = max(shares, key=shares.__getitem__)
         if shares[name] > _NOTABLE_SHARE:
             notes.append(
-                f"{shares[name]:.0%} of the {side} in {name} is not fitted: it is beyond the edges, or the "
-                "variable has no value."
+                f"{shares[name]:.0%} of the {side} in {name} is left out of the fit. For those events, the "
+                "variable is outside the bins or has no value."
             )
     if not templates.simulation_statistics:
-        notes.append("The likelihood leaves out the statistical errors of the simulation.")
+        notes.append("The likelihood leaves out the statistical uncertainty of the simulation.")
     return notes
 
 
@@ -76,25 +84,28 @@ def _share_outside(channel: Channel, index: int) -> float:
 
 
 def _origin(templates: Templates) -> str:
-    text = "No model and no choice of bins has seen the events that it puts into the templates."
+    text = (
+        "A template is the histogram that one process is expected to give. Each event in it was kept out of "
+        "the training of the model that scores it, and out of the choice of its bins."
+    )
     if templates.judged_share < 1:
         text += (
-            f" Those are the test events, {templates.judged_share:.0%} of the simulation, scaled up to "
-            "stand for all. With split.folds, every event would count."
+            f" These test events are {templates.judged_share:.0%} of the simulation, and are scaled up to "
+            f"stand for all of it. With {code('split.folds')}, every event would count."
         )
     for name, host in templates.subtracted.items():
-        text += f" {name} has a negative yield, and is subtracted from {host}."
+        text += f" {code(name)} has a negative yield, and is subtracted from {code(host)}."
     first: Point = templates.points[0]
-    place = (
-        "The model is"
-        if first.value is None
-        else f"Each point's model is in a folder such as {first.folder}/,"
+    text += (
+        f" The likelihood is in {code('workspace.json')}, and for Combine in {code('datacard.txt')} and "
+        f"{code('templates.root')}."
     )
-    text += f" {place} in workspace.json, and for Combine in datacard.txt and templates.root."
+    if first.value is not None:
+        text += f" Each point has these files in a folder such as {code(f'{first.folder}/')}."
     return text + (
         ""
         if templates.has_data
-        else " In these files the expected background stands in for blind or absent data."
+        else " In these files, the expected background stands in for blind or absent data."
     )
 
 
@@ -103,14 +114,16 @@ def _yields(channels: dict[str, Channel]) -> Table:
         name: each.is_signal for channel in channels.values() for name, each in channel.templates.items()
     }
     rows: list[list[Cell]] = [
-        [name, *(_total(channel.templates.get(name)) for channel in channels.values())]
+        [code(name), *(_total(channel.templates.get(name)) for channel in channels.values())]
         for name in sorted(processes, key=lambda name: not processes[name])
     ]
     totals = (channel.total(False) for channel in channels.values())
     rows.append(
         ["All backgrounds", *(Measurement(float(b.sum()), float(np.sqrt(v.sum()))) for b, v in totals)]
     )
-    caption = "The events that each channel expects before the fit, with the simulation's statistical error."
+    caption = (
+        "The events that each channel expects before the fit, with the simulation's statistical uncertainty."
+    )
     return Table("template_yields", caption, ["Process", *channels], rows)
 
 
@@ -129,7 +142,10 @@ def _bins(channels: dict[str, Channel]) -> Table:
             yields = Measurement(s[i], np.sqrt(s_variance[i])), Measurement(b[i], np.sqrt(b_variance[i]))
             ends = (Rounded(edge, ".4g") if np.isfinite(edge) else None for edge in edges[i : i + 2])
             rows.append([name, i + 1, *ends, *yields, Rounded(s[i] / b[i], ".2g"), decimal(effective[i], 0)])
-    caption = "The bins. The last column is the effective number of simulated background events, (Σw)²/Σw²."
+    caption = (
+        "The signal s and the background b in each bin. The last column is the effective number of simulated "
+        "background events, which is (Σw)²/Σw² for the weights w."
+    )
     if any(np.nan_to_num(np.ptp(channel.edges, axis=0)).any() for channel in channels.values()):
         caption += " Each fold has edges of its own, and these are their means."
     columns = ["Channel", "Bin", "From", "To", "Signal", "Background", "s/b", "Simulated"]
@@ -141,7 +157,7 @@ def _repairs(channels: dict[str, Channel]) -> list[Table]:
         [
             name,
             each.bin,
-            each.process or "All backgrounds",
+            code(each.process) if each.process else "All backgrounds",
             Rounded(each.simulated, ".3g"),
             Rounded(each.used, ".3g"),
         ]
@@ -149,8 +165,9 @@ def _repairs(channels: dict[str, Channel]) -> list[Table]:
         for each in channel.repairs
     ]
     caption = (
-        "Negative and empty bins. Where one process is negative, it is set to zero and the others of its "
-        "class give up as much, so that the sum stays."
+        "The bins that were negative or empty, and what the fit uses instead. Where one process is negative, "
+        "it is set to zero. The other processes of its class are then lowered by as much, so that their sum "
+        "stays the same."
     )
     return [
         Table("template_repairs", caption, ["Channel", "Bin", "Process", "Simulated", "Used"], rows)
@@ -159,24 +176,30 @@ def _repairs(channels: dict[str, Channel]) -> list[Table]:
 
 def _treatment(templates: Templates) -> str:
     text = (
-        "Each variation changes a template's rate and its shape. A change within two standard deviations of "
-        "the simulation's statistical noise is taken out, unless the sum of such processes shows it. Any "
-        "other shape is smoothed as far as its noise calls for."
+        "A variation can change a template's total, or rate, and its shape. A change that is within two "
+        "standard deviations of the simulation's statistical noise is removed, unless it is significant in "
+        "the sum of such processes. Any change of shape that remains is smoothed, and more so the noisier it "
+        "is."
     )
     if templates.mirrored:
-        text += f" Only one side of {listed(templates.mirrored)} was given, and the other mirrors it."
+        text += (
+            f" Only one side of {names(templates.mirrored)} was given, so the other side is its mirror image."
+        )
     return text
 
 
 def _effects(channels: dict[str, Channel]) -> Table | None:
     rows: list[list[Cell]] = [
-        [source, name, process, *_sizes(template, effect), listed(effect.noise) or None]
+        [code(source), name, code(process), *_sizes(template, effect), listed(effect.noise) or None]
         for name, channel in channels.items()
         for process, template in channel.templates.items()
         for source, effect in template.effects.items()
     ]
     columns = ["Source", "Channel", "Process", "Rate up", "Rate down", "Shape", "Taken out as noise"]
-    caption = "The effect of each source. That on the shape is the largest relative change of a bin."
+    caption = (
+        "The effect of each source on each template. The column 'Shape' gives the largest relative change of "
+        "any bin."
+    )
     return (
         Table("template_variations", caption, columns, sorted(rows, key=lambda row: str(row[0])))
         if rows

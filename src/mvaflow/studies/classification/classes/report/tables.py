@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
-from mvaflow.report.blocks import Cell, Table, decimal, probability
+from mvaflow.report.blocks import Cell, Table, code, decimal, probability
+from mvaflow.report.rounding import shown_shift
 from mvaflow.studies.classification.classes.summary import ClassFigures, Summary
-from mvaflow.studies.classification.report.tables import SHAPE_COLUMNS, shape_cells
+from mvaflow.studies.classification.report.overtraining import overtraining_caption
+from mvaflow.studies.classification.report.sculpting import SHAPE_COLUMNS, sculpting_caption, shape_cells
+from mvaflow.studies.classification.report.systematics import SHIFTS, TOTAL
+from mvaflow.studies.classification.report.tables import SAME_EVENTS, sample_efficiencies
 
 
 def _by_class(summary: Summary) -> list[tuple[str, str, ClassFigures]]:
@@ -14,9 +18,11 @@ def _by_class(summary: Summary) -> list[tuple[str, str, ClassFigures]]:
 def headline(summary: Summary) -> Table:
     return Table(
         "classifiers",
-        "The classifiers on the test events, by log loss. All classes count alike, and lower is better.",
+        "The classifiers on the test events, the best first. If p is the probability that a classifier gives "
+        "to an event's true class, the log loss is the mean of −ln p. The error rate is the share of events "
+        "that are assigned to a wrong class. Both count all classes alike.",
         ["Classifier", "Log loss", "Error rate"],
-        [[name, figures.log_loss, figures.error_rate] for name, figures in summary.ranked.items()],
+        [[code(name), figures.log_loss, figures.error_rate] for name, figures in summary.ranked.items()],
     )
 
 
@@ -24,30 +30,35 @@ def ranking_table(summary: Summary) -> Table:
     rows: list[list[Cell]] = []
     for place, entry in enumerate(summary.ranking, 1):
         figures, gap = summary.classifiers[entry.name], entry.behind.get(summary.ranking[0].name)
-        loss, rate = (gap.log_loss, gap.error_rate) if gap else (None, None)
-        rows.append([place, entry.name, figures.method, figures.log_loss, loss, figures.error_rate, rate])
+        loss, rate = map(shown_shift, (gap.log_loss, gap.error_rate)) if gap else (None, None)
+        rows.append(
+            [place, code(entry.name), code(figures.method), figures.log_loss, loss, figures.error_rate, rate]
+        )
     return Table(
         "ranking",
-        "The log loss is the mean of −ln p, where p is the probability that an event's own class gets. All "
-        "classifiers score the same events, so a difference from the first is known better than either "
-        "figure.",
+        "Each classifier's log loss and error rate, and how far each is behind that of the first. "
+        f"{SAME_EVENTS}",
         ["Rank", "Classifier", "Method", "Log loss", "Log loss behind", "Error rate", "Error rate behind"],
         rows,
     )
 
 
 def class_tables(summary: Summary) -> Iterator[Table]:
-    mix = "the expected yields" if summary.yields else "equal priors, since the weights are not yields"
+    mix = (
+        "the expected yields" if summary.yields else "classes of equal size, since the weights are not yields"
+    )
     yield Table(
         "classes",
-        f"Each event is assigned to its most probable class. The purity is for {mix}. The AUC is that of the "
-        "class's probability, against the other classes in equal parts.",
+        "Each event is assigned to its most probable class. A class's efficiency is the share of its events "
+        "that are assigned to it. Its purity is the share of the events assigned to it that belong there, "
+        f"and assumes {mix}. Its AUC is the area under the ROC curve of its probability, against an equal "
+        "mix of the other classes.",
         ["Classifier", "Class", "Efficiency", "Purity", "AUC"]
         + ["Expected from the class", "Expected from others"] * bool(summary.yields),
         [
             [
-                name,
-                label,
+                code(name),
+                code(label),
                 own.efficiency,
                 own.purity,
                 own.auc,
@@ -56,21 +67,27 @@ def class_tables(summary: Summary) -> Iterator[Table]:
             for name, label, own in _by_class(summary)
         ],
     )
-    if rows := [
-        [name, *item] for name, _, own in _by_class(summary) for item in (own.sample_efficiency or {}).items()
-    ]:
-        caption = "The fraction of each sample that is assigned to its own class."
-        yield Table("sample-efficiencies", caption, ["Classifier", "Sample", "Efficiency"], rows)
+    by_sample = ((name, own.sample_efficiency) for name, _, own in _by_class(summary))
+    yield from sample_efficiencies("is assigned to its own class", by_sample)
 
 
 def category_table(summary: Summary) -> Table:
     return Table(
         "categories",
-        "Each category has its own model, for which the classes are equally likely within that category. "
+        "Each category has its own model, which takes the classes as equally likely within that category. "
         "The other tables count all categories together.",
         ["Classifier", "Category", "Log loss", "Error rate", "Class", "Efficiency", "Purity", "AUC"],
         [
-            [name, category, part.log_loss, part.error_rate, label, own.efficiency, own.purity, own.auc]
+            [
+                code(name),
+                code(category),
+                part.log_loss,
+                part.error_rate,
+                code(label),
+                own.efficiency,
+                own.purity,
+                own.auc,
+            ]
             for name, whole in summary.ranked.items()
             for category, part in (whole.categories or {}).items()
             for label, own in part.classes.items()
@@ -82,61 +99,71 @@ def matrix_tables(summary: Summary) -> Iterator[Table]:
     for name, figures in summary.ranked.items():
         yield Table(
             f"matrix-{name}",
-            f"{name}: the share of each true class that is assigned to each class. A line's errors are "
-            "correlated, and summary.json has their covariance.",
-            ["True class", *summary.classes],
-            [[true, *line.values()] for true, line in figures.confusion.items()],
+            f"The efficiency matrix of {code(name)}. Each row is a true class, and gives the share of its "
+            "events that is assigned to each class. The uncertainties within a row are correlated, and "
+            f"{code('summary.json')} has their covariance.",
+            ["True class", *map(code, summary.classes)],
+            [[code(true), *line.values()] for true, line in figures.confusion.items()],
         )
 
 
 def overtraining_table(summary: Summary) -> Table:
-    tests = {name: figures.overtraining for name, figures in summary.ranked.items()}
+    checks = {name: figures.overtraining for name, figures in summary.ranked.items()}
     return Table(
         "overtraining",
-        "The training against the test events"
-        + ", in the first fold" * (summary.n_folds > 1)
-        + ". A small p-value shows that some class's AUC is higher on the events that the classifier has "
-        "seen. That is usual for a flexible method, and no harm to the figures here.",
+        overtraining_caption("the AUC of some class", summary.n_folds),
         ["Classifier", "Training log loss", "Test log loss", "p-value"],
         [
-            [name, decimal(test.train_log_loss, 4), decimal(test.test_log_loss, 4), probability(test.p_value)]
-            for name, test in tests.items()
+            [
+                code(name),
+                decimal(own.train_log_loss, 4),
+                decimal(own.test_log_loss, 4),
+                probability(own.p_value),
+            ]
+            for name, own in checks.items()
         ],
     )
 
 
 def systematics_tables(summary: Summary) -> Iterator[Table]:
-    columns = ["Log loss", "Error rate", *(f"Efficiency of {label}" for label in summary.classes)]
+    columns = ["Log loss", "Error rate", *(f"Efficiency of {code(label)}" for label in summary.classes)]
     sizes: list[list[Cell]] = []
     shifts: list[list[Cell]] = []
     for name, figures in summary.ranked.items():
         assert figures.systematic_uncertainty and figures.variations  # They apply to every classifier.
         total = figures.systematic_uncertainty
-        for source, size in [*total.sources.items(), ("Total", total)]:
+        for source, size in [
+            *((code(source), size) for source, size in total.sources.items()),
+            ("Total", total),
+        ]:
             values = size.log_loss, size.error_rate, *size.efficiency.values()
-            sizes.append([name, source, *(decimal(value, 4) for value in values)])
+            sizes.append([code(name), source, *(decimal(value, 4) for value in values)])
         for entry, shift in figures.variations.items():
             efficiencies = (own.efficiency for own in shift.classes.values())
-            shifts.append([name, entry, shift.log_loss, shift.error_rate, *efficiencies])
+            shifts.append(
+                [
+                    code(name),
+                    code(entry),
+                    *map(shown_shift, (shift.log_loss, shift.error_rate, *efficiencies)),
+                ]
+            )
     yield Table(
         "systematic-uncertainties",
-        "Each variation selects and weights the events anew, and the nominal models judge them. A source "
-        "counts with the larger of its shifts. The total adds the sources in quadrature, less their noise.",
+        f"The systematic uncertainty on each figure. {TOTAL}",
         ["Classifier", "Source", *columns],
         sizes,
     )
-    caption = "The shift that each variation gives, with its statistical error. A class's rate gives none."
+    caption = f"{SHIFTS} A variation that only scales a whole class shifts none of these figures."
     yield Table("variations", caption, ["Classifier", "Variation", *columns], shifts)
 
 
 def sculpting_table(summary: Summary) -> Table:
     return Table(
         "sculpting",
-        "How each class's efficiency varies over bins of each spectator: its relative standard deviation, "
-        "and the p-value of a constant efficiency.",
-        ["Classifier", "Class", "Spectator", "Variation", *SHAPE_COLUMNS],
+        sculpting_caption("each class's efficiency"),
+        ["Classifier", "Class", "Spectator", *SHAPE_COLUMNS],
         [
-            [name, label, spectator, *shape_cells(change)]
+            [*map(code, (name, label, spectator)), *shape_cells(change)]
             for name, label, own in _by_class(summary)
             for spectator, change in (own.sculpting or {}).items()
         ],
