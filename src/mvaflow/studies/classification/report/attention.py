@@ -115,6 +115,7 @@ def _limited_points(classifiers: Named, n_folds: int) -> Iterator[str]:
             folds = f", or set {code('split.folds')} so that every event is a test event" * (n_folds == 1)
             yield (
                 f"The working point {code(point)} is limited by the size of the background sample for "
-                f"{listed(short)}. Its goal may call for a tighter cut, but the cut must leave "
-                f"as many background events as {code('min_background_events')} asks for. Simulate more background{folds}."
+                f"{listed(short)}. Its goal may call for a tighter cut, but the cut must leave as many "
+                f"background events as {code('min_background_events')} asks for. Simulate more "
+                f"background{folds}."
             )

@@ -67,8 +67,9 @@ def _definitions(study: Comparison) -> Iterator[str]:
 def _comparison(study: Comparison) -> Iterator[str | Table]:
     yield study.table(
         "resolution",
-        "The figures on the test events. The RMSE is the root mean square of estimate − truth. The 68% half-width is half the distance between the 16% and 84% "
-        "quantiles of the residuals. Each uncertainty comes from the size of the test sample.",
+        "The figures on the test events. The RMSE is the root mean square of estimate − truth. The 68% "
+        "half-width is half the distance between the 16% and 84% quantiles of the residuals. Each "
+        "uncertainty comes from the size of the test sample.",
     )
     if tailed := [name for name, found in study.ranked.items() if math.isnan(found.rmse.error)]:
         yield (

@@ -89,7 +89,9 @@ def _goodness(fit: FitSummary) -> list[str]:
     if not (goodness := fit.goodness_of_fit) or goodness.p_value is None:
         return []
     return [
-        f"Compared with a model that matches every count, the fit has χ² = {goodness.chi2:.1f} for {counted(goodness.ndf, 'degree')} of freedom ({p_text(goodness.p_value)}). If many bins have few events, that p-value is rough."
+        f"Compared with a model that matches every count, the fit has χ² = {goodness.chi2:.1f} for "
+        f"{counted(goodness.ndf, 'degree')} of freedom ({p_text(goodness.p_value)}). If many bins have few "
+        "events, that p-value is rough."
     ]
 
 
