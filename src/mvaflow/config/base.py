@@ -21,6 +21,7 @@ from pydantic_core import PydanticCustomError
 from mvaflow.config.file_lists import local_files, remote_files
 from mvaflow.errors import suggest
 from mvaflow.remote.urls import is_url
+from mvaflow.tex import split_label
 
 _NAME = re.compile(r"\w[\w.+-]{0,79}")
 
@@ -138,14 +139,29 @@ Files = Annotated[
 ]
 """Paths, globs, Parquet folders and URLs. Validation expands them, and `file_in` finds what they name."""
 
+ShortText = Annotated[str, Field(max_length=60), AfterValidator(lambda text: " ".join(text.split()))]
+"""Text for one line of a plot."""
+
 
 class Label(Options):
     """How plots and tables show a quantity."""
 
+    tex: bool = False
+    """Whether what stands between $ signs in `label` and `unit` is TeX. Otherwise both are plain text."""
     label: str | None = None
-    """Shown in place of the name, as plain text."""
+    """Shown in place of the name."""
     unit: str | None = None
     """Shown in brackets after the label."""
+
+    @field_validator("label", "unit")
+    @classmethod
+    def _check_tex(cls, text: str | None, info: ValidationInfo) -> str | None:
+        if text and info.data.get("tex"):
+            try:
+                split_label(text)
+            except ValueError as error:
+                raise ValueError(f"bad TeX: {error}") from None
+        return text
 
 
 class Use(Options):
@@ -163,7 +179,13 @@ class Study(Options):
     title: str | None = None
     """The study's heading in the report."""
     labels: dict[str, Label] = Field(default_factory=dict)
-    """Labels and units, by the name of a feature, target or parameter."""
+    """Labels and units, by the name of a feature, target or parameter. In plots, also of a sample or a model."""
+    status: ShortText | None = None
+    """Follows the experiment's name above this study's plots, in place of the `status` of `style`."""
+
+    def stated_luminosity(self, studies: Mapping[str, "Study"]) -> float | None:
+        """The one luminosity that its yields are normalised to, if there is one."""
+        return None
 
     def package(self, kind: str) -> str:
         """The one whose modules plan this study and present it."""

@@ -10,6 +10,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.config.base import Label, Study
 from mvaflow.records import Record, read_record
+from mvaflow.report.marks import with_tex
 
 Options = TypeVar("Options", bound=Study, covariant=True)
 Summary = TypeVar("Summary", covariant=True)
@@ -35,6 +36,14 @@ class StudyResults(Generic[Options, Summary]):
 
     def label(self, quantity: str) -> str:
         """The user's label and unit for a feature, target or parameter."""
+        unit = self.unit(quantity)
+        return self.bare_label(quantity) + f" [{unit}]" * bool(unit)
+
+    def bare_label(self, name: str) -> str:
+        """The user's label without the unit, or else the name."""
+        given = self.options.labels.get(name, Label())
+        return (with_tex(given.label) if given.tex else given.label) if given.label else name
+
+    def unit(self, quantity: str) -> str:
         given = self.options.labels.get(quantity, Label())
-        label = given.label or quantity
-        return f"{label} [{given.unit}]" if given.unit else label
+        return (with_tex if given.tex else str)(given.unit or "")

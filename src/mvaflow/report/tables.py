@@ -4,44 +4,16 @@ import csv
 import io
 import math
 import re
-import unicodedata
 from collections.abc import Iterable
 
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.report.blocks import Cell, Rounded, Table, plain_text, spans
+from mvaflow.report.blocks import Cell, Rounded, Table, plain_text
+from mvaflow.report.latex import latex_number, latex_text, with_definitions
 from mvaflow.report.rounding import format_measurement, format_number
 from mvaflow.spreadsheets import csv_text
 
 _LOOKS_NUMERIC = re.compile(r"[-+−(<>≥≤\[ ]*[\d.]|–$|$")
 
-_LATEX = {char: "\\" + char for char in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "\n": " ",
-    "–": "--",
-    "…": r"\ldots{}",
-}
-_LATEX_SIGNS = {
-    "±": r"\pm",
-    "−": "-",
-    "×": r"\times",
-    "·": r"\cdot",
-    "√": r"\surd",
-    "⊕": r"\oplus",
-    "≥": r"\geq",
-    "≤": r"\leq",
-    "≈": r"\approx",
-    "∞": r"\infty",
-    "→": r"\to",
-    "ᵀ": "^T",
-}
 
 
 def cell_text(cell: Cell) -> str:
@@ -94,7 +66,7 @@ def to_latex(table: Table) -> str:
     def line(cells: Iterable[Cell]) -> str:
         return " & ".join(_latex_cell(cell) for cell in cells) + r" \\"
 
-    return "\n".join(
+    tabular = "\n".join(
         [
             r"\begin{tabular}{" + "".join("r" if is_numeric else "l" for is_numeric in numeric) + "}",
             r"\hline",
@@ -105,32 +77,9 @@ def to_latex(table: Table) -> str:
             "\\end{tabular}\n",
         ]
     )
+    return with_definitions(tabular)
 
 
 def _latex_cell(cell: Cell) -> str:
-    if isinstance(cell, str) or (text := cell_text(cell)) == format_number(None):
-        return _latex_text(cell_text(cell))
-    text = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", text)
-    return "$" + text.replace("±", r"\pm").replace(",", "{,}") + "$"
-
-
-def _latex_text(text: str) -> str:
-    pieces = (("".join(map(_latex_character, piece)), is_code) for piece, is_code in spans(text))
-    return "".join(rf"\texttt{{{piece}}}" if is_code else piece for piece, is_code in pieces)
-
-
-def _latex_character(char: str) -> str:
-    if char in _LATEX_SIGNS:
-        return rf"\ensuremath{{{_LATEX_SIGNS[char]}}}"
-    name = (
-        unicodedata.name(char, "").replace("LAMDA", "LAMBDA").replace("MICRO SIGN", "GREEK SMALL LETTER MU")
-    )
-    if name.startswith(("SUPERSCRIPT", "SUBSCRIPT")):
-        base = unicodedata.normalize("NFKC", char).replace("−", "-")
-        return rf"\ensuremath{{{{}}{'^' if name.startswith('SUPER') else '_'}{{{base}}}}}"
-    if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", name):
-        if greek[1] == "SMALL" and char != "ο":
-            return rf"\ensuremath{{\{greek[2].lower()}}}"
-        if char in "ΓΔΘΛΞΠΣΥΦΨΩ":
-            return rf"\ensuremath{{\{greek[2].capitalize()}}}"
-    return _LATEX.get(char, char)
+    text = cell_text(cell)
+    return latex_text(text) if isinstance(cell, str) or text == format_number(None) else latex_number(text)

@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from mvaflow.config.base import Study
+from mvaflow.config.style import Style
 from mvaflow.pipeline.plan import StudyPlan, in_order
 from mvaflow.pipeline.step import Step
 from mvaflow.studies.registry import Config
@@ -20,12 +21,12 @@ def plan_studies(config: Config, present: bool = True) -> dict[str, StudyPlan]:
         own_steps[name] = [step for step in in_order(last) if step not in borrowed]
         own = [step for step in own_steps[name] if step.publish]
         if present:
-            own.append(_present_step(kind, name, study, config.style, own))
+            own.append(_present_step(kind, name, study, config.style_of(kind, study), own))
         plans[name] = StudyPlan(name, kind, study.dump(), in_order([*last, *own]), own)
     return plans
 
 
-def _present_step(kind: str, name: str, study: Study, style: str, publishing: list[Step]) -> Step:
+def _present_step(kind: str, name: str, study: Study, style: Style, publishing: list[Step]) -> Step:
     inputs = {str(index): step for index, step in enumerate(publishing)}
     return Step(
         rule="present",
@@ -36,7 +37,7 @@ def _present_step(kind: str, name: str, study: Study, style: str, publishing: li
             "name": name,
             "options_class": type(study).__name__,
             "study": study.dump(),
-            "style": style,
+            "style": style.dump(),
             "published": {index: dict(step.publish) for index, step in inputs.items()},
         },
         inputs=inputs,

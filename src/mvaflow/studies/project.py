@@ -30,7 +30,7 @@ class Project:
             results=results_folder({"results": config.results}, folder),
             config_name=self.path.name,
             title=config.title,
-            settings={"seed": config.seed, "style": config.style, "mvaflow": __version__},
+            settings=config.model_dump(include={"seed", "style"}) | {"mvaflow": __version__},
             headings=HEADINGS,
         )
 

@@ -5,11 +5,12 @@ from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field, ValidationInfo, create_model, model_validator
 
 from mvaflow.config.base import Name, Options, Study, Use, at_home
+from mvaflow.config.style import Look, Style
 from mvaflow.errors import suggest
 from mvaflow.models.scoring.folders import choose_models
 
@@ -19,17 +20,19 @@ class Kind(NamedTuple):
     """The name of its class in studies/<kind>/options.py."""
     heading: str
     """What the report calls it."""
+    simulated: bool = False
+    """Whether a status of Simulation holds for those of its plots that do not say that they show data."""
 
 
 KINDS = {
-    "classification": Kind("Classification", "Classification"),
-    "regression": Kind("Regression", "Regression"),
+    "classification": Kind("Classification", "Classification", simulated=True),
+    "regression": Kind("Regression", "Regression", simulated=True),
     "reweighting": Kind("Reweighting", "Reweighting"),
     "unsupervised": Kind("Unsupervised", "Unsupervised learning"),
     "averages": Kind("Average", "Average"),
     "curve_fits": Kind("CurveFit", "Curve fit"),
     "constrained_fits": Kind("ConstrainedFit", "Constrained fit"),
-    "template_fits": Kind("TemplateFit", "Template fit"),
+    "template_fits": Kind("TemplateFit", "Template fit", simulated=True),
     "apply": Kind("Apply", "Applied models"),
 }
 """By the config's section, which is also the kind's folder in studies/."""
@@ -47,8 +50,17 @@ class Config(Options):
     """All random numbers derive from it, except where a split or a method is given a seed of its own."""
     title: str = "mvaflow report"
     """The report's heading."""
-    style: Literal["mvaflow", "ALICE", "ATLAS", "CMS", "DUNE", "LHCb", "ROOT"] = "mvaflow"
-    """The look of the plots. An experiment's style comes from mplhep, in the `styles` extra."""
+    style: Look | Style = "mvaflow"
+    """The look of the plots, and the experiment's label above them."""
+
+    def style_of(self, kind: str, study: Study) -> Style:
+        """With the status and the luminosity that hold for this study."""
+        style = Style(look=self.style) if isinstance(self.style, str) else self.style
+        style = style if KINDS[kind].simulated else style.without_simulation()
+        own: dict[str, Any] = {"status": study.status}
+        if style.name:
+            own["luminosity"] = study.stated_luminosity({name: each for _, name, each in self.studies()})
+        return style.model_copy(update={key: value for key, value in own.items() if value is not None})
 
     def studies(self) -> Iterator[tuple[str, str, Study]]:
         """The kind, name and options of each study."""

@@ -1,7 +1,6 @@
-"""Writes a plot as PNG and PDF, with the same bytes every time."""
+"""Finishes a plot, and writes it as PNG and PDF, with the same bytes every time."""
 
 import logging
-import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,33 +8,45 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
-from matplotlib import ticker
-from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 from PIL import Image
 
+from mvaflow.config.style import Style
 from mvaflow.errors import InputError
+from mvaflow.report.marks import has_tex, pieces
+from mvaflow.report.plots.description import describe
+from mvaflow.report.plots.fonts import FALLBACK, small_copy
+from mvaflow.report.plots.layout import lay_out
+from mvaflow.report.plots.scales import every_axis, explain_scales, settle_ticks
+from mvaflow.report.plots.stamp import draw_stamp, make_room, stamp_of
 from mvaflow.report.plots.style import RC, Plot
+from mvaflow.tex import formula
 
 DPI = 150
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+PLAIN = Style()
 # What makes an experiment's look. Its sizes are meant for one large plot to a page, and are left out.
-_LOOK = ("xtick.", "ytick.", "xaxis.", "yaxis.", "font.family", "font.sans-serif", "font.serif")
+_LOOK = ("xtick.", "ytick.", "xaxis.", "yaxis.")
 
 
 @contextmanager
-def plot_style(name: str) -> Iterator[None]:
+def plot_style(style: Style = PLAIN) -> Iterator[None]:
     """Our style, whatever the user's matplotlibrc says, or an experiment's over it."""
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+    logging.getLogger("matplotlib.mathtext").setLevel(logging.ERROR)
     logging.getLogger("fontTools").setLevel(logging.ERROR)
-    with matplotlib.style.context(["default", RC, _experiment_look(name)]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", RC]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from")
+        if style.look == "mvaflow":
+            look = {"font.family": [small_copy(FALLBACK, every_face=bool(style.name)), FALLBACK]}
+        else:
+            look = _experiment_look(style.look)
+        matplotlib.style.use(look)
         yield
 
 
 def _experiment_look(name: str) -> dict[str, Any]:
-    if name == "mvaflow":
-        return {}
     try:
         import mplhep
     except ImportError:
@@ -43,49 +54,60 @@ def _experiment_look(name: str) -> dict[str, Any]:
     style = getattr(mplhep.style, {"LHCb": "LHCb2"}.get(name, name))
     look = {key: value for key, value in style.items() if key.startswith(_LOOK)}
     look = {key: value for key, value in look.items() if not key.endswith(("size", "width", "pad"))}
-    families = look.get("font.family", "sans-serif")
-    # The second font has the Greek letters and signs that an experiment's may lack.
-    look["font.family"] = [*([families] if isinstance(families, str) else families), "DejaVu Sans"]
-    return look | {
-        f"{axis}tick.{which}.size": size for axis in "xy" for which, size in (("major", 7), ("minor", 3.5))
+    font = small_copy(style[f"font.{style['font.family']}"][0], every_face=True)
+    faces = {"rm": "", "sf": "", "tt": "", "it": ":italic", "cal": ":italic", "bf": ":bold", "bfit": ":bold"}
+    return {
+        **look,
+        **{f"{axis}tick.{which}.size": size for axis in "xy" for which, size in (("major", 7), ("minor", 3.5))},
+        **{f"mathtext.{key}": font + face for key, face in faces.items()},
+        "mathtext.fontset": "custom",
+        "mathtext.fallback": "stix" if style["font.family"] == "serif" else "stixsans",
+        "font.family": [font, FALLBACK],
     }
 
 
-def save_plot(plot: Plot, folder: Path) -> dict[str, Any]:
-    """Returns what the report needs to know of the plot."""
-    figure = plot.figure
-    for axes in figure.axes:
-        for axis in (axes.xaxis, axes.yaxis):
-            _plain_log_labels(axis)
+def finish(plot: Plot, style: Style = PLAIN) -> dict[str, str]:
+    """Makes the figure ready to draw. Returns its whole caption, and its description."""
+    figure, stamp = plot.figure, stamp_of(style, plot.shows_data)
     figure.set_dpi(DPI)
-    canvas = FigureCanvasAgg(figure)
+    if stamp:
+        make_room(figure)
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    description = plot.description or describe(figure)
+    settle_ticks(figure)
+    _set_tex(figure)
+    lay_out(figure, renderer)
+    if stamp:
+        draw_stamp(figure, stamp, renderer)
+    return {"caption": plot.caption + explain_scales(figure), "description": f"{stamp}. " * bool(stamp) + description}
+
+
+def save_plot(plot: Plot, folder: Path, style: Style = PLAIN) -> dict[str, Any]:
+    """Returns what the report needs to know of the plot."""
+    words, canvas = finish(plot, style), plot.figure.canvas
+    assert isinstance(canvas, FigureCanvasAgg)
     canvas.draw()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
     # 256 colours look the same in 40% of the bytes, which the report embeds. This method keeps white.
     image = image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     image.save(folder / f"{plot.name}.png", dpi=(DPI, DPI))
-    figure.set_layout_engine(None)  # Laying out takes as long as drawing, and once is enough.
-    figure.savefig(folder / f"{plot.name}.pdf", dpi=DPI, metadata={"CreationDate": None})
-    return {"name": plot.name, "caption": plot.caption, "width": image.width, "height": image.height}
+    plot.figure.savefig(folder / f"{plot.name}.pdf", dpi=DPI, metadata={"CreationDate": None})
+    return {"name": plot.name, **words, "width": image.width, "height": image.height}
 
 
-def _plain_log_labels(axis: Axis) -> None:
-    """Matplotlib writes these labels as TeX, which is switched off so that users' text stays text."""
-    if not isinstance(axis.get_major_formatter(), ticker.LogFormatter):
-        return
-    low, high = sorted(axis.get_view_interval())
-    decades = math.log10(high / low) if low > 0 else math.inf
-    as_powers = not (low > 1e-4 and high < 2e5)
+def _set_tex(figure: Figure) -> None:
+    """Turns Matplotlib's TeX on for the texts that hold a user's formula, and for no other."""
+    for axis in every_axis(figure):
+        names = axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs()))
+        if any(map(has_tex, names)):
+            axis.set_ticklabels(list(map(_mathtext, names)), parse_math=True)
+    texts: list[Text] = [*figure.texts, *(text for legend in figure.legends for text in legend.get_texts())]
+    for axes in figure.axes:
+        texts += [axes.title, axes.xaxis.label, axes.yaxis.label, *axes.texts]
+    for text in texts:
+        if has_tex(text.get_text()):
+            text.set(text=_mathtext(text.get_text()), parse_math=True)
 
-    def label(value: float, _: int | None = None) -> str:
-        if value == 0 or not as_powers:
-            return f"{value:g}".replace("-", "−")
-        mantissa, exponent = f"{value:.2e}".split("e")
-        factor = {1.0: "", -1.0: "−"}.get(float(mantissa), f"{float(mantissa):g}×")
-        return f"{factor}10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
 
-    def minor_label(value: float, _: int | None = None) -> str:
-        return label(value) if decades < 0.6 or (decades < 1.6 and f"{value:.0e}"[0] in "25") else ""
-
-    axis.set_major_formatter(ticker.FuncFormatter(label))
-    axis.set_minor_formatter(ticker.FuncFormatter(minor_label))
+def _mathtext(text: str) -> str:
+    return "".join(f"${formula(p).tex}$" if kind == "tex" else p.replace("$", r"\$") for p, kind in pieces(text))

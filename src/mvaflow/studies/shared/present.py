@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mvaflow.config.base import Study
+from mvaflow.config.style import Style
 from mvaflow.jsonfiles import write_json
 from mvaflow.pipeline.job import Job
 from mvaflow.records import read_record
@@ -48,8 +49,10 @@ def _draw(job: Job, results: StudyResults) -> list[dict[str, Any]]:
     """Matplotlib holds the GIL, so the figures are shared out among forked processes, where that is safe."""
     figures = import_module(f"{results.options.package(job.options['kind'])}.plots").figures
     n_shares = job.threads if sys.platform == "linux" and threading.active_count() == 1 else 1
-    draw_share = partial(_draw_share, figures, results, job.options["style"], job.output / "plots", n_shares)
-    with ProcessPoolExecutor(max(n_shares - 1, 1), multiprocessing.get_context("fork")) as pool:
+    style = Style.model_validate(job.options["style"])
+    draw_share = partial(_draw_share, figures, results, style, job.output / "plots", n_shares)
+    forks = multiprocessing.get_context("fork")
+    with plot_style(style), ProcessPoolExecutor(max(n_shares - 1, 1), forks) as pool:
         others = [pool.submit(draw_share, share) for share in range(1, n_shares)]
         plots = draw_share(0)
         for other in others:
@@ -60,14 +63,13 @@ def _draw(job: Job, results: StudyResults) -> list[dict[str, Any]]:
 def _draw_share(
     figures: Callable[[StudyResults], Iterator[Plot]],
     results: StudyResults,
-    style: str,
+    style: Style,
     folder: Path,
     n_shares: int,
     share: int,
 ) -> dict[int, dict[str, Any]]:
-    with plot_style(style):
-        mine = islice(enumerate(figures(results)), share, None, n_shares)
-        return {index: save_plot(plot, folder) for index, plot in mine}
+    mine = islice(enumerate(figures(results)), share, None, n_shares)
+    return {index: save_plot(plot, folder, style) for index, plot in mine}
 
 
 def _published_files(job: Job) -> dict[str, Path]:

@@ -35,6 +35,9 @@ class TemplateFit(FitOfStudy, Study):
     def uses(self) -> list[Use]:
         return [Use(study=self.study)] if self.study else []
 
+    def stated_luminosity(self, studies: Mapping[str, Study]) -> float | None:
+        return studies[self.study].stated_luminosity(studies) if self.study else None
+
     def check_uses(self, studies: Mapping[str, Study]) -> None:
         if not self.study:
             return

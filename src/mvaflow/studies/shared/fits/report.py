@@ -31,8 +31,8 @@ def in_scale_of(value: float | None, error: float) -> Cell:
 
 def name_and_unit(results: StudyResults[Study, object], name: str) -> tuple[str, str]:
     """The label, and the unit with a space before it."""
-    given = results.options.labels.get(name, Label())
-    return given.label or name, f" {given.unit}" if given.unit else ""
+    unit = results.unit(name)
+    return results.bare_label(name), f" {unit}" * bool(unit)
 
 
 def stated(results: FitResults, name: str, text: str | None = None) -> str:

@@ -1,0 +1,120 @@
+"""Chooses the ticks of each finished axis, and says in its label if it is not linear."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from mvaflow.report.marks import plain_text
+from mvaflow.report.plots.style import CHARACTER_WIDTH, SUPERSCRIPTS
+
+_NAMES = {"linear": "", "log": "log scale", "logit": "logit scale"}
+_EXPLANATIONS = {
+    "logit": " A logit scale stretches both ends of an axis: 0.9, 0.99 and 0.999 lie about equally far apart.",
+    "asinh": " The non-linear scale magnifies the values near 0.",
+}
+_ROUND_STEPS = ((1.05, (1, 2, 3, 5)), (1.7, (1, 2, 5)), (2.5, (1, 3)), (math.inf, (1,)))
+"""On a log axis of up to so many decades, the multiples of a power of ten that get a number."""
+
+
+def every_axis(figure: Figure) -> list[Axis]:
+    return [axis for axes in figure.axes if axes.axison for axis in (axes.xaxis, axes.yaxis)]
+
+
+def length(axis: Axis) -> float:
+    """In inches."""
+    box = axis.axes.bbox
+    return (box.width if axis is axis.axes.xaxis else box.height) / axis.axes.figure.dpi
+
+
+def shows_numbers(axis: Axis) -> bool:
+    ticks = axis.get_major_ticks(1)
+    return bool(len(axis.get_majorticklocs())) and (ticks[0].label1.get_visible() or ticks[0].label2.get_visible())
+
+
+def explain_scales(figure: Figure) -> str:
+    """Sentences for the caption, on the scales that a student may not know."""
+    scales = {axis.get_scale() for axis in every_axis(figure)}
+    return "".join(sentence for scale, sentence in _EXPLANATIONS.items() if scale in scales)
+
+
+def settle_ticks(figure: Figure) -> None:
+    """Fixed ticks also spare Matplotlib working them out again each time that it measures or draws them."""
+    powers: dict[int, str] = {}
+    for axis in every_axis(figure):
+        if id(axis.major) not in powers:  # Shared axes have their ticks in common.
+            powers[id(axis.major)] = _fix_ticks(axis)
+        notes = [powers[id(axis.major)], _NAMES.get(axis.get_scale(), "non-linear scale")]
+        if any(notes) and shows_numbers(axis):
+            label, note = axis.get_label_text(), f"({', '.join(filter(None, notes))})"
+            fits = CHARACTER_WIDTH * len(plain_text(label).split("\n")[-1] + note) < length(axis)
+            axis.label.set_text((" " if fits else "\n").join(filter(None, [label, note])))
+
+
+def _fix_ticks(axis: Axis) -> str:
+    """Returns a note on the power of ten that the numbers share, if they do."""
+    axis.axes.get_xlim()  # Settles the limits.
+    low, high = sorted(axis.get_view_interval())
+    if isinstance(axis.get_major_locator(), ticker.FixedLocator | ticker.NullLocator):
+        return ""
+    if axis.get_scale() == "log":
+        _log_ticks(axis, low, high)
+    elif axis.get_scale() == "logit":
+        _logit_ticks(axis, low, high)
+    margin = 1e-10 * (high - low) * (axis.get_scale() == "linear")
+
+    def inside(places: Sequence[float]) -> list[float]:
+        return [x for x in places if low - margin - 1e-14 * abs(low) <= x <= high + margin + 1e-14 * abs(high)]
+
+    major, minor = inside(list(axis.get_majorticklocs())), inside(list(axis.get_minorticklocs()))
+    formatter = axis.get_major_formatter()
+    numbers, power = formatter.format_ticks(major), formatter.get_offset()
+    axis.set_major_locator(ticker.FixedLocator(major))
+    axis.set_major_formatter(ticker.FixedFormatter(numbers))
+    axis.set_minor_locator(ticker.FixedLocator(minor) if minor else ticker.NullLocator())
+    axis.set_minor_formatter(ticker.NullFormatter())
+    return power and f"in units of {power_of_ten(float(power.replace('−', '-')))}"
+
+
+def power_of_ten(value: float) -> str:
+    mantissa, exponent = f"{value:.2e}".split("e")
+    factor = f"{float(mantissa):g}×" * (float(mantissa) != 1)
+    return f"{factor}10{str(int(exponent)).translate(SUPERSCRIPTS)}"
+
+
+def _number_with(axis: Axis, text: Callable[[float], str]) -> None:
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: text(value)))
+
+
+def _log_ticks(axis: Axis, low: float, high: float) -> None:
+    """Matplotlib's own are often too few, and are written in TeX, which is off for all but users' formulas."""
+    decades = math.log10(high) - math.log10(low)
+    if decades < 0.5:
+        axis.set_major_locator(ticker.MaxNLocator(5))
+    else:
+        steps = next(steps for most, steps in _ROUND_STEPS if decades < most)
+        axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
+    has_minor = 0.5 <= decades < 5
+    axis.set_minor_locator(ticker.LogLocator(subs=range(2, 10), numticks=9) if has_minor else ticker.NullLocator())
+    if isinstance(axis.get_major_formatter(), ticker.LogFormatter):
+        _number_with(axis, "{:g}".format if decades < 0.5 or (low > 1e-4 and high < 1e5) else power_of_ten)
+
+
+def _logit_ticks(axis: Axis, low: float, high: float) -> None:
+    """0.5, and powers of ten towards both ends."""
+    decades = math.log10(high / (1 - high)) - math.log10(low / (1 - low))
+    step = math.ceil(decades / (1.9 * length(axis)))
+    numbers = {0.5: "0.5"}
+    for k in range(step, 17, step):
+        small = 10.0**-k
+        numbers[small] = f"{small:g}" if k < 4 else power_of_ten(small)
+        numbers[1 - small] = f"{1 - small:g}" if k < 4 else f"1−{power_of_ten(small)}"
+    if sum(low <= place <= high for place in numbers) < 2:
+        digits = 2 - math.floor(math.log10(high - low))
+        numbers = {place: f"{place:.{digits}f}" for place in np.linspace(low, high, 2)}
+    axis.set_major_locator(ticker.FixedLocator(sorted(numbers)))
+    axis.set_minor_locator(ticker.NullLocator())
+    _number_with(axis, numbers.__getitem__)
