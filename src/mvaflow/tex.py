@@ -156,7 +156,9 @@ def _item(tokens: list[str], font: str, depth: int, after: str = "") -> Formula:
         tex, text, shown = argument()
         accented = "".join(char + ACCENTS[name] * char.isalnum() for char in text)
         if name in ("bar", "overline"):
-            return Formula(f"{token}{{{tex}}}", accented, f'<span style="text-decoration:overline">{shown}</span>')
+            return Formula(
+                f"{token}{{{tex}}}", accented, f'<span style="text-decoration:overline">{shown}</span>'
+            )
         return Formula(f"{token}{{{tex}}}", accented, f"<i>{html.escape(accented)}</i>")
     if name == "sqrt":
         if _next(tokens) == "[":

@@ -4,17 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mvaflow.config.style import Look, Style
 from mvaflow.report.plots.saving import plot_style, save_plot
 from mvaflow.report.plots.style import Plot, legend, new_axes, wrap
-from mvaflow.studies.registry import Config
 
 
 def saved(folder, style="mvaflow", limits=(1, 100)):
-    with plot_style(style):
+    with plot_style(Style(look=style)):
         figure, axes = new_axes(r"$\broken{ χ²", "y")
         axes.semilogx(limits, (0, 1), label="_hidden")
         legend(figure, axes)
-        save_plot(Plot(style, "", figure), folder)
+        save_plot(Plot(style, "", figure), folder, Style(look=style))
     return figure, (folder / f"{style}.png").read_bytes() + (folder / f"{style}.pdf").read_bytes()
 
 
@@ -29,7 +29,7 @@ def test_log_axes_have_plain_labels(tmp_path, limits, label):
     assert label in [text.get_text() for text in saved(tmp_path, limits=limits)[0].axes[0].get_xticklabels()]
 
 
-@pytest.mark.parametrize("style", typing.get_args(Config.model_fields["style"].annotation)[1:])
+@pytest.mark.parametrize("style", typing.get_args(Look)[1:])
 def test_each_experiments_style_changes_the_look(tmp_path, style):
     assert saved(tmp_path, style)[1] != saved(tmp_path)[1]
 

@@ -10,6 +10,9 @@ from mvaflow.metrics.sampling import Sampling
 from mvaflow.parallel import blocks
 
 _ENOUGH_FOR_A_RANGE = 100_000
+_SMALLEST_PROBABILITY = 1e-12
+_PILE = 0.3
+"""A bin with a larger share of a class hides how that class is distributed."""
 
 
 def thinned(values: FloatArray, most: int) -> FloatArray:
@@ -54,6 +57,28 @@ def even_grid(values: FloatArray, y: IntArray | BoolArray, n_points: int) -> Flo
     return np.linspace(edges[0], edges[-1], n_points)
 
 
+def log_odds(probability: FloatArray) -> FloatArray:
+    """ln(p/(1 − p)), kept finite at 0 and 1."""
+    p = np.clip(probability, _SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY, dtype=np.float64)
+    return np.log(p / (1 - p))
+
+
+def log_odds_edges(score: FloatArray, is_signal: BoolArray) -> FloatArray | None:
+    """`class_edges` in the log odds, for a score that piles up at 0 or 1. None unless they spread the pile."""
+    classes = [thinned(score[among], _ENOUGH_FOR_A_RANGE // 10) for among in _members(is_signal)]
+    score, y = np.concatenate(classes), np.repeat([1, 0], list(map(len, classes)))
+    inner = (score > 0) & (score < 1)
+    if not (score.min() >= 0 and score.max() <= 1 and inner[y == 0].any() and inner[y == 1].any()):
+        return None
+
+    def fullest(values: FloatArray, edges: FloatArray) -> float:
+        return max(np.bincount(bin_numbers(values[own], edges)).max() / own.sum() for own in _members(y))
+
+    edges = class_edges(log_odds(score[inner]), y[inner])
+    pile = fullest(score, class_edges(score, y))
+    return edges if pile > _PILE and fullest(log_odds(score), edges) < 0.6 * pile else None
+
+
 def bins_for(n_events: float) -> int:
     return int(np.clip(0.75 * n_events**0.5, 10, 40))
 
@@ -76,6 +101,29 @@ def histogram(values: FloatArray, sampling: Sampling, edges: FloatArray) -> Hist
         return Histogram(np.zeros(n_bins), np.zeros(n_bins))
     bins, weight = sampling.by_collision_in(bin_numbers(values, edges), sampling.weight / total)
     return Histogram(np.bincount(bins, weight, n_bins), np.sqrt(np.bincount(bins, weight * weight, n_bins)))
+
+
+def efficiency_ratio(
+    values: FloatArray, passed: BoolArray, sampling: Sampling, edges: FloatArray
+) -> Histogram:
+    """Each bin's efficiency over that of all events, which is the shape after a cut over the shape before it.
+
+    The error is that of the bin's efficiency, and at least that of one event. NaN in a bin without weight.
+    """
+    n_bins, total = len(edges) - 1, sampling.weight.sum()
+    overall = sampling.weight @ passed / total if total > 0 else 0.0
+    if (missing := np.isnan(values)).any():
+        values, passed, sampling = values[~missing], passed[~missing], sampling.take(~missing)
+    if not (overall > 0 and len(values)):
+        return Histogram(np.full(n_bins, np.nan), np.full(n_bins, np.nan))
+    bins, weight = bin_numbers(values, edges), sampling.weight
+    before = np.bincount(bins, weight, n_bins)
+    before = np.where(before > 0, before, np.nan)
+    found = np.bincount(bins, weight * passed, n_bins) / before
+    cells, influence = sampling.by_collision_in(bins, weight * (passed - found[bins]))
+    one_event = np.bincount(bins, weight * weight, n_bins) / np.bincount(bins, minlength=n_bins).clip(1)
+    variance = np.maximum(np.bincount(cells, influence**2, n_bins), one_event)
+    return Histogram(found / overall, np.sqrt(variance) / before / overall)
 
 
 def separation(values: FloatArray, y: IntArray | BoolArray, weight: FloatArray) -> float:

@@ -19,6 +19,8 @@ _LEAST_ROWS = 10
 """The tightest cut at which a shift is measured leaves this many rows."""
 _LENGTHS = (16.0, 4.0, 2.0, 1.0, 0.5, 0.25, 0.125)
 """Over how much of √(−ln efficiency) a relative shift may change."""
+_ROUNDING = 1e-13
+"""A smaller shift is what rounding leaves of equal sums."""
 _CLEAR = 3.0
 """A source that lies this many errors from zero is no noise."""
 
@@ -79,7 +81,8 @@ class Paired:
     def shift_curve(self, score: FloatArray, varied_score: FloatArray, cuts: FloatArray) -> FloatArray:
         """The value of `shift` at each of the ascending `cuts`."""
         after = weight_above(varied_score, self.varied.weight, cuts)
-        return (after - weight_above(score, self.nominal.weight, cuts)) / self.nominal.weight.sum()
+        shift = (after - weight_above(score, self.nominal.weight, cuts)) / self.nominal.weight.sum()
+        return np.where(abs(shift) < _ROUNDING, 0.0, shift)
 
     def noise_curve(self, score: FloatArray, varied_score: FloatArray, cuts: FloatArray) -> FloatArray:
         """The variance of `shift_curve`, without the part that only follows the nominal weight that passes.

@@ -74,7 +74,10 @@ def with_definitions(latex: str) -> str:
 def _escaped(text: str) -> str:
     characters = re.findall(f"(?s).[{''.join(_OVER)}]?", unicodedata.normalize("NFC", text))
     # Two hyphens or apostrophes in a row would become another sign.
-    return "".join(_character(char) + "{}" * (char in "-'" and char == after) for char, after in zip(characters, [*characters[1:], ""], strict=False))
+    return "".join(
+        _character(char) + "{}" * (char in "-'" and char == after)
+        for char, after in zip(characters, [*characters[1:], ""], strict=False)
+    )
 
 
 def _character(char: str) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from mvaflow.report.marks import spans
+from mvaflow.report.marks import pieces
+from mvaflow.tex import formula
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -47,12 +48,17 @@ class ShownStudy:
 
 
 def _prose(text: str) -> Markup:
-    return _marked(text.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}"))
+    return Markup(str(_marked(text)).replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}"))
 
 
 def _marked(text: str) -> Markup:
     return Markup().join(
-        Markup("<code>{}</code>").format(piece) if is_code else piece for piece, is_code in spans(text)
+        Markup(formula(piece).html)
+        if kind == "tex"
+        else Markup("<code>{}</code>").format(piece)
+        if kind == "code"
+        else piece
+        for piece, kind in pieces(text)
     )
 
 

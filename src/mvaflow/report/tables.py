@@ -15,7 +15,6 @@ from mvaflow.spreadsheets import csv_text
 _LOOKS_NUMERIC = re.compile(r"[-+−(<>≥≤\[ ]*[\d.]|–$|$")
 
 
-
 def cell_text(cell: Cell) -> str:
     if isinstance(cell, str):
         return cell

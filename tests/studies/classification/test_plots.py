@@ -2,10 +2,9 @@ from fnmatch import fnmatch
 from itertools import combinations
 
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from mvaflow.report.blocks import Figures
-from mvaflow.report.plots.saving import plot_style
+from mvaflow.report.plots.saving import finish, plot_style
 from mvaflow.report.plots.style import wrap
 from mvaflow.studies.classification.plots import figures
 from mvaflow.studies.classification.report import section
@@ -15,7 +14,8 @@ from tests.studies.classification.classified import LONG, bare, crowded
 def assert_readable(plot):
     """Titles, labels, powers of ten and the legend lie inside the figure and clear of each other."""
     figure = plot.figure
-    renderer = FigureCanvasAgg(figure).get_renderer()
+    finish(plot)
+    renderer = figure.canvas.get_renderer()
     figure.draw_without_rendering()
     texts = [
         text
@@ -42,7 +42,7 @@ def drawn(results, skipped=""):
         n for part in section(results).parts for b in part.blocks if isinstance(b, Figures) for n in b.names
     ]
     names = set()
-    with plot_style("mvaflow"):
+    with plot_style():
         for plot in figures(results):
             assert any(fnmatch(plot.name, place) for place in places), plot.name
             if not fnmatch(plot.name, skipped):

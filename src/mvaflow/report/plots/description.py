@@ -23,7 +23,9 @@ def describe(figure: Figure) -> str:
         xs = _distinct([_quantity(axes, panels, "x") for axes in alike])
         titles = _distinct([_words(axes.get_title()) for axes in alike])
         sentence = f"{y} against {listed(xs, _MOST_NAMED)}" if y and xs else y or listed(xs, _MOST_NAMED)
-        sentences.append(sentence + f", with the title{'s' * (len(titles) > 1)} {'; '.join(titles)}" * bool(titles))
+        sentences.append(
+            sentence + f", with the title{'s' * (len(titles) > 1)} {'; '.join(titles)}" * bool(titles)
+        )
     if colours := [_words(axes.get_ylabel()) for axes in figure.axes if axes not in panels]:
         sentences.append(f"The colour gives: {listed(colours)}")
     if series := [_words(text.get_text()) for legend in figure.legends for text in legend.get_texts()]:
@@ -51,8 +53,16 @@ def _named(axis: Axis) -> str:
     """Its label, or the names along it."""
     label = _words(axis.get_label_text())
     has_names = isinstance(axis.get_major_locator(), ticker.FixedLocator) and axis.get_scale() == "linear"
-    names = _distinct([_words(t.get_text()) for t in axis.get_majorticklabels()]) if has_names and shows_numbers(axis) else []
+    names = (
+        _distinct([_words(t.get_text()) for t in axis.get_majorticklabels()])
+        if has_names and shows_numbers(axis)
+        else []
+    )
     if not names:
         return label
     names_text = listed(names, _MOST_NAMED)
-    return f"{label} ({names_text})" if label else f"{'Rows' if axis is axis.axes.yaxis else 'columns'} for {names_text}"
+    return (
+        f"{label} ({names_text})"
+        if label
+        else f"{'Rows' if axis is axis.axes.yaxis else 'columns'} for {names_text}"
+    )

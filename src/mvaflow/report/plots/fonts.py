@@ -29,7 +29,7 @@ def small_copy(family: str, every_face: bool) -> str:
     name = f"{family} {'Faces' if every_face else 'Text'}"
     for face in _FACES if every_face else ["Regular"]:
         path = Path(_folder().name) / f"{name} {face}.ttf"
-        with TTFont(findfont(FontProperties([family], **_FACES[face])), lazy=True) as font:
+        with TTFont(findfont(FontProperties(family=[family], **_FACES[face])), lazy=True) as font:
             _copy(font, name, face).save(path)
         fontManager.addfont(path)
     return name

@@ -81,7 +81,9 @@ def _thin_numbers(axis: Axis, widths: list[float]) -> None:
     formatter = axis.get_major_formatter()
     if not isinstance(formatter, ticker.FixedFormatter) or len(widths) != len(formatter.seq):
         return
-    places = axis.axes.get_xaxis_transform().transform([(x, 0) for x in axis.get_majorticklocs()] or np.empty((0, 2)))
+    places = axis.axes.get_xaxis_transform().transform(
+        [(x, 0) for x in axis.get_majorticklocs()] or np.empty((0, 2))
+    )
     ticks, gap = list(zip(places[:, 0], widths, strict=True)), _GAP * axis.axes.figure.dpi / 72
     step = 1
     while any(abs(b - a) < (u + v) / 2 + gap for (a, u), (b, v) in pairwise(ticks[::step])):

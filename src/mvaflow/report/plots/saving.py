@@ -58,7 +58,11 @@ def _experiment_look(name: str) -> dict[str, Any]:
     faces = {"rm": "", "sf": "", "tt": "", "it": ":italic", "cal": ":italic", "bf": ":bold", "bfit": ":bold"}
     return {
         **look,
-        **{f"{axis}tick.{which}.size": size for axis in "xy" for which, size in (("major", 7), ("minor", 3.5))},
+        **{
+            f"{axis}tick.{which}.size": size
+            for axis in "xy"
+            for which, size in (("major", 7), ("minor", 3.5))
+        },
         **{f"mathtext.{key}": font + face for key, face in faces.items()},
         "mathtext.fontset": "custom",
         "mathtext.fallback": "stix" if style["font.family"] == "serif" else "stixsans",
@@ -79,7 +83,10 @@ def finish(plot: Plot, style: Style = PLAIN) -> dict[str, str]:
     lay_out(figure, renderer)
     if stamp:
         draw_stamp(figure, stamp, renderer)
-    return {"caption": plot.caption + explain_scales(figure), "description": f"{stamp}. " * bool(stamp) + description}
+    return {
+        "caption": plot.caption + explain_scales(figure),
+        "description": f"{stamp}. " * bool(stamp) + description,
+    }
 
 
 def save_plot(plot: Plot, folder: Path, style: Style = PLAIN) -> dict[str, Any]:
@@ -110,4 +117,6 @@ def _set_tex(figure: Figure) -> None:
 
 
 def _mathtext(text: str) -> str:
-    return "".join(f"${formula(p).tex}$" if kind == "tex" else p.replace("$", r"\$") for p, kind in pieces(text))
+    return "".join(
+        f"${formula(p).tex}$" if kind == "tex" else p.replace("$", r"\$") for p, kind in pieces(text)
+    )

@@ -32,7 +32,9 @@ def length(axis: Axis) -> float:
 
 def shows_numbers(axis: Axis) -> bool:
     ticks = axis.get_major_ticks(1)
-    return bool(len(axis.get_majorticklocs())) and (ticks[0].label1.get_visible() or ticks[0].label2.get_visible())
+    return bool(len(axis.get_majorticklocs())) and (
+        ticks[0].label1.get_visible() or ticks[0].label2.get_visible()
+    )
 
 
 def explain_scales(figure: Figure) -> str:
@@ -67,7 +69,9 @@ def _fix_ticks(axis: Axis) -> str:
     margin = 1e-10 * (high - low) * (axis.get_scale() == "linear")
 
     def inside(places: Sequence[float]) -> list[float]:
-        return [x for x in places if low - margin - 1e-14 * abs(low) <= x <= high + margin + 1e-14 * abs(high)]
+        return [
+            x for x in places if low - margin - 1e-14 * abs(low) <= x <= high + margin + 1e-14 * abs(high)
+        ]
 
     major, minor = inside(list(axis.get_majorticklocs())), inside(list(axis.get_minorticklocs()))
     formatter = axis.get_major_formatter()
@@ -98,7 +102,9 @@ def _log_ticks(axis: Axis, low: float, high: float) -> None:
         steps = next(steps for most, steps in _ROUND_STEPS if decades < most)
         axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
     has_minor = 0.5 <= decades < 5
-    axis.set_minor_locator(ticker.LogLocator(subs=range(2, 10), numticks=9) if has_minor else ticker.NullLocator())
+    axis.set_minor_locator(
+        ticker.LogLocator(subs=range(2, 10), numticks=9) if has_minor else ticker.NullLocator()
+    )
     if isinstance(axis.get_major_formatter(), ticker.LogFormatter):
         _number_with(axis, "{:g}".format if decades < 0.5 or (low > 1e-4 and high < 1e5) else power_of_ten)
 

@@ -82,7 +82,12 @@ def line_style(index: int) -> dict[str, Any]:
 
 def point_style(index: int) -> dict[str, Any]:
     """The same colour, with a marker of its own."""
-    return {"color": line_style(index)["color"], "marker": _MARKERS[index % len(_MARKERS)], "ms": 3.5, "lw": 1}
+    return {
+        "color": line_style(index)["color"],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "ms": 3.5,
+        "lw": 1,
+    }
 
 
 def wrap(text: str, width: int = 30, lines: int = 3) -> str:
@@ -125,7 +130,9 @@ def legend(figure: Figure, axes: Axes, marker_scale: float = 1.0) -> None:
     lines = sum(label.count("\n") + 1 for label in labels)
     figure.set_figheight(figure.get_figheight() + 0.2 * -(-lines // columns))
     spacing: dict[str, Any] = {"handlelength": 2.4, "handletextpad": 0.6, "columnspacing": 1.5}
-    figure.legend(shown, labels, loc="outside lower center", ncols=columns, markerscale=marker_scale, **spacing)
+    figure.legend(
+        shown, labels, loc="outside lower center", ncols=columns, markerscale=marker_scale, **spacing
+    )
 
 
 def _legend_columns(labels: list[str], room: float) -> int:

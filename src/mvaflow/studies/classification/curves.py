@@ -50,6 +50,8 @@ class Outputs:
     cut: float
     train: dict[str, Histogram]
     test: dict[str, Histogram]
+    is_logit: bool = False
+    """Whether the bins are equal in ln(score/(1 − score)), and not in the score."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,9 @@ class TradeOff:
 
     statistical: FloatArray
     systematic: FloatArray
+    signal_band: FloatArray
+    """The systematic uncertainty on the signal efficiency, as the summary has it for the cut in use."""
+    background_band: FloatArray
 
 
 @dataclass(frozen=True)
@@ -135,6 +140,8 @@ class Sculpting:
     before: Histogram
     after: dict[str, Histogram]
     """After each classifier's cut."""
+    ratio: dict[str, Histogram]
+    """`after` over `before`, with an error that allows for the events that they share."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,15 @@ from typing import cast
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
-from mvaflow.metrics.distributions import bin_edges, bins_for, class_edges, histogram
+from mvaflow.metrics.distributions import (
+    bin_edges,
+    bins_for,
+    class_edges,
+    efficiency_ratio,
+    histogram,
+    log_odds,
+    log_odds_edges,
+)
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.purity import bayes_purity
 from mvaflow.metrics.records import Histogram
@@ -108,13 +116,16 @@ def _uncertainty_on_b(along: list[Merit]) -> FloatArray:
 def outputs(parts: Mapping[str, tuple[WeightedRows, FloatArray]], cut: float) -> Outputs:
     """Histograms of the score, by part of the split and by class."""
     test, test_score = parts["test"]
-    edges = class_edges(test_score, test.is_signal)
+    stretched = log_odds_edges(test_score, test.is_signal)
+    edges = class_edges(test_score, test.is_signal) if stretched is None else stretched
 
     def by_class(rows: WeightedRows, score: FloatArray) -> dict[str, Histogram]:
+        score = score if stretched is None else log_odds(score)
         classes = {name: np.flatnonzero(among) for name, among in rows.classes.items()}
         return {name: histogram(score[own], rows.sampling.take(own), edges) for name, own in classes.items()}
 
-    return Outputs(edges, cut, train=by_class(*parts["train"]), test=by_class(*parts["test"]))
+    in_score = edges if stretched is None else 1 / (1 + np.exp(-edges))
+    return Outputs(in_score, cut, by_class(*parts["train"]), by_class(*parts["test"]), stretched is not None)
 
 
 def sculpting(test: WeightedRows, passed: Mapping[str, BoolArray], spectators: list[str]) -> list[Sculpting]:
@@ -133,5 +144,9 @@ def sculpting(test: WeightedRows, passed: Mapping[str, BoolArray], spectators: l
             )
             for classifier, passing in passed.items()
         }
-        shapes.append(Sculpting(name, edges, histogram(values, sampling, edges), after))
+        ratio = {
+            classifier: efficiency_ratio(values, passing[background], sampling, edges)
+            for classifier, passing in passed.items()
+        }
+        shapes.append(Sculpting(name, edges, histogram(values, sampling, edges), after, ratio))
     return shapes

@@ -1,7 +1,7 @@
 """What each variation does to a classifier's selection. The model and the cut stay the nominal ones."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Systematics:
     chosen: ChosenCuts
     scores: FloatArray
     """Of the nominal test events."""
+    _known_totals: dict[tuple[bytes, bool], FloatArray] = field(default_factory=dict, init=False)
 
     def in_test(self, cut: float) -> Measurement:
         """The relative uncertainty on b from the test events above the cut."""
@@ -105,16 +106,24 @@ class Systematics:
         )
         shift = in_quadrature([*sizes.values(), expected.background_uncertainty * b])
         signal = np.where((s > 0) & table.has_enough_background, s, np.nan)
-        return TradeOff(statistical=np.sqrt(np.maximum(s + b, 0)) / signal, systematic=shift / signal)
+        flat = expected.background_uncertainty * table.background_efficiency
+        return TradeOff(
+            statistical=np.sqrt(np.maximum(s + b, 0)) / signal,
+            systematic=shift / signal,
+            signal_band=self._total(table.cuts, True),
+            background_band=np.hypot(self._total(table.cuts, False), flat),
+        )
 
     def _total(self, cuts: FloatArray, is_signal: bool) -> FloatArray:
         """The uncertainty that all variations give one class's efficiency."""
+        if (key := (cuts.tobytes(), is_signal)) in self._known_totals:
+            return self._known_totals[key]
         shifts = []
         for _, source, rows, varied in self._tested():
             paired, before, after = rows.of_class(is_signal)
             along = self.scores[before], varied[after], cuts
             shifts.append((source, paired.shift_curve(*along), paired.noise_curve(*along)))
-        return total_shift(shifts)
+        return self._known_totals.setdefault(key, total_shift(shifts))
 
     def _curves(self, cuts: FloatArray) -> Iterator[tuple[str, FloatArray, FloatArray]]:
         """Each entry's source, and its shifts of the signal's and the background's efficiency."""

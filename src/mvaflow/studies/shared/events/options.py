@@ -10,6 +10,11 @@ class StudyOfEvents(Study, EventOptions):
     def uses(self) -> list[Use]:
         return list(dict.fromkeys(Use(study=used.study, model=used.model) for used in self.used_outputs()))
 
+    def stated_luminosity(self, studies: Mapping[str, Study]) -> float | None:
+        """None also where the samples' luminosities differ, since their total is then unknown."""
+        used = {sample.luminosity or self.luminosity for *_, sample in self.samples() if sample.cross_section}
+        return used.pop() if len(used) == 1 else None
+
     def _require_whole_collisions(self, name: str, other: EventOptions) -> None:
         if other.split.folds and not (other.event_id or other.split.fold_by or other.for_each):
             raise ValueError(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from mvaflow.arrays import FloatArray
-from mvaflow.config.base import Label, Study
+from mvaflow.config.base import Study
 from mvaflow.fitting.records import FitRecord
 from mvaflow.report.blocks import Cell, Table, code, decimal
 from mvaflow.report.results import StudyResults
