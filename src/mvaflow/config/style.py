@@ -10,14 +10,14 @@ Look = Literal["mvaflow", "ALICE", "ATLAS", "CMS", "DUNE", "LHCb", "ROOT"]
 
 
 class Style(Options):
-    """The look of the plots, and the line of text above each. A look's name alone stands for these options."""
+    """The look of the plots, and the line of text above each."""
 
     look: Look = "mvaflow"
     """The fonts and ticks. All but `mvaflow` come from mplhep, in the `styles` extra."""
     experiment: ShortText | None = None
     """The name above each plot. The default is that of `look`, if it is an experiment's."""
     status: ShortText = "Work in progress"
-    """What follows the name, such as Preliminary, or "" for nothing. A plot of data drops the word Simulation."""
+    """What follows the name, such as Preliminary. A plot that shows data drops the word Simulation."""
     sqrt_s: Annotated[float, Field(gt=0)] | None = None
     """The centre-of-mass energy, in GeV."""
     luminosity: Annotated[float, Field(gt=0)] | None = None

@@ -64,7 +64,7 @@ def log_odds(probability: FloatArray) -> FloatArray:
 
 
 def log_odds_edges(score: FloatArray, is_signal: BoolArray) -> FloatArray | None:
-    """`class_edges` in the log odds, for a score that piles up at 0 or 1. None unless they spread the pile."""
+    """`class_edges` in the log odds, for a score that piles up at 0 or 1. None if that is no help."""
     classes = [thinned(score[among], _ENOUGH_FOR_A_RANGE // 10) for among in _members(is_signal)]
     score, y = np.concatenate(classes), np.repeat([1, 0], list(map(len, classes)))
     inner = (score > 0) & (score < 1)

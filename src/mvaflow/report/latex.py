@@ -9,7 +9,8 @@ from mvaflow.tex import ACCENTS, COMMANDS, formula
 _RARE = r"\mvaflowchar"
 _RARE_DEFINITION = (
     "% Sets a rare character if the document's engine or font encoding has it, and otherwise a stand-in.\n"
-    rf"\providecommand{{{_RARE}}}[2]{{\ifdefined\Umathchar#1\else\ifnum\pdfstrcmp{{\encodingdefault}}{{OT1}}=0 #2"
+    rf"\providecommand{{{_RARE}}}[2]{{\ifdefined\Umathchar#1"
+    r"\else\ifnum\pdfstrcmp{\encodingdefault}{OT1}=0 #2"
     r"\else\ifcsname u8:\detokenize{#1}\endcsname#1\else#2\fi\fi\fi}%"
     "\n"
 )

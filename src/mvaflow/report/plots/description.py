@@ -6,30 +6,30 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from mvaflow.report.marks import plain_text
-from mvaflow.report.plots.scales import shows_numbers
+from mvaflow.report.plots.scales import in_line_with, shows_numbers
 from mvaflow.wording import listed
 
 _MOST_NAMED = 12
 
 
 def describe(figure: Figure) -> str:
-    """What each panel draws against what, and the series. Panels that differ only in one way share a sentence."""
+    """What each panel draws against what, and the series. Panels with the same y share a sentence."""
     panels = [axes for axes in figure.axes if axes.get_subplotspec()]
     by_y: dict[str, list[Axes]] = {}
     for axes in panels:
-        by_y.setdefault(_quantity(axes, panels, "y"), []).append(axes)
+        by_y.setdefault(_quantity(axes.yaxis), []).append(axes)
     sentences = [_words(figure.get_suptitle()), f"{len(panels)} panels" * (len(panels) > 1)]
     for y, alike in by_y.items():
-        xs = _distinct([_quantity(axes, panels, "x") for axes in alike])
+        xs = _distinct([_quantity(axes.xaxis) for axes in alike])
         titles = _distinct([_words(axes.get_title()) for axes in alike])
         sentence = f"{y} against {listed(xs, _MOST_NAMED)}" if y and xs else y or listed(xs, _MOST_NAMED)
         sentences.append(
             sentence + f", with the title{'s' * (len(titles) > 1)} {'; '.join(titles)}" * bool(titles)
         )
-    if colours := [_words(axes.get_ylabel()) for axes in figure.axes if axes not in panels]:
-        sentences.append(f"The colour gives: {listed(colours)}")
+    if colours := _distinct([_words(axes.get_ylabel()) for axes in figure.axes if axes not in panels]):
+        sentences.append(f"The colours show: {listed(colours)}")
     if series := [_words(text.get_text()) for legend in figure.legends for text in legend.get_texts()]:
-        sentences.append(f"The legend has: {'; '.join(series)}")
+        sentences.append(f"The series are: {'; '.join(series)}")
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
 
 
@@ -41,12 +41,8 @@ def _distinct(texts: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, texts)))
 
 
-def _quantity(axes: Axes, panels: list[Axes], which: str) -> str:
-    """An axis's label. One without has that of the nearest panel to its left, or for x below it."""
-    place, span = axes.get_subplotspec(), "rowspan" if which == "y" else "colspan"
-    line = [other for other in panels if getattr(other.get_subplotspec(), span) == getattr(place, span)]
-    line = line[: line.index(axes) + 1][::-1] if which == "y" else line[line.index(axes) :]
-    return next(filter(None, (_named(getattr(other, f"{which}axis")) for other in line)), "")
+def _quantity(axis: Axis) -> str:
+    return next(filter(None, map(_named, in_line_with(axis))), "")
 
 
 def _named(axis: Axis) -> str:

@@ -1,7 +1,7 @@
 """Small TrueType copies of the plots' fonts.
 
-Some journals refuse Matplotlib's Type 3 fonts. It can embed TrueType instead, but takes as long to cut a whole
-font down for each PDF as to draw the plot, and embeds the experiments' OpenType fonts wrongly.
+Some journals refuse Matplotlib's Type 3 fonts. It can embed TrueType instead, but takes as long to cut a
+whole font down for each PDF as to draw the plot, and embeds the experiments' OpenType fonts wrongly.
 """
 
 from functools import cache

@@ -13,7 +13,7 @@ from mvaflow.report.plots.style import CHARACTER_WIDTH, SUPERSCRIPTS
 
 _NAMES = {"linear": "", "log": "log scale", "logit": "logit scale"}
 _EXPLANATIONS = {
-    "logit": " A logit scale stretches both ends of an axis: 0.9, 0.99 and 0.999 lie about equally far apart.",
+    "logit": " A logit scale stretches both ends, so that 0.9, 0.99 and 0.999 lie about equally far apart.",
     "asinh": " The non-linear scale magnifies the values near 0.",
 }
 _ROUND_STEPS = ((1.05, (1, 2, 3, 5)), (1.7, (1, 2, 5)), (2.5, (1, 3)), (math.inf, (1,)))
@@ -37,6 +37,18 @@ def shows_numbers(axis: Axis) -> bool:
     )
 
 
+def in_line_with(axis: Axis) -> list[Axis]:
+    """The axis, and then those whose label may serve it too: a y axis's to its left, an x axis's below it."""
+    if not (place := axis.axes.get_subplotspec()):
+        return [axis]
+    places = [(axes, other) for axes in axis.axes.figure.axes if (other := axes.get_subplotspec())]
+    if axis is axis.axes.xaxis:
+        line: list[Axis] = [axes.xaxis for axes, other in places if other.colspan == place.colspan]
+    else:
+        line = [axes.yaxis for axes, other in reversed(places) if other.rowspan == place.rowspan]
+    return line[line.index(axis) :]
+
+
 def explain_scales(figure: Figure) -> str:
     """Sentences for the caption, on the scales that a student may not know."""
     scales = {axis.get_scale() for axis in every_axis(figure)}
@@ -46,12 +58,14 @@ def explain_scales(figure: Figure) -> str:
 def settle_ticks(figure: Figure) -> None:
     """Fixed ticks also spare Matplotlib working them out again each time that it measures or draws them."""
     powers: dict[int, str] = {}
-    for axis in every_axis(figure):
+    labels = {axis: axis.get_label_text() for axis in every_axis(figure)}
+    for axis in labels:
         if id(axis.major) not in powers:  # Shared axes have their ticks in common.
             powers[id(axis.major)] = _fix_ticks(axis)
         notes = [powers[id(axis.major)], _NAMES.get(axis.get_scale(), "non-linear scale")]
         if any(notes) and shows_numbers(axis):
-            label, note = axis.get_label_text(), f"({', '.join(filter(None, notes))})"
+            label = next(filter(None, map(labels.get, in_line_with(axis))), "")
+            note = f"({', '.join(filter(None, notes))})"
             fits = CHARACTER_WIDTH * len(plain_text(label).split("\n")[-1] + note) < length(axis)
             axis.label.set_text((" " if fits else "\n").join(filter(None, [label, note])))
 
@@ -94,7 +108,7 @@ def _number_with(axis: Axis, text: Callable[[float], str]) -> None:
 
 
 def _log_ticks(axis: Axis, low: float, high: float) -> None:
-    """Matplotlib's own are often too few, and are written in TeX, which is off for all but users' formulas."""
+    """Matplotlib's own are often too few, and are written in TeX, which is off but for users' formulas."""
     decades = math.log10(high) - math.log10(low)
     if decades < 0.5:
         axis.set_major_locator(ticker.MaxNLocator(5))

@@ -51,7 +51,7 @@ def make_room(figure: Figure) -> None:
 
 
 def draw_stamp(figure: Figure, stamp: Stamp, renderer: RendererBase) -> None:
-    """After the layout. It spans the panels if it fits there, or else the figure, in smaller type if need be."""
+    """After the layout. It spans the panels, or else the whole figure, in smaller type if need be."""
     baseline = 1 - (_LINE * (1 + bool(figure.get_suptitle())) - _MARGIN) / figure.get_figheight()
     name = figure.text(0, baseline, stamp.experiment, size=13, weight="bold")
     status = figure.text(0, baseline, stamp.status, size=11, style="italic")

@@ -75,7 +75,7 @@ def panels(n: int, columns: int = 3, width: float = 3.0, height: float = 2.4) ->
 
 
 def line_style(index: int) -> dict[str, Any]:
-    """The colour and dashes of a study's method, from its position in the config. Dashes survive a grey print."""
+    """The colour and dashes of a study's method, from its position in the config."""
     lap, position = divmod(index, len(PALETTE))
     return {"color": PALETTE[position], "linestyle": _DASHES[(position + lap) % len(_DASHES)]}
 
