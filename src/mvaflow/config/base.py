@@ -179,7 +179,7 @@ class Study(Options):
     title: str | None = None
     """The study's heading in the report."""
     labels: dict[str, Label] = Field(default_factory=dict)
-    """Labels and units, by the name of a feature, target or parameter. Plots also label samples and models."""
+    """Labels and units, by the name of a feature, target or parameter, and for plots of a sample or model."""
     status: ShortText | None = None
     """Follows the experiment's name above this study's plots, in place of the `status` of `style`."""
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from mvaflow.arrays import FloatArray
-from mvaflow.config.base import Study
+from mvaflow.config.base import Label, Study
 from mvaflow.fitting.records import FitRecord
 from mvaflow.report.blocks import Cell, Table, code, decimal
 from mvaflow.report.results import StudyResults
@@ -31,8 +31,8 @@ def in_scale_of(value: float | None, error: float) -> Cell:
 
 def name_and_unit(results: StudyResults[Study, object], name: str) -> tuple[str, str]:
     """The label, and the unit with a space before it."""
-    unit = results.unit(name)
-    return results.bare_label(name), f" {unit}" * bool(unit)
+    given = results.options.labels.get(name, Label())
+    return given.label or name, f" {given.unit}" if given.unit else ""
 
 
 def stated(results: FitResults, name: str, text: str | None = None) -> str:
