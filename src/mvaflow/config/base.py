@@ -179,7 +179,8 @@ class Study(Options):
     title: str | None = None
     """The study's heading in the report."""
     labels: dict[str, Label] = Field(default_factory=dict)
-    """Labels and units, by the name of a feature, target or parameter, and for plots of a sample or model."""
+    """Labels and units, by the name of a feature, target or parameter. In plots, a sample, a class or a model
+    takes its label too."""
     status: ShortText | None = None
     """Follows the experiment's name above this study's plots, in place of the `status` of `style`."""
 
