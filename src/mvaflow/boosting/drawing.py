@@ -7,8 +7,16 @@ less its sibling loses nothing. The units follow the totals of each round, so th
 import numpy as np
 
 from mvaflow.arrays import IntArray
-from mvaflow.boosting.intrinsics import Record, atomic_add, bits_of_float, inlined, inner, prefetch
-from mvaflow.boosting.workspace import BLOCK, BinnedEvents, Drawn
+from mvaflow.boosting.intrinsics import (
+    Record,
+    atomic_add,
+    count_ones,
+    inlined,
+    inner,
+    positive_bits,
+    prefetch,
+)
+from mvaflow.boosting.workspace import BLOCK, LANES, BinnedEvents, Drawn
 
 # The parts of the draw that follow |pull|, that follow the hessian, and that treat all events alike.
 _BY_PULL, _BY_HESSIAN, _EVENLY = 0.5, 0.3, 0.2
@@ -76,9 +84,11 @@ def draw(events: BinnedEvents, drawn: Drawn, control: Record, chunk: int, key: i
             taken = (random_fraction(key, start + i) < p) & (hessian[i] > 0)
             boost[i] = one / (p if p < one else one) if taken else np.float32(0)
         n = 0
-        for i in range(len(pull)):
-            picked[np.uint64(n)] = i
-            n += bits_of_float(boost[i]) != 0
+        for lane in range(0, len(pull), LANES):
+            bits = positive_bits(boost, lane)
+            while bits:
+                picked[np.uint64(n)] = lane + count_ones(~bits & bits - 1)
+                n, bits = n + 1, bits & bits - 1
         first = atomic_add(drawn.size, 0, n)
         # The room is 12 standard deviations above the expected size.
         n = min(n, len(drawn.row) - first)

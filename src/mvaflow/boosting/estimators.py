@@ -93,6 +93,8 @@ class _GradientBooster(Booster):
         max_features: float | str | None = 1.0,
         max_bins: int = MAX_BINS,
         sample_splits: bool = True,
+        symmetric: bool = False,
+        pair_search: bool = True,
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
         n_iter_no_change: int | None = None,
@@ -108,6 +110,8 @@ class _GradientBooster(Booster):
         self.max_features = max_features
         self.max_bins = max_bins
         self.sample_splits = sample_splits
+        self.symmetric = symmetric
+        self.pair_search = pair_search
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
@@ -180,6 +184,8 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBooster):
         max_features: float | str | None = 1.0,
         max_bins: int = MAX_BINS,
         sample_splits: bool = True,
+        symmetric: bool = False,
+        pair_search: bool = True,
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
         n_iter_no_change: int | None = None,

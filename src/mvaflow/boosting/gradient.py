@@ -18,7 +18,7 @@ from mvaflow.boosting.inputs import (
 from mvaflow.boosting.losses import HUBER, LOGISTIC, QUANTILE, SOFTMAX, SQUARED, weighted_quantile
 from mvaflow.boosting.nodes import gain_shares, to_forests
 from mvaflow.boosting.rounds import boost_binned
-from mvaflow.boosting.workspace import CELLS, MAX_DEPTH, Settings
+from mvaflow.boosting.workspace import CELLS, MAX_DEPTH, MAX_SYMMETRIC_DEPTH, Settings
 from mvaflow.errors import InputError, suggest
 
 PATIENCE = 20
@@ -50,6 +50,8 @@ def fit_gradient_boosting(
     max_features: float = 1.0,
     max_bins: int = MAX_BINS,
     sample_splits: bool = True,
+    symmetric: bool = False,
+    pair_search: bool = False,
     validation: Sample | None = None,
     n_iter_no_change: int = PATIENCE,
     flatness: Flatness | None = None,
@@ -65,10 +67,14 @@ def fit_gradient_boosting(
     `l2_regularization` counts in mean weights, and `max_features` is the fraction that each split may use.
     With `sample_splits`, samples above 5,000 events search their splits on a draw by importance. With
     `validation`, training stops `n_iter_no_change` trees after the lowest loss, where the forest then ends.
+    In a `symmetric` tree all nodes of a level share one cut. With `pair_search`, a tree may start on two
+    features that matter only together; many classes go without that.
     `flatness` is a further term in the loss of two classes.
     """
     require_boosting_options(n_estimators, max_depth, learning_rate, min_samples_leaf)
     require_count("max_depth", max_depth, 1, MAX_DEPTH)
+    if symmetric:
+        require_count("max_depth of symmetric trees", max_depth, 1, MAX_SYMMETRIC_DEPTH)
     if not 0 <= l2_regularization < np.inf:
         raise InputError(f"l2_regularization must be 0 or more, not {l2_regularization!r}.")
     require_fraction("subsample", subsample)
@@ -108,6 +114,8 @@ def fit_gradient_boosting(
         sample_splits=sample_splits,
         n_scores=len(offsets),
         signed=weight.min() < 0,
+        symmetric=symmetric,
+        pair_search=pair_search,
     )
     start = offset if loss == "log_loss" else 0.0
     nodes, sizes, losses = boost_binned(settings, samples, threads, start, flatness)

@@ -1,14 +1,27 @@
-"""Grows one tree on the drawn events, a level at a time, and sends all events through it."""
+"""Grows one tree on the drawn events, a level at a time, and sends all events through it.
+
+In a free tree each node has its own best cut. In a symmetric tree, all nodes of a level share the cut with
+the largest summed gain. A node that this cut would leave with too few events waits for the next level.
+"""
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.boosting.binning import MISSING_BIN
 from mvaflow.boosting.drawing import random_fraction
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.histograms import fill, search, subtract
-from mvaflow.boosting.intrinsics import Record, inlined, inner
+from mvaflow.boosting.histograms import add_gains, fill, left_of, middle_of_gap, search, subtract
+from mvaflow.boosting.intrinsics import (
+    Record,
+    accumulate_pairs,
+    bits_of_float,
+    float_from_bits,
+    inlined,
+    inner,
+)
+from mvaflow.boosting.pairs import opening_feature
 from mvaflow.boosting.splits import TIE
-from mvaflow.boosting.workspace import CELLS, Drawn, Growth, Settings
+from mvaflow.boosting.workspace import CELLS, Drawn, Growth, Pairs, Settings
 
 _VECTOR_LEVELS = 4
 """Down to here, a vector pass for each node is faster than a look-up for each event."""
@@ -16,44 +29,92 @@ _VECTOR_LEVELS = 4
 
 @inner
 def plan_searches(growth: Growth, control: Record, settings: Settings, key: int) -> int:
-    """List the newest level's siblings as (smaller, larger), where one may be split. Returns their number."""
+    """List the nodes that may be split, and return the number of tasks.
+
+    The newest siblings are listed as (smaller, larger). The root, or a node that has waited, is listed twice.
+    """
     branches, n_jobs, n_features = growth.branches, 0, len(growth.edges)
-    for k in range(control.first, control.size, 2):
-        small, large = k, k + 1 if k else k
-        if branches[small].stop - branches[small].start > branches[large].stop - branches[large].start:
-            small, large = large, small
-        if branches[large].stop - branches[large].start < 2 * settings.min_leaf:
+    for k in range(0 if settings.symmetric else control.first, control.size):
+        alone = k == 0 or k < control.first
+        if branches[k].child != k or not (alone or k % 2):
             continue
-        branches[small].slot = (k + 1) // 2
+        small, large = k, k if alone else k + 1
+        if _size(branches[small]) > _size(branches[large]):
+            small, large = large, small
+        if _size(branches[large]) < 2 * settings.min_leaf:
+            continue
+        if not alone:
+            branches[small].slot = (k + 1) // 2
         growth.jobs[n_jobs, 0], growth.jobs[n_jobs, 1] = small, large
         n_jobs += 1
-        for node in (small, large):
-            wanted = max(int(settings.max_features * n_features + 0.5), 1)
-            for f in range(n_features if wanted < n_features else 0):
-                chosen = random_fraction(key, node * n_features + f) * (n_features - f) < wanted
-                growth.allowed[branches[node].slot, f] = chosen
-                wanted -= chosen
+        if not settings.symmetric:
+            for node in (small, large):
+                _allow(growth.allowed[branches[node].slot], settings.max_features, key, node * n_features)
     control.n_jobs = n_jobs
-    return n_jobs
+    if settings.symmetric:
+        _allow(growth.allowed[0], settings.max_features, key, control.level * n_features)
+    return (min(n_jobs, len(growth.gains)) if settings.symmetric else n_jobs) * (len(growth.groups) - 1)
 
 
 @inner
-def search_siblings(growth: Growth, drawn: Drawn, l2: int, min_leaf: int, task: int) -> None:
-    """For one group of features: fill the smaller sibling, subtract it from the parent, and search both."""
-    job, group = divmod(task, len(growth.groups) - 1)
+def _allow(allowed: BoolArray, share: float, key: int, counter: int) -> None:
+    """Draw the features that one split may use."""
+    wanted = max(int(share * len(allowed) + 0.5), 1)
+    for f in range(len(allowed) if wanted < len(allowed) else 0):
+        allowed[f] = random_fraction(key, counter + f) * (len(allowed) - f) < wanted
+        wanted -= allowed[f]
+
+
+@inner
+def search_nodes(growth: Growth, drawn: Drawn, control: Record, settings: Settings, task: int) -> None:
+    """For one group of features: fill the smaller sibling, subtract it from the parent, and search both.
+
+    In a symmetric tree a task takes a part of all the siblings, and adds up their gains.
+    """
+    part, group = divmod(task, len(growth.groups) - 1)
     first, stop = growth.groups[group], growth.groups[group + 1]
-    small = growth.branches[growth.jobs[job, 0]]
-    filled = growth.histograms[small.slot, first * CELLS : stop * CELLS]
-    fill(filled, drawn.bins[group], drawn.pairs, drawn.order[small.depth % 2, small.start : small.stop])
-    for side in range(2 if small.depth else 1):
-        branch = growth.branches[growth.jobs[job, side]]
-        histogram = growth.histograms[branch.slot, first * CELLS : stop * CELLS]
-        if side:
-            subtract(histogram, filled)
-        allowed = growth.allowed[
-            branch.slot, first : stop if branch.stop - branch.start >= 2 * min_leaf else first
-        ]
-        search(growth.splits[branch.slot, group], histogram, allowed, l2, min_leaf, drawn.count_bits)
+    l2, min_leaf, count_bits = control.l2, settings.min_leaf, drawn.count_bits
+    for f in range(first, stop if settings.symmetric else first):
+        for missing_left in range(1 + growth.has_missing[f]):
+            for i in range(CELLS):
+                growth.gains[part, f, missing_left, i] = 0
+    for job in range(part, control.n_jobs, len(growth.gains) if settings.symmetric else control.n_jobs):
+        small, large = growth.branches[growth.jobs[job, 0]], growth.branches[growth.jobs[job, 1]]
+        has_sibling, is_new = growth.jobs[job, 0] != growth.jobs[job, 1], growth.jobs[job, 0] >= control.first
+        if is_new:
+            order = drawn.order[small.depth % 2, small.start : small.stop]
+            fill(
+                growth.histograms[small.slot, first * CELLS : stop * CELLS],
+                drawn.bins[group],
+                drawn.pairs,
+                order,
+            )
+        for f in range(first, stop):
+            wanted = settings.symmetric and growth.allowed[0, f]
+            if settings.symmetric and not wanted and control.level + 1 == settings.max_depth:
+                continue
+            filled = growth.histograms[small.slot, f * CELLS : (f + 1) * CELLS]
+            if is_new:
+                accumulate_pairs(filled, CELLS)
+            if has_sibling:
+                subtract(growth.histograms[large.slot, f * CELLS : (f + 1) * CELLS], filled)
+            for side in range(wanted * (1 + has_sibling)):
+                branch = large if side else small
+                cells, can_split = growth.histograms[branch.slot, f * CELLS :], _size(branch) >= 2 * min_leaf
+                for missing_left in range(can_split * (1 + growth.has_missing[f])):
+                    add_gains(
+                        growth.gains[part, f, missing_left], cells, missing_left, l2, min_leaf, count_bits
+                    )
+        for side in range(0 if settings.symmetric else 1 + has_sibling):
+            branch = large if side else small
+            histogram = growth.histograms[branch.slot, first * CELLS : stop * CELLS]
+            allowed = growth.allowed[branch.slot, first : stop if _size(branch) >= 2 * min_leaf else first]
+            search(growth.splits[branch.slot, group], histogram, allowed, l2, min_leaf, count_bits)
+
+
+@inlined
+def _size(branch: Record) -> int:
+    return branch.stop - branch.start
 
 
 @inner
@@ -67,34 +128,106 @@ def make_leaf(
 
 
 @inner
-def split_level(growth: Growth, control: Record, nodes: FloatArray) -> int:
-    """Split the nodes that were searched, list them as jobs, and return their number."""
-    control.first, n_splits = control.size, 0
-    for i in range(2 * control.n_jobs if control.size > 1 else control.n_jobs):
+def split_level(
+    growth: Growth, pairs: Pairs, control: Record, settings: Settings, nodes: FloatArray, count_bits: int
+) -> int:
+    """Split the nodes that were searched, list them as parents, and return their number."""
+    control.first, n_splits, excess = control.size, 0, 0
+    cut, unit = growth.cuts[control.level], control.pull_unit**2 / control.hessian_unit
+    for i in range(2 * control.n_jobs):
         k = growth.jobs[i // 2, i % 2]
-        branch, node = growth.branches[k], nodes[k]
-        splits, group = growth.splits[branch.slot], -1
-        for other in range(len(splits)):
-            if splits[other].feature != LEAF and (
-                group < 0 or splits[other].gain > splits[group].gain * (1 + TIE)
-            ):
-                group = other
-        if group < 0 or control.size + 2 > len(nodes):
+        if i % 2 and k == growth.jobs[i // 2, 0]:
             continue
-        best, left = splits[group], control.size
-        node.feature = branch.feature = growth.groups[group] + best.feature
-        node.left = branch.child = left
-        node.threshold, node.missing_left = growth.edges[node.feature, best.bin], best.missing_left == 1
-        node.gain = best.gain * control.pull_unit**2 / control.hessian_unit
-        branch.shift, branch.limit = best.missing_left, best.bin + best.missing_left
-        branch.group, branch.byte = group, best.feature
-        middle = branch.start + best.count
-        make_leaf(growth, nodes, left, branch.start, middle, branch.depth + 1, branch.slot)
-        make_leaf(growth, nodes, left + 1, middle, branch.stop, branch.depth + 1, branch.slot)
-        control.size += 2
-        growth.parents[n_splits] = k
-        n_splits += 1
+        branch, node = growth.branches[k], nodes[k]
+        if not settings.symmetric:
+            _best_of_node(growth, branch.slot, cut)
+        elif i == 0:
+            _best_of_level(growth, min(control.n_jobs, len(growth.gains)), count_bits, cut)
+        if k == 0:
+            feature = opening_feature(pairs, growth.allowed[0], cut.gain * unit, settings.learning_rate)
+            if feature != LEAF:
+                cut.feature, cut.bin, cut.missing_left = feature, pairs.median[feature], 0
+        if cut.feature == LEAF or control.size + 2 > len(nodes):
+            continue
+        cells = growth.histograms[branch.slot, cut.feature * CELLS :]
+        count, heavier_left, gain = left_of(cells, cut, control.l2, count_bits)
+        if min(count, _size(branch) - count) < settings.min_leaf:
+            continue
+        if not settings.symmetric and cells[MISSING_BIN, 1] == cells[MISSING_BIN - 1, 1]:
+            cut.missing_left = heavier_left > 0
+        excess += heavier_left
+        _split(growth, nodes, k, cut, count, control.size)
+        node.gain, branch.level, growth.parents[n_splits] = max(gain, 0.0) * unit, control.level, k
+        control.size, n_splits = control.size + 2, n_splits + 1
+    if settings.symmetric and n_splits and not growth.has_missing[cut.feature]:
+        for i in range(n_splits):
+            nodes[growth.parents[i]].missing_left = excess > 0
+        cut.missing_left = excess > 0
+    control.level += n_splits > 0
     return n_splits
+
+
+@inner
+def _best_of_node(growth: Growth, slot: int, cut: Record) -> None:
+    cut.feature, cut.gain = LEAF, 0
+    for group in range(len(growth.groups) - 1):
+        split = growth.splits[slot, group]
+        if split.feature != LEAF and (cut.feature == LEAF or split.gain > cut.gain * (1 + TIE)):
+            cut.feature, cut.gain = growth.groups[group] + split.feature, split.gain
+            cut.bin, cut.missing_left = split.bin, split.missing_left
+
+
+@inner
+def _best_of_level(growth: Growth, n_parts: int, count_bits: int, cut: Record) -> None:
+    cut.feature, best = LEAF, 0
+    for f in range(len(growth.edges)):
+        for missing_left in range(growth.allowed[0, f] * (1 + growth.has_missing[f])):
+            gains, largest = growth.gains[0, f, missing_left], 0
+            for part in range(1, n_parts):
+                for i in range(CELLS):
+                    gains[i] += growth.gains[part, f, missing_left, i]
+            # Positive floats have the order of their bits, and the largest of integers is found in vectors.
+            for i in range(MISSING_BIN):
+                largest = max(largest, bits_of_float(gains[i]))
+            if largest > best:
+                best, cut.feature, cut.missing_left = largest, f, missing_left
+    cut.gain = float_from_bits(best) * 2.0 ** (32 + count_bits)
+    if cut.feature == LEAF:
+        return
+    gains, first = growth.gains[0, cut.feature, cut.missing_left], 0
+    while bits_of_float(gains[first]) != best:
+        first += 1
+    end = first + 1
+    while end < MISSING_BIN and gains[end] == gains[first]:
+        end += 1
+    cut.bin = middle_of_gap(first, end)
+
+
+@inner
+def _split(growth: Growth, nodes: FloatArray, k: int, cut: Record, count: int, left: int) -> None:
+    branch, node, group = growth.branches[k], nodes[k], 0
+    while growth.groups[group + 1] <= cut.feature:
+        group += 1
+    node.feature = branch.feature = cut.feature
+    node.left = branch.child = left
+    node.threshold, node.missing_left = growth.edges[cut.feature, cut.bin], cut.missing_left == 1
+    branch.shift, branch.limit = cut.missing_left, cut.bin + cut.missing_left
+    branch.group, branch.byte = group, cut.feature - growth.groups[group]
+    make_leaf(growth, nodes, left, branch.start, branch.start + count, branch.depth + 1, branch.slot)
+    make_leaf(growth, nodes, left + 1, branch.start + count, branch.stop, branch.depth + 1, branch.slot)
+
+
+@inner
+def number_cells(growth: Growth, control: Record, symmetric: bool) -> None:
+    """Find the leaf of each cell of the finished tree. A free tree's cells are its nodes."""
+    control.n_cells = 1 << control.level if symmetric else control.size
+    for cell in range(control.n_cells if symmetric else 0):
+        k = 0
+        for level in range(control.level):
+            branch = growth.branches[k]
+            if branch.child != k and branch.level == level:
+                k = branch.child + (cell >> control.level - 1 - level & 1)
+        growth.leaf_of[cell] = k
 
 
 @inlined
@@ -117,6 +250,19 @@ def partition(growth: Growth, drawn: Drawn, task: int) -> None:
         target[np.uint64(low + (high - low & -right))] = source[i]
         low += 1 - right
         high += right
+
+
+@inner
+def route_symmetric(cuts: FloatArray, columns: IntArray, start: int, cell: IntArray) -> None:
+    """Set `cell` for the events from `start` on."""
+    for i in range(len(cell)):
+        cell[i] = 0
+    for level in range(len(cuts)):
+        cut = cuts[level]
+        bins, shift = columns[cut.feature, start:], np.uint8(cut.missing_left)
+        limit = np.uint8(cut.bin + cut.missing_left)
+        for i in range(len(cell)):
+            cell[i] = np.uint16(cell[i] + cell[i]) + np.uint16(_goes_right(bins[i], shift, limit))
 
 
 @inner

@@ -1,20 +1,25 @@
-"""Fills histograms of pulls and hessians, and finds the best cut in them."""
+"""Fills histograms of pulls and hessians, and finds the best cut in them.
+
+Histograms are cumulative: a feature's cell b has the sums over its bins up to b. The last bin holds the
+missing values, so the last cell has the node's totals.
+"""
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.binning import MISSING_BIN
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.intrinsics import Record, add_pair, inner, prefetch
+from mvaflow.boosting.intrinsics import Record, add_pair, inlined, inner, prefetch
 from mvaflow.boosting.splits import TIE
 from mvaflow.boosting.workspace import CELLS, GROUP
 
 _LOOK_AHEAD = 16
+_F = np.float32
 
 
 @inner
 def fill(histogram: IntArray, bins: IntArray, pairs: IntArray, order: IntArray) -> None:
-    """Sum the pairs of the events in `order`, for one group of features."""
+    """Sum the pairs of the events in `order`, for one group of features. The sums are not yet cumulative."""
     for i in range(len(histogram)):
         histogram[i, 0] = histogram[i, 1] = 0
     width, last = len(histogram) // CELLS, len(order) - 1
@@ -31,7 +36,37 @@ def fill(histogram: IntArray, bins: IntArray, pairs: IntArray, order: IntArray) 
 @inner
 def subtract(histogram: IntArray, other: IntArray) -> None:
     for i in range(len(histogram)):
-        add_pair(histogram, i, -other[i, 0], -other[i, 1])
+        histogram[i, 0], histogram[i, 1] = histogram[i, 0] - other[i, 0], histogram[i, 1] - other[i, 1]
+
+
+@inlined
+def _missing(cells: IntArray, wanted: int) -> tuple[int, int]:
+    """The sums of one feature's missing values, or zeros."""
+    last, before = cells[MISSING_BIN], cells[MISSING_BIN - 1]
+    return wanted * (last[0] - before[0]), wanted * (last[1] - before[1])
+
+
+@inlined
+def _node(cells: IntArray, l2: int, count_bits: int) -> tuple[float, float, float]:
+    """T = H + 2λ, the mean G/T, and the cost c of a second penalty.
+
+    With a = H_L + λ, a cut's gain G_L²/(H_L + λ) + G_R²/(H_R + λ) - G²/(H + λ) is
+    T [(G_L - aG/T)² / (a(T - a)) - c]. That form loses no digits, and can be compared without a division.
+    """
+    hessian = cells[MISSING_BIN, 1] >> count_bits
+    total = np.float64(hessian + 2 * l2)
+    mean = cells[MISSING_BIN, 0] / total
+    return total, mean, mean * mean * l2 / (hessian + l2)
+
+
+@inner
+def left_of(cells: IntArray, cut: Record, l2: int, count_bits: int) -> tuple[int, int, float]:
+    """The events on the left of a cut, their hessian less that on the right, and the cut's gain."""
+    (total, mean, cost), (pull, packed) = _node(cells, l2, count_bits), _missing(cells, cut.missing_left)
+    pull, packed = pull + cells[cut.bin, 0], packed + cells[cut.bin, 1]
+    a = np.float64((packed >> count_bits) + l2)
+    excess = 2 * (packed >> count_bits) - (cells[MISSING_BIN, 1] >> count_bits)
+    return packed & (1 << count_bits) - 1, excess, total * ((pull - mean * a) ** 2 / (a * (total - a)) - cost)
 
 
 @inner
@@ -43,45 +78,59 @@ def search(
     min_leaf: int,
     count_bits: int,
 ) -> None:
-    """Find the cut, in one group of features, with the largest G_L²/(H_L + λ) + G_R²/(H_R + λ) - G²/(H + λ).
-
-    With a = H_L + λ and T = H + 2λ, the first two terms are G²/T + (G_L - aG/T)² T / (a(T - a)), which can
-    be compared without a division.
-    """
-    pull, packed, mask = 0, 0, (1 << count_bits) - 1
-    for i in range(CELLS):
-        pull += histogram[i, 0]
-        packed += histogram[i, 1]
-    hessian = packed >> count_bits
-    total, most = np.float64(hessian + 2 * l2), (packed & mask) - min_leaf
-    mean = pull / total
-    cost = mean * mean * l2 / (hessian + l2)
-    bar, best.feature, best_packed = cost + TIE * mean * mean, LEAF, 0
+    """Find one node's cut with the largest gain, in one group of features."""
+    mask = (1 << count_bits) - 1
+    (total, mean, cost), most = (
+        _node(histogram, l2, count_bits),
+        (histogram[MISSING_BIN, 1] & mask) - min_leaf,
+    )
+    bar, best.feature = cost + TIE * mean * mean, LEAF
     for f in range(len(allowed)):
         if not allowed[f]:
             continue
         cells = histogram[f * CELLS :]
-        for missing_left in range(2 if cells[MISSING_BIN, 1] else 1):
-            left_pull, left_packed = (
-                missing_left * cells[MISSING_BIN, 0],
-                missing_left * cells[MISSING_BIN, 1],
-            )
+        for missing_left in range(2 if _missing(cells, 1)[1] else 1):
+            pull, packed = _missing(cells, missing_left)
             for i in range(MISSING_BIN):
-                left_pull += cells[i, 0]
-                left_packed += cells[i, 1]
+                left_packed = packed + cells[i, 1]
                 a = np.float64((left_packed >> count_bits) + l2)
-                contrast, product = left_pull - mean * a, a * (total - a)
+                contrast, product = pull + cells[i, 0] - mean * a, a * (total - a)
                 if contrast * contrast > bar * product and min_leaf <= left_packed & mask <= most:
                     bar = contrast * contrast / product * (1 + TIE)
                     best.feature, best.bin, best.missing_left = f, i, missing_left
-                    best_packed = left_packed
-    best.gain, best.count = (bar - cost) * total, best_packed & mask
+    best.gain = (bar - cost) * total
     if best.feature == LEAF:
         return
     cells, end = histogram[best.feature * CELLS :], best.bin + 1
-    while end < MISSING_BIN and cells[end, 1] == 0:
+    while end < MISSING_BIN and cells[end, 1] == cells[best.bin, 1]:
         end += 1
-    # The cut goes to the middle of a gap between events, or past all values to set the missing ones apart.
-    best.bin = (best.bin + end - 1) // 2 if end < MISSING_BIN else MISSING_BIN - 1
-    if cells[MISSING_BIN, 1] == 0:
-        best.missing_left = 2 * (best_packed >> count_bits) > hessian
+    best.bin = middle_of_gap(best.bin, end)
+
+
+@inner
+def middle_of_gap(first: int, end: int) -> int:
+    """Of cuts that split the events alike: the middle one, or the last of all to set missing values apart."""
+    return (first + end - 1) // 2 if end < MISSING_BIN else MISSING_BIN - 1
+
+
+@inner
+def add_gains(
+    gains: FloatArray, cells: IntArray, missing_left: int, l2: int, min_leaf: int, count_bits: int
+) -> None:
+    """Add what each cut of one feature gains in one node.
+
+    Only the upper 32 bits of the sums count. All processors turn those into float32 a vector at a time.
+    """
+    mask, (pull, packed) = (1 << count_bits) - 1, _missing(cells, missing_left)
+    whole_pull, whole = cells[MISSING_BIN, 0], cells[MISSING_BIN, 1]
+    penalty = _F(1 + l2 * 2.0 ** (count_bits - 32))
+    hessian, least, most = _F(whole >> 32), np.int32(min_leaf), np.int32((whole & mask) - min_leaf)
+    total = hessian + _F(2) * penalty
+    mean = _F(whole_pull >> 32) / total
+    cost = mean * mean * penalty / (hessian + penalty)
+    for i in range(CELLS):
+        left = packed + cells[i, 1]
+        a, b = _F(np.int32(left >> 32)) + penalty, _F(np.int32(whole - left >> 32)) + penalty
+        contrast, count = _F(np.int32(pull + cells[i, 0] >> 32)) - mean * a, np.int32(left & mask)
+        gain = total * (contrast * contrast / (a * b) - cost)
+        gains[i] += gain if (least <= count) & (count <= most) else _F(0)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numpy.typing import DTypeLike, NDArray
 
 from mvaflow.compiled import kernel
@@ -48,22 +49,66 @@ def _element(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(_data(context, builder, signature, arguments), [arguments[1]])
 
 
-def _declared(builder: Any, kind: Any, name: str) -> Any:
+def vector_at(context: Any, builder: Any, array_type: Any, array: Any, position: Any, length: int) -> Any:
+    """The address of `length` elements from array[position] on, as one vector."""
+    address = builder.gep(context.make_array(array_type)(context, builder, array).data, [position])
+    return builder.bitcast(
+        address, ir.VectorType(context.get_data_type(array_type.dtype), length).as_pointer()
+    )
+
+
+def declared(builder: Any, kind: Any, name: str) -> Any:
     return builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
 
 
 @intrinsic
 def add_pair(typing_context: Any, cells: Any, row: Any, first: Any, second: Any) -> Any:
-    """cells[row] += (first, second) in an n × 2 array of int64, as one vector addition."""
+    """cells[row] += (first, second) in an n × 2 array of int64 or float64, as one vector addition."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        position = builder.add(arguments[1], arguments[1])
+        cell = vector_at(context, builder, signature.args[0], arguments[0], position, 2)
+        before = builder.load(cell, align=8)
+        pair = builder.insert_element(before.type(None), arguments[2], _INT32(0))
+        pair = builder.insert_element(pair, arguments[3], _INT32(1))
+        builder.store((builder.add if before.type == _PAIR else builder.fadd)(before, pair), cell, align=8)
+
+    return types.void(cells, types.int64, cells.dtype, cells.dtype), generate
+
+
+@intrinsic
+def accumulate_pairs(typing_context: Any, cells: Any, n: Any) -> Any:
+    """Replace the first n rows of such an array of int64 by their running sums."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pairs = builder.bitcast(_data(context, builder, signature, arguments), _PAIR.as_pointer())
-        cell = builder.gep(pairs, [arguments[1]])
-        pair = builder.insert_element(_PAIR(None), arguments[2], _INT32(0))
-        pair = builder.insert_element(pair, arguments[3], _INT32(1))
-        builder.store(builder.add(builder.load(cell, align=8), pair), cell, align=8)
+        running = cgutils.alloca_once_value(builder, _PAIR(None))
+        with cgutils.for_range(builder, arguments[1]) as loop:
+            cell = builder.gep(pairs, [loop.index])
+            builder.store(builder.add(builder.load(running), builder.load(cell, align=8)), running)
+            builder.store(builder.load(running), cell, align=8)
 
-    return types.void(cells, types.int64, types.int64, types.int64), generate
+    return types.void(cells, types.int64), generate
+
+
+@intrinsic
+def positive_bits(typing_context: Any, values: Any, first: Any) -> Any:
+    """A word whose bit i says whether values[first + i] > 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = vector_at(context, builder, signature.args[0], arguments[0], arguments[1], 64)
+        vector = builder.load(address, align=4)
+        return builder.bitcast(builder.fcmp_ordered(">", vector, vector.type(None)), ir.IntType(64))
+
+    return types.int64(values, types.int64), generate
+
+
+@intrinsic
+def count_ones(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
 
 
 @intrinsic
@@ -73,7 +118,7 @@ def prefetch(typing_context: Any, array: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_element(context, builder, signature, arguments), _ADDRESS)
         kind = ir.FunctionType(ir.VoidType(), [_ADDRESS, _INT32, _INT32, _INT32])
-        function = _declared(builder, kind, "llvm.prefetch.p0")
+        function = declared(builder, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
 
     return types.void(array, types.int64), generate
@@ -116,7 +161,7 @@ def yield_core(typing_context: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
-        builder.call(_declared(builder, ir.FunctionType(_INT32, []), name), [])
+        builder.call(declared(builder, ir.FunctionType(_INT32, []), name), [])
 
     return types.void(), generate
 

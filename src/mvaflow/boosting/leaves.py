@@ -2,28 +2,30 @@
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.arrays import FloatArray
 from mvaflow.boosting.drawing import random_fraction
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.growing import route
-from mvaflow.boosting.intrinsics import Record, inner
+from mvaflow.boosting.growing import route, route_symmetric
+from mvaflow.boosting.intrinsics import Record, add_pair, inner
 from mvaflow.boosting.losses import (
     ADABOOST,
     HUBER,
     LOGISTIC,
     SOFTMAX,
     adaboost_pulls,
+    logistic_loss,
     logistic_pulls,
     normalise_odds,
     odds_factor,
+    regression_loss,
     regression_pulls,
     softmax_loss,
     softmax_pulls,
-    total_loss,
     weighted_quantile,
 )
 from mvaflow.boosting.splits import adaboost_vote
-from mvaflow.boosting.workspace import BLOCK, COPIES, LANES, BinnedEvents, Drawn, Settings
+from mvaflow.boosting.tables import add_entries
+from mvaflow.boosting.workspace import BLOCK, COPIES, LANES, BinnedEvents, Drawn, Growth, Settings
 
 _REACH_EVENTS = 4096
 _NEGATIVE_REACH = 2.0
@@ -32,40 +34,39 @@ beyond this multiple of the 99% quantile of the residuals."""
 
 
 @inner
-def sum_leaves(events: BinnedEvents, branches: IntArray, chunk: int) -> None:
-    """Send a chunk through the tree and, if it is for training, sum each leaf's pulls and hessians."""
+def sum_cells(events: BinnedEvents, growth: Growth, control: Record, symmetric: bool, chunk: int) -> None:
+    """Send a chunk through the tree and, if it is for training, sum each cell's pulls and hessians."""
     stop, training = events.chunks[chunk + 1], chunk < events.n_training_chunks
-    sums = events.leaf_sums[chunk if training else 0]
-    for k in range(len(branches) * COPIES * training):
+    sums = events.cell_sums[chunk if training else 0]
+    for k in range(control.n_cells * COPIES * training):
         sums[k, 0] = sums[k, 1] = 0
     for start in range(events.chunks[chunk], stop, BLOCK):
-        leaf, pull, hessian = (
-            events.leaf[start : min(start + BLOCK, stop)],
-            events.pull[start:],
-            events.hessian[start:],
-        )
-        route(branches, events.columns, start, leaf)
-        for i in range(len(leaf) * training):
-            at, event_pull, event_hessian = (
-                np.uint64(leaf[i] * COPIES + (i & COPIES - 1)),
-                pull[i],
-                hessian[i],
-            )
-            sums[at, 0], sums[at, 1] = sums[at, 0] + event_pull, sums[at, 1] + event_hessian
+        cell = events.cell[start : min(start + BLOCK, stop)]
+        if symmetric:
+            route_symmetric(growth.cuts[: control.level], events.columns, start, cell)
+        else:
+            route(growth.branches[: control.size], events.columns, start, cell)
+        pull, hessian = events.pull[start:], events.hessian[start:]
+        for step in range(len(cell) // COPIES * training):
+            for copy in range(COPIES):
+                i = np.uint64(step * COPIES + copy)
+                add_pair(sums, cell[i] * COPIES + copy, pull[i], hessian[i])
 
 
 @inner
 def set_values(
-    sums: FloatArray, branches: IntArray, nodes: FloatArray, control: Record, settings: Settings
+    cell_sums: FloatArray, growth: Growth, nodes: FloatArray, control: Record, settings: Settings
 ) -> None:
     """Newton's step G/(H + λ) in each leaf; or AdaBoost's vote, with the factors for the weights."""
-    right, wrong = 0.0, 0.0
+    branches, sums, right, wrong = growth.branches[: control.size], growth.sums, 0.0, 0.0
     for k in range(len(branches)):
-        pull, hessian = 0.0, 0.0
-        for chunk in range(len(sums) if nodes[k].feature == LEAF else 0):
-            for copy in range(k * COPIES, (k + 1) * COPIES):
-                pull += sums[chunk, copy, 0]
-                hessian += sums[chunk, copy, 1]
+        sums[k, 0] = sums[k, 1] = 0
+    for chunk in range(len(cell_sums)):
+        for cell in range(control.n_cells):
+            for copy in range(cell * COPIES, (cell + 1) * COPIES):
+                add_pair(sums, growth.leaf_of[cell], cell_sums[chunk, copy, 0], cell_sums[chunk, copy, 1])
+    for k in range(len(branches)):
+        pull, hessian = sums[k, 0], sums[k, 1]
         if settings.loss == ADABOOST:
             branches[k].step = 0 if nodes[k].feature != LEAF else 1 if pull > 0 else -1
             right, wrong = right + (hessian + abs(pull)) / 2, wrong + (hessian - abs(pull)) / 2
@@ -113,7 +114,7 @@ def find_reach(events: BinnedEvents, drawn: Drawn, settings: Settings, sums: Flo
 
 @inner
 def update(
-    events: BinnedEvents, branches: IntArray, control: Record, settings: Settings, chunk: int, key: int
+    events: BinnedEvents, steps: FloatArray, control: Record, settings: Settings, chunk: int, key: int
 ) -> None:
     """Add the tree to a chunk's scores; then find their pulls and hessians, or their validation loss."""
     stop, totals, loss = events.chunks[chunk + 1], events.totals[chunk], settings.loss
@@ -121,19 +122,20 @@ def update(
     last, following = (control.tree - 1) % len(scores), control.tree % len(scores)
     totals[0] = totals[1] = 0
     for start in range(events.chunks[chunk], stop, BLOCK):
-        score, leaf = scores[last, start : min(start + BLOCK, stop)], events.leaf[start:]
+        score, cell = scores[last, start : min(start + BLOCK, stop)], events.cell[start:]
         label, weight = events.label[start : start + len(score)], events.weight[start:]
         if loss == SOFTMAX:
             for i in range(len(score)):
-                score[i] *= branches[leaf[i]].step
+                score[i] *= steps[cell[i]]
             if following == 0:
                 normalise_odds(scores, start, label, scratch)
         else:
-            for i in range(len(score)):
-                score[i] += branches[leaf[i]].step
+            add_entries(score, steps, control.n_cells, cell)
         if chunk >= events.n_training_chunks:
-            if loss != SOFTMAX:
-                totals[0] += total_loss(score, label, weight, loss, (settings.quantile, control.delta))
+            if loss == LOGISTIC:
+                totals[0] += logistic_loss(score, label, weight, scratch[0])
+            elif loss != SOFTMAX:
+                totals[0] += regression_loss(score, weight, loss, (settings.quantile, control.delta))
             elif following == 0:
                 totals[0] += softmax_loss(scores, start, label, weight)
             continue

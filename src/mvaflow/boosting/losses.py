@@ -57,6 +57,23 @@ def logistic_pulls(
 
 
 @inner
+def logistic_loss(score: FloatArray, label: IntArray, weight: FloatArray, terms: FloatArray) -> float:
+    """Σ w ln(1 + e^∓f). The series of ln(1 + u) = 2 artanh(u/(2 + u)) vectorises, and is good to 2e-7."""
+    for i in range(len(score)):
+        margin = _F(label[i]) * score[i]
+        odds = _exp_of_minus(abs(margin) if abs(margin) < _F(40) else _F(40))
+        z = odds / (_F(2) + odds)
+        q = z * z
+        series = _F(2 / 7) + q * (_F(2 / 9) + q * (_F(2 / 11) + q * _F(2 / 13)))
+        series = _F(2) + q * (_F(2 / 3) + q * (_F(2 / 5) + q * series))
+        terms[i] = weight[i] * (z * series - (margin if margin < 0 else _F(0)))
+    total = 0.0
+    for i in range(len(score)):
+        total += terms[i]
+    return total
+
+
+@inner
 def odds_factor(step: np.float32) -> tuple[np.float32, np.float32]:
     """The step, held to what cannot overflow within a round, and e^step."""
     size = min(abs(step), _F(_LARGEST_STEP))
@@ -167,15 +184,13 @@ def regression_pulls(
 
 
 @inner
-def total_loss(score: FloatArray, label: IntArray, weight: FloatArray, loss: int, parameters: tuple) -> float:
-    """Σ w L: ln(1 + e^∓f); r²/2; r²/2 up to δ and δ(|r| - δ/2) beyond; or the pinball loss."""
+def regression_loss(score: FloatArray, weight: FloatArray, loss: int, parameters: tuple) -> float:
+    """Σ w L: r²/2; r²/2 up to δ and δ(|r| - δ/2) beyond; or the pinball loss."""
     quantile, delta = parameters
     total = 0.0
     for i in range(len(score)):
         s = np.float64(score[i])
-        if loss == LOGISTIC:
-            value = max(-label[i] * s, 0.0) + np.log(1.0 + _exp_of_minus(_F(min(abs(s), 40.0))))
-        elif loss == QUANTILE:
+        if loss == QUANTILE:
             value = max(-quantile * s, (1 - quantile) * s)
         else:
             value = delta * (abs(s) - delta / 2) if loss == HUBER and abs(s) > delta else s * s / 2

@@ -1,7 +1,8 @@
 """Scores blocks of events through a forest, without branches.
 
 A block is transposed so that a feature's values are contiguous. The top three levels of a tree are then
-seven vector comparisons, and any deeper level is one table look-up for each event.
+seven vector comparisons, and any deeper level is one table look-up for each event. A deep tree with few
+different cuts, as a symmetric one has, is quicker: each cut gives a bit, and the bits number a table's entry.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,7 +11,8 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.inputs import as_features
-from mvaflow.boosting.intrinsics import aligned_zeros, bits_of_float, float_from_bits, inner, outer
+from mvaflow.boosting.intrinsics import aligned_zeros, bits_of_float, float_from_bits, inlined, inner, outer
+from mvaflow.boosting.tables import add_entries
 from mvaflow.compiled import read_only
 from mvaflow.errors import InputError
 from mvaflow.parallel import blocks, thread_map
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 _BLOCK = 256
 _EVENTS_PER_TASK = 128 * _BLOCK
 _TOP_LEVELS = 3
+_CUTS_AT_ONCE = 6
+_MOST_CUTS = 8
 
 
 class ScoringLayout(NamedTuple):
@@ -41,6 +45,11 @@ class ScoringLayout(NamedTuple):
     ends: IntArray
     """The last 8 of `top`; for a direct tree, the bits of their values."""
     offset: float
+    n_cuts: IntArray
+    """How many different cuts a tree with a table has, and 0 for any other tree."""
+    cuts: IntArray
+    """For each of those a node that has it, and then a leaf to fill the row."""
+    tables: FloatArray
 
 
 def lay_out(forest: "Forest", x: FloatArray) -> ScoringLayout:
@@ -80,9 +89,48 @@ def _layout(forest: "Forest", dtype: np.dtype) -> ScoringLayout:
     direct = (depth <= _TOP_LEVELS) & np.all((value == single)[top[7:]], axis=0)
     ends = np.where(direct, single.view(np.uint32)[top[7:]], top[7:]).T.copy()
     column = column.astype(np.uint32)
-    return ScoringLayout(
-        features, column, cut, child, value, top.T.copy(), depth, direct, ends, float(forest.offset)
+    width = int(np.clip(depth.max(initial=0), _CUTS_AT_ONCE, _MOST_CUTS))
+    exact = np.logical_and.reduceat(value == single, forest.roots) if forest.n_trees else direct
+    deep = np.flatnonzero(exact & (depth > _TOP_LEVELS) & (depth <= width))
+    n_rows = deep.max(initial=-1) + 1
+    layout = ScoringLayout(
+        *(features, column, cut, child, value, top.T.copy(), depth, direct, ends, float(forest.offset)),
+        np.zeros(forest.n_trees, np.int64),
+        np.zeros((n_rows, width), np.uint32),
+        aligned_zeros((n_rows, 2**width), np.float32),
     )
+    if len(deep):
+        _tabulate(
+            layout, deep, np.append(forest.roots, len(value)).astype(np.int64), np.zeros(len(value), np.int8)
+        )
+    return layout
+
+
+@outer
+def _tabulate(layout: ScoringLayout, trees: IntArray, bounds: IntArray, bit: IntArray) -> None:
+    """Fill the table of each of these trees, unless it has too many different cuts."""
+    column, cut, child = layout.column[1], layout.cut, layout.child
+    for tree in trees:
+        cuts, n, root = layout.cuts[tree], 0, bounds[tree]
+        for k in range(len(cuts)):
+            cuts[k] = bounds[tree + 1] - 1
+        for node in range(root, bounds[tree + 1]):
+            if child[node] == node or n > len(cuts):
+                continue
+            k = 0
+            while k < n and (column[cuts[k]] != column[node] or cut[cuts[k]] != cut[node]):
+                k += 1
+            if k == n < len(cuts):
+                cuts[k] = node
+            bit[node], n = k, max(n, k + 1)
+        if n > len(cuts):
+            continue
+        layout.n_cuts[tree] = n
+        for cell in range(1 << n):
+            node = root
+            while child[node] != node:
+                node = child[node] + (cell >> bit[node] & 1)
+            layout.tables[tree, cell] = layout.value[node]
 
 
 def predict(forest: "Forest", x: FloatArray, threads: int) -> FloatArray:
@@ -124,8 +172,11 @@ def _score(
         for i in range(n):
             total[i] = layout.offset
         for tree in range(len(layout.top)):
-            top, depth = layout.top[tree], layout.depth[tree]
-            if depth <= 1:
+            top, depth, n_cuts = layout.top[tree], layout.depth[tree], layout.n_cuts[tree]
+            if n_cuts:
+                _number_cells(block, column, cut, layout.cuts[tree], n_cuts, node)
+                add_entries(total, layout.tables[tree], 1 << n_cuts, node)
+            elif depth <= 1:
                 values, limit = block[column[top[0]] :], cut[top[0]]
                 low, high = value[top[1]], value[top[2]]
                 for i in range(n):
@@ -135,16 +186,16 @@ def _score(
                 _choose_ends(
                     block, column, cut, top, (e[0], e[1], e[2], e[3], e[4], e[5], e[6], e[7]), node[:n]
                 )
-            if depth > 1 and layout.direct[tree]:
-                for i in range(n):
-                    total[i] += float_from_bits(node[i])
-            elif depth > 1:
-                for _ in range(_TOP_LEVELS, depth):
+                if layout.direct[tree]:
                     for i in range(n):
-                        at = node[i]
-                        node[i] = child[at] + (not block[column[at] + np.uint64(i)] <= cut[at])
-                for i in range(n):
-                    total[i] += value[node[i]]
+                        total[i] += float_from_bits(node[i])
+                else:
+                    for _ in range(_TOP_LEVELS, depth):
+                        for i in range(n):
+                            at = node[i]
+                            node[i] = child[at] + (not block[column[at] + np.uint64(i)] <= cut[at])
+                    for i in range(n):
+                        total[i] += value[node[i]]
             if len(tally):
                 first, second, sum_first, sum_second = marks[0, start:], marks[1, start:], 0, 0
                 for i in range(n):
@@ -175,6 +226,25 @@ def _transpose(x: FloatArray, features: IntArray, block: FloatArray) -> np.int64
         for i in range(len(filled)):
             filled[i] = -np.inf if np.isnan(block[i]) else block[i]
     return np.int64(missing)
+
+
+@inlined
+def _number_cells(
+    block: FloatArray, column: IntArray, cut: FloatArray, nodes: IntArray, n_cuts: int, cell: IntArray
+) -> None:
+    """For each event of a whole block, bit k says whether it goes right at nodes[k]."""
+    t = nodes[0], nodes[1], nodes[2], nodes[3], nodes[4], nodes[5]
+    at = column[t[0]], column[t[1]], column[t[2]], column[t[3]], column[t[4]], column[t[5]]
+    limit, u = (cut[t[0]], cut[t[1]], cut[t[2]], cut[t[3]], cut[t[4]], cut[t[5]]), np.uint32
+    for event in range(_BLOCK):
+        i, bits = np.uint64(event), u(0)
+        for k in range(_CUTS_AT_ONCE):
+            bits = bits if block[at[k] + i] <= limit[k] else u(bits | u(1 << k))
+        cell[i] = bits
+    for k in range(_CUTS_AT_ONCE, n_cuts):
+        values, further = block[column[nodes[k]] :], cut[nodes[k]]
+        for event in range(_BLOCK):
+            cell[event] |= u(0) if values[event] <= further else u(1 << k)
 
 
 @inner

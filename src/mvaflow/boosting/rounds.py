@@ -11,17 +11,25 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.boosting.drawing import choose_units, draw, random_key
 from mvaflow.boosting.flatness import Flatness
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.growing import make_leaf, partition, plan_searches, search_siblings, split_level
+from mvaflow.boosting.growing import (
+    make_leaf,
+    number_cells,
+    partition,
+    plan_searches,
+    search_nodes,
+    split_level,
+)
 from mvaflow.boosting.inputs import Sample
 from mvaflow.boosting.intrinsics import inner, outer
-from mvaflow.boosting.leaves import find_reach, set_quantile, set_values, sum_leaves, update
+from mvaflow.boosting.leaves import find_reach, set_quantile, set_values, sum_cells, update
 from mvaflow.boosting.losses import ADABOOST, HUBER, LOGISTIC, QUANTILE, SOFTMAX, SQUARED
 from mvaflow.boosting.nodes import grow_in_batches
+from mvaflow.boosting.pairs import find_pairs
 from mvaflow.boosting.team import claim, finish, publish, run_team
-from mvaflow.boosting.workspace import CELLS, CONTROL, BinnedEvents, Drawn, Growth, Settings, prepare
+from mvaflow.boosting.workspace import CELLS, CONTROL, BinnedEvents, Drawn, Growth, Pairs, Settings, prepare
 
 _START, _UPDATE, _DRAW, _SEARCH, _PARTITION, _ROUTE, _QUANTILES, _PAUSE = range(8)
-_BAG, _SPLIT_SAMPLE, _FEATURES = range(3)
+_BAG, _SPLIT_SAMPLE, _FEATURES, _PAIRS = range(4)
 _VALUES_PER_THREAD = 10_000
 
 
@@ -40,7 +48,7 @@ def boost_binned(
     # One type for each field, or numba would compile again.
     settings = Settings(*(kind(getattr(settings, name)) for name, kind in Settings.__annotations__.items()))
     threads = max(min(threads, samples[0][0].size // _VALUES_PER_THREAD), 1)
-    events, drawn, growth = prepare(settings, samples, threads)
+    events, drawn, growth, pairs = prepare(settings, samples, threads)
     for (x, y, weight), first in zip(samples, (0, len(events.pull)), strict=False):
         rows = slice(first, first + len(x))
         events.weight[rows] = weight
@@ -51,14 +59,14 @@ def boost_binned(
         else:
             events.score[:, rows] = start - y
     control, losses = np.zeros(1, CONTROL), np.zeros(settings.n_trees // settings.n_scores + 1)
-    growth.branches["step"] = settings.loss == SOFTMAX  # The first update changes no score.
+    growth.steps[:] = settings.loss == SOFTMAX  # The first update changes no score.
     control["right"] = control["wrong"] = 1.0
 
     def grow(nodes: FloatArray, sizes: IntArray) -> bool:
         control["in_batch"] = 0
 
         def work(team: IntArray) -> None:
-            _run(team, settings, events, drawn, growth, control, nodes, sizes, losses, np.empty(CELLS))
+            _run(team, settings, events, drawn, growth, pairs, control, nodes, sizes, losses, np.empty(CELLS))
 
         run_team(work, threads)
         return not control["over"][0]
@@ -88,6 +96,7 @@ def _run(
     events: BinnedEvents,
     drawn: Drawn,
     growth: Growth,
+    pairs: Pairs,
     controls: IntArray,
     nodes: FloatArray,
     sizes: IntArray,
@@ -95,22 +104,27 @@ def _run(
     scratch: FloatArray,
 ) -> None:
     control, branches, n_chunks = controls[0], growth.branches, len(events.chunks) - 1
-    zero, n_groups = np.int64(0), len(growth.groups) - 1
+    zero = np.int64(0)
     while True:
         task = claim(team)
         if task < 0:
             return
         phase, tree = control.phase, nodes[control.in_batch]
         if phase == _UPDATE:
-            update(events, branches, control, settings, task, random_key(settings.seed, control.tree, _BAG))
+            update(
+                events, growth.steps, control, settings, task, random_key(settings.seed, control.tree, _BAG)
+            )
+        elif phase == _DRAW and task == 0:
+            if pairs.period and control.tree % pairs.period == 0:
+                find_pairs(pairs, events.pull, control, random_key(settings.seed, control.tree, _PAIRS))
         elif phase == _DRAW:
-            draw(events, drawn, control, task, random_key(settings.seed, control.tree, _SPLIT_SAMPLE))
+            draw(events, drawn, control, task - 1, random_key(settings.seed, control.tree, _SPLIT_SAMPLE))
         elif phase == _SEARCH:
-            search_siblings(growth, drawn, control.l2, settings.min_leaf, task)
+            search_nodes(growth, drawn, control, settings, task)
         elif phase == _PARTITION:
             partition(growth, drawn, task)
         elif phase == _ROUTE:
-            sum_leaves(events, branches[: control.size], task)
+            sum_cells(events, growth, control, settings.symmetric, task)
         elif phase == _QUANTILES and tree[task].feature == LEAF:
             set_quantile(events, drawn, branches[task], tree[task], settings, scratch)
         if not finish(team):
@@ -133,22 +147,24 @@ def _run(
         if phase == _PAUSE or (phase == _UPDATE and following != _PAUSE):
             choose_units(control, drawn.count_bits)
             control.l2, drawn.size[0] = min(settings.l2 / control.hessian_unit, 2.0**60), 0
-            following, n_tasks = _DRAW, events.n_training_chunks
-        elif phase == _DRAW or (phase == _PARTITION and branches[control.first].depth < settings.max_depth):
+            following, n_tasks = _DRAW, 1 + events.n_training_chunks
+        elif phase == _DRAW or (phase == _PARTITION and control.level < settings.max_depth):
             if phase == _DRAW:
-                control.first, control.size = 0, 1
+                control.first, control.size, control.level = 0, 1, 0
                 make_leaf(growth, tree, zero, zero, min(drawn.size[0], len(drawn.row)), zero, zero)
-            if plan_searches(growth, control, settings, random_key(settings.seed, control.tree, _FEATURES)):
-                following, n_tasks = _SEARCH, control.n_jobs * n_groups
+            key = random_key(settings.seed, control.tree, _FEATURES)
+            n_searches = plan_searches(growth, control, settings, key)
+            if n_searches:
+                following, n_tasks = _SEARCH, n_searches
         elif phase == _SEARCH:
-            n_splits = split_level(growth, control, tree)
-            if n_splits and (settings.loss == QUANTILE or branches[control.first].depth < settings.max_depth):
+            n_splits = split_level(growth, pairs, control, settings, tree, drawn.count_bits)
+            if n_splits and (settings.loss == QUANTILE or control.level < settings.max_depth):
                 following, n_tasks = _PARTITION, n_splits
         elif phase == _ROUTE and settings.loss == QUANTILE:
             following, n_tasks = _QUANTILES, control.size
         elif phase in (_ROUTE, _QUANTILES, _START):
             if phase == _ROUTE:
-                set_values(events.leaf_sums, branches[: control.size], tree, control, settings)
+                set_values(events.cell_sums, growth, tree, control, settings)
             if settings.loss == HUBER or (settings.loss == SQUARED and settings.signed):
                 control.reach = find_reach(events, drawn, settings, scratch)
             if phase == _START:
@@ -157,7 +173,11 @@ def _run(
                 useless = settings.loss == ADABOOST and tree[control.size - 1].value == 0
                 sizes[control.in_batch] = 0 if useless else control.size
                 control.tree += 1
+                for cell in range(control.n_cells):
+                    growth.steps[cell] = branches[growth.leaf_of[cell]].step
             following = _UPDATE
+        if following == _ROUTE:
+            number_cells(growth, control, settings.symmetric)
         control.phase = following
         publish(team, n_tasks)
 

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
-from mvaflow.boosting.binning import MAX_BINS, bin_columns, choose_edges
+from mvaflow.boosting.binning import MAX_BINS, MISSING_BIN, bin_columns, choose_edges
 from mvaflow.boosting.inputs import Sample
 from mvaflow.boosting.intrinsics import aligned_zeros, outer
 from mvaflow.boosting.nodes import max_nodes_of
+from mvaflow.boosting.tables import SMALL_TABLE
 from mvaflow.memory import require_memory
 from mvaflow.parallel import thread_map
 
-MAX_DEPTH = 16
+MAX_DEPTH, MAX_SYMMETRIC_DEPTH = 16, 8
 CELLS = MAX_BINS + 1
 GROUP = 7
 """The histograms of this many features fit in a first-level cache of 32 kB. Their bins fit in one word."""
@@ -25,6 +26,7 @@ COPIES = 4
 
 _MAX_NODES = 2**16 - 1
 _ALWAYS_WHOLE = 5000
+_PAIR_PERIOD, _PAIR_WORDS, _PAIR_FEATURES = 8, 2**14, 100
 
 
 class Settings(NamedTuple):
@@ -45,6 +47,9 @@ class Settings(NamedTuple):
     """One for each class, if there are more than two. A round has a tree for each score, in turn."""
     signed: bool = False
     """Whether any weight is negative."""
+    symmetric: bool = False
+    """Whether all nodes of a level share one cut."""
+    pair_search: bool = False
 
 
 class BinnedEvents(NamedTuple):
@@ -63,11 +68,12 @@ class BinnedEvents(NamedTuple):
     pull: FloatArray
     """Minus the gradient of the weighted loss, by the score that the next tree adds to."""
     hessian: FloatArray
-    leaf: IntArray
+    cell: IntArray
+    """Where the newest tree has sent each event: a leaf, or in a symmetric tree a bit for each level."""
     chunks: IntArray
     totals: FloatArray
     """For each chunk: Σ|pull| and Σ hessian; or, in validation, the loss."""
-    leaf_sums: FloatArray
+    cell_sums: FloatArray
     scratch: FloatArray
     """Chunks × 2 × the events of a block."""
     picked: IntArray
@@ -97,12 +103,10 @@ class Drawn(NamedTuple):
     count_bits: int
 
 
-SPLIT = np.dtype(
-    [("gain", np.float64)] + [(name, np.int64) for name in ("feature", "bin", "missing_left", "count")]
-)
-"""A cut, with the number of drawn events on its left."""
+SPLIT = np.dtype([("gain", np.float64)] + [(name, np.int64) for name in ("feature", "bin", "missing_left")])
+PAIR = np.dtype([("gain", np.float64)] + [(name, np.int64) for name in ("first", "second")])
 BRANCH = np.dtype(
-    [(name, np.int64) for name in ("start", "stop", "depth", "slot", "feature", "group", "byte")]
+    [(name, np.int64) for name in ("start", "stop", "depth", "level", "slot", "feature", "group", "byte")]
     + [("child", np.uint16), ("shift", np.uint8), ("limit", np.uint8), ("step", np.float32)],
     align=True,
 )
@@ -113,6 +117,7 @@ CONTROL = np.dtype(
         (name, np.int64)
         for name in ("phase", "tree", "in_batch", "first", "size", "n_jobs", "l2", "best", "over")
     ]
+    + [(name, np.int64) for name in ("level", "n_cells")]
     + [
         (name, np.float64)
         for name in ("pull", "hessian", "pull_unit", "hessian_unit", "reach", "right", "wrong", "delta")
@@ -137,11 +142,38 @@ class Growth(NamedTuple):
     """Slots × features: which ones the node may cut on."""
     splits: FloatArray
     """Slots × groups: the best of each."""
+    has_missing: BoolArray
+    gains: FloatArray
+    """Of a symmetric level. Parts of its nodes × features × where missing values go × 256."""
+    cuts: FloatArray
+    """A symmetric tree's cut at each level; or that of the node in hand."""
+    leaf_of: IntArray
+    steps: FloatArray
+    """These two have an entry for each cell."""
+    sums: FloatArray
+    """Each node's pull and hessian, from all events."""
+
+
+class Pairs(NamedTuple):
+    """The search for features that matter only together."""
+
+    median: IntArray
+    """The bin that best halves each feature."""
+    halves: IntArray
+    """Features × words, with a bit for each event that lies above that bin."""
+    stride: int
+    """Of every `stride` runs of 64 events, one has a word."""
+    pulling: IntArray
+    """Bits for the events that pull up, and for those that pull down."""
+    margins: FloatArray
+    found: FloatArray
+    period: int
+    """The search is repeated after this many trees; or never, if this is 0."""
 
 
 def prepare(
     settings: Settings, samples: Sequence[Sample], threads: int
-) -> tuple[BinnedEvents, Drawn, Growth]:
+) -> tuple[BinnedEvents, Drawn, Growth, Pairs]:
     """Bin the training sample and any validation sample. Their scores and labels are left to fill."""
     x, y, weight = samples[0]
     assert weight is not None
@@ -155,20 +187,17 @@ def prepare(
     n_all = chunks[-1]
 
     n_weighted = int(np.count_nonzero(weight))
-    target = (
-        draw_size(n_weighted * settings.subsample, settings.max_depth, settings.min_leaf, settings.n_scores)
-        if settings.sample_splits
-        else 0.0
-    )
+    target = draw_size(n_weighted * settings.subsample, settings) if settings.sample_splits else 0.0
     capacity = int(target + 12 * target**0.5) if target else n_weighted
     max_nodes = min(max_nodes_of(capacity, settings.max_depth, settings.min_leaf), _MAX_NODES)
     n_slots = min(2 ** (settings.max_depth - 1), max_nodes // 2 + 1)
+    n_cells = max(2**settings.max_depth if settings.symmetric else max_nodes, SMALL_TABLE)
     require_memory(
         sum(sample[0].nbytes for sample in samples)
         + n_all * (n_features + 8 * n_groups + 46 + 4 * settings.n_scores)
         + capacity * (8 * n_groups + 40)
         + n_slots * n_features * CELLS * 16
-        + n_training_chunks * max_nodes * COPIES * 16,
+        + n_training_chunks * n_cells * COPIES * 16,
         f"Boosting trees of depth {settings.max_depth} on {n:,} events × {n_features:,} features",
         "Lower max_depth, or use fewer events or features.",
     )
@@ -195,7 +224,7 @@ def prepare(
         aligned_zeros(n_all, np.uint16),
         chunks,
         np.zeros((len(chunks), 2)),
-        aligned_zeros((n_training_chunks, max_nodes * COPIES, 2), np.float64),
+        aligned_zeros((n_training_chunks, n_cells * COPIES, 2), np.float64),
         aligned_zeros((len(chunks) - 1, 2, BLOCK), np.float32),
         np.zeros((n_training_chunks, BLOCK + 1), np.uint16),
         n_training_chunks,
@@ -226,20 +255,52 @@ def prepare(
         aligned_zeros((n_slots, n_features * CELLS, 2), np.int64),
         np.ones((n_slots, n_features), bool),
         np.zeros((n_slots, n_groups), SPLIT),
+        columns[:, :n].max(axis=1) == MISSING_BIN,
+        aligned_zeros((min(1 + capacity // 20_000, 4), n_features, 2, CELLS), np.float32),
+        np.zeros(settings.max_depth, SPLIT),
+        np.arange(n_cells),
+        aligned_zeros(n_cells, np.float32),
+        np.zeros((max_nodes, 2)),
     )
-    return events, drawn, growth
+    return events, drawn, growth, _pairs(columns[:, :n_training], n, settings)
 
 
-def draw_size(n: float, max_depth: int, min_leaf: int, n_scores: int = 1) -> float:
+def _pairs(columns: IntArray, n: int, settings: Settings) -> Pairs:
+    n_features = len(columns)
+    wanted = settings.pair_search and min(n_features, settings.max_depth) > 1 and settings.n_scores == 1
+    stride = -(-columns.shape[1] // (LANES * _PAIR_WORDS))
+    runs = columns.reshape(n_features, -1, LANES)[:, :: stride if wanted else columns.shape[1]]
+    median, halves = np.zeros(n_features, np.int64), aligned_zeros(runs.shape[:2], np.int64)
+    for f in range(n_features if wanted else 0):
+        below = np.bincount(columns[f, : n : n // 4096 + 1], minlength=CELLS).cumsum()
+        median[f] = np.argmin(abs(2 * below[:-1] - below[-1]))
+        halves[f] = np.packbits(runs[f] > np.uint8(median[f]), bitorder="little").view(np.int64)
+    return Pairs(
+        median,
+        halves,
+        stride,
+        aligned_zeros((2, runs.shape[1]), np.int64),
+        aligned_zeros(2 * LANES, np.float32),
+        np.zeros(_PAIR_PERIOD, PAIR),
+        # The work grows with the square of the features, and a tree's only in proportion to them.
+        _PAIR_PERIOD * (1 + n_features // _PAIR_FEATURES) if wanted else 0,
+    )
+
+
+def draw_size(n: float, settings: Settings) -> float:
     """On how many of n events a tree's splits are searched, or 0 for all: half of them, and at most 160 √n.
 
     That limit grows as √(depth/3) for deeper trees, whose last splits rest on fewer events. It shrinks for
     many classes, down to a quarter, since each tree is about one of them.
     A leaf needs `min_leaf` drawn events, so the draw grows until that is at most 1/200 of it.
+    A symmetric tree judges each cut on the whole draw. So it needs fewer events, and draws from any sample.
     """
-    most = 160 * (n * max(max_depth / 3, 1)) ** 0.5 * min(max(1.5 / n_scores, 0.25), 1)
-    size = max(min(n / 2, most), 200.0 * min_leaf)
-    return size if n > _ALWAYS_WHOLE and size < 0.7 * n else 0.0
+    if settings.symmetric:
+        most, leaves, fewest = 140 * n**0.5, 50.0, 0
+    else:
+        most, leaves, fewest = 160 * (n * max(settings.max_depth / 3, 1)) ** 0.5, 200.0, _ALWAYS_WHOLE
+    size = max(min(n / 2, most * min(max(1.5 / settings.n_scores, 0.25), 1)), leaves * settings.min_leaf)
+    return size if n > fewest and size < 0.7 * n else 0.0
 
 
 def _chunks(n: int) -> IntArray:

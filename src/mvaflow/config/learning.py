@@ -301,8 +301,12 @@ class BoostingOptions(Options):
     learning_rate: float | None = Field(None, gt=0)
     """The factor on each tree. The default is 0.1, or with early stopping from 0.03 for small samples to
     0.2 for large ones."""
-    min_samples_leaf: int = Field(20, ge=1)
-    """The fewest training events in a leaf."""
+    symmetric: bool | None = None
+    """Whether all nodes at one depth of a tree share one cut. Such trees score several times faster, and
+    max_depth is at most 8. By default they serve two classes, if early stopping is on and max_depth is not
+    given."""
+    min_samples_leaf: int | None = Field(None, ge=1)
+    """The fewest training events in a leaf. The default is 20, or 5 in symmetric trees."""
     l2_regularization: float = Field(1.0, ge=0)
     """The penalty on squared leaf values, in effective events."""
     subsample: float = Field(0.8, gt=0, le=1)

@@ -22,10 +22,17 @@ _MOST_TREES = 3000
 _DEPTHS = (6, 3, 1)
 _SMALL = 50_000
 """Up to this many events, trying shallower trees and training again on all events are worth their time."""
-_MOST_HELD_OUT = 200_000
-_MANY_CLASSES_DEPTH, _MANY_CLASSES_HELD_OUT = 8, 40_000
+_MOST_HELD_OUT, _FEWER_HELD_OUT = 200_000, 40_000
+"""The second is for many classes and for symmetric trees."""
+_MANY_CLASSES_DEPTH = 8
 """On large samples. One class has a border with each of the others, and its tree must follow them all."""
-_PASSED_ON = {"min_samples_leaf", "subsample", "max_features", "max_bins", "n_iter_no_change"}
+_EVIDENCE = 5.0
+"""Shallower symmetric trees must raise the held-out log-likelihood by this much. Less is mostly chance."""
+_MIN_LEAF, _SYMMETRIC_MIN_LEAF = 20, 5
+_HASTE, _PILOTED = 2, 400_000
+"""Symmetric trees are many. A pilot with steps `_HASTE` times as long finds their number. That leaves time to
+train again on all events, for up to `_PILOTED` of them."""
+_PASSED_ON = {"subsample", "max_features", "max_bins", "n_iter_no_change"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,13 @@ def fit_boosted(
     # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
     l2 = options.l2_regularization * float(data.weight.sum()) / effective_events(data.weight)
 
-    def boost(part: TrainingSet, depth: int, n_trees: int, held_out: TrainingSet | None = None) -> Boosted:
+    symmetric = options.symmetric
+    if symmetric is None:
+        symmetric = stops and options.max_depth is None and loss == "log_loss" and n_classes == 2
+
+    def boost(
+        part: TrainingSet, depth: int, n_trees: int, held_out: TrainingSet | None = None, haste: int = 1
+    ) -> Boosted:
         return fit_gradient_boosting(
             *(part.x, part.y, part.weight),
             loss=loss,
@@ -75,7 +88,10 @@ def fit_boosted(
             n_classes=n_classes,
             n_estimators=n_trees,
             max_depth=depth,
-            learning_rate=rate,
+            learning_rate=rate * haste,
+            min_samples_leaf=options.min_samples_leaf or (_SYMMETRIC_MIN_LEAF if symmetric else _MIN_LEAF),
+            symmetric=symmetric,
+            pair_search=True,
             l2_regularization=l2,
             validation=(held_out.x, held_out.y, held_out.weight) if held_out else None,
             flatness=flatness,
@@ -89,21 +105,27 @@ def fit_boosted(
     if not stops:
         boosted = boost(data.take(fold.train) if fold else data, depth, options.n_estimators or 100)
     else:
-        fraction = min(options.validation_fraction, (_MANY_CLASSES_HELD_OUT if many else _MOST_HELD_OUT) / n)
+        again = fold is None and n <= (_PILOTED if symmetric else _SMALL)
+        haste = _HASTE if symmetric and again and options.learning_rate is None else 1
+        most_held_out = _FEWER_HELD_OUT if many or symmetric else _MOST_HELD_OUT
+        fraction = min(options.validation_fraction, most_held_out / n)
         split = fold or hold_out(data, fraction, seed, loss == "log_loss")
         training, held_out = _training_part(data, split), data.take(split.test)
         most = options.n_estimators or _MOST_TREES
-        boosted = boost(training, depth, most, held_out)
+        most_tried = -(-most // haste)
+        boosted = boost(training, depth, most_tried, held_out, haste)
+        margin = _EVIDENCE / effective_events(held_out.weight) if symmetric and loss == "log_loss" else 0.0
         for shallower in _DEPTHS[1:] if options.max_depth is None and n <= _SMALL else ():
-            other = boost(training, shallower, most, held_out)
-            if other.validation_loss.min() >= boosted.validation_loss.min():
+            other = boost(training, shallower, most_tried, held_out, haste)
+            if boosted.validation_loss.min() - other.validation_loss.min() <= margin:
                 break
             boosted, depth = other, shallower
-        if boosted.n_rounds == most and options.n_estimators is None:
+        if boosted.n_rounds == most_tried and options.n_estimators is None:
             notes.append(f"The model was still improving at {most} trees. Try a larger `learning_rate`.")
-        if fold is None and n <= _SMALL:
+        if again:
             # More events bear more trees.
-            boosted = boost(data, depth, min(most, max(1, round(boosted.n_rounds * n / len(split.train)))))
+            n_trees = round(boosted.n_rounds * haste * n / len(split.train))
+            boosted = boost(data, depth, min(most, max(1, n_trees)))
     info = {"iterations": boosted.n_rounds, "max_depth": depth, "learning_rate": rate, "notes": notes}
     return TrainedForest(tuple(map(Forest.of, boosted.forests)), info)
 
