@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mvaflow.jsonfiles import json_bytes
+from mvaflow.pipeline.closing import _shown
 from mvaflow.report.blocks import Figures, Part, Section, Table, code, plain_text, spans
 from mvaflow.report.marks import with_marks
 from mvaflow.report.stored import section_record
@@ -24,6 +25,10 @@ def test_only_what_is_marked_is_code(before, name):
 def test_a_name_is_plain_in_csv_and_typewriter_in_latex():
     assert to_csv(TABLE) == "Cut on a_b\n'=`x`\n"
     assert r"Cut on \texttt{a\_b} \\" in to_latex(TABLE)
+
+
+def test_a_terminal_obeys_nothing_in_a_name():
+    assert _shown("Of " + code("[red]a\x1b[2J"), "`").plain == "Of `[red]a [2J`"
 
 
 def test_a_stored_section_is_plain_and_gets_its_marks_back():

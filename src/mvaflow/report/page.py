@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from markupsafe import Markup
-
-from mvaflow.report.marks import pieces
+from mvaflow.report.marks import pieces, plain_text
 from mvaflow.tex import formula
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_MEDIA_TYPES = {
+    ".png": "image/png",
+    ".pdf": "application/pdf",
+    ".csv": "text/csv",
+    ".tex": "application/x-tex",
+}
 
 
 @dataclass(frozen=True)
@@ -42,24 +46,10 @@ class ShownStudy:
     config: str
     failure: None = None
 
-    def image(self, plot: str) -> str:
-        content = self.files[f"plots/{plot}.png"].read_bytes()
-        return "data:image/png;base64," + base64.b64encode(content).decode()
-
-
-def _prose(text: str) -> Markup:
-    return Markup(str(_marked(text)).replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}"))
-
-
-def _marked(text: str) -> Markup:
-    return Markup().join(
-        Markup(formula(piece).html)
-        if kind == "tex"
-        else Markup("<code>{}</code>").format(piece)
-        if kind == "code"
-        else piece
-        for piece, kind in pieces(text)
-    )
+    def embedded(self, name: str) -> str:
+        """A stored file as a URL. A link to one downloads it without any script."""
+        content = base64.b64encode(self.files[name].read_bytes()).decode()
+        return f"data:{_MEDIA_TYPES[Path(name).suffix]};base64,{content}"
 
 
 def render_page(title: str, config_name: str, studies: Sequence[ShownStudy | FailedStudy]) -> str:
@@ -72,7 +62,28 @@ def render_page(title: str, config_name: str, studies: Sequence[ShownStudy | Fai
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": _prose, "marked": _marked}
+    environment.filters |= {
+        "pieces": pieces,
+        "formula": lambda source: formula(source).html,
+        "plain": plain_text,
+        "naming_column": _naming_column,
+        "least_width": _least_width,
+    }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     command = shlex.join(["mvaflow", "run", config_name])
     return environment.get_template("report.html").render(title=title, command=command, studies=studies)
+
+
+def _naming_column(table: Mapping[str, Any]) -> int:
+    """The column that stays in view while a table scrolls: the first, unless a rank or a constant leads."""
+    columns = [set(cells) for cells in zip(*table["rows"], strict=True)][:3]
+    names = (
+        i for i, cells in enumerate(columns) if len(cells) == len(table["rows"]) and not table["numeric"][i]
+    )
+    return next(names, next((i for i, cells in enumerate(columns) if len(cells) > 1), 0))
+
+
+def _least_width(table: Mapping[str, Any]) -> int:
+    """In characters, with every cell wrapped. Paper cannot scroll, so a wide table is set in smaller type."""
+    columns = zip(table["columns"], *table["rows"], strict=True)
+    return sum(max(map(len, plain_text(" ".join(cells)).split()), default=0) + 2 for cells in columns)

@@ -43,13 +43,15 @@ def _includes(results: Results, name: str) -> str:
     if not (quoted := results.summary.classifiers[name].quoted_significance):
         return ""
     declared = results.summary.background_uncertainty
+    # With categories the curves are for one common cut, which no working point's own setting applies to.
+    simulation = (results.options if results.summary.categories else quoted).simulation_statistics
     sources = {
-        "the statistical uncertainty of the simulated background": quoted.simulation_statistics,
+        "the statistical uncertainty of the simulated background": simulation,
         f"the {code('background_uncertainty')} of {100 * declared:g}%": declared > 0,
         f"the shifts of b under the {code('variations')}": bool(results.options.variations),
     }
     included = [source for source, counts in sources.items() if counts]
     sentence = f"The uncertainty σ includes {listed(included)}." if included else "The uncertainty σ is 0."
-    if not quoted.simulation_statistics:
+    if not simulation:
         sentence += " The simulation's statistical uncertainty is left out, so Z is a projection."
     return sentence
