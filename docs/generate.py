@@ -20,9 +20,9 @@ INTRODUCTION = f"""\
 A config is one YAML file. Each section maps study names to studies, and paths are relative to the file.
 An unknown key, a duplicate key, a wrong type or a missing file is reported before any job starts.
 
-Scalars follow YAML 1.2, so `1e-3` is a number and `no` is text. Anchors and `<<` work. Put quotes around a
-formula that starts with `!`, `*` or `[`, or that holds a comma or a bracket inside `[...]` or `{{...}}`.
-A config may have {MAX_BYTES // 10**6} MB, {MAX_DEPTH} levels and {MAX_VALUES:,} values.
+Values are read as YAML 1.2, so `1e-3` is a number and `no` is text. Anchors and `<<` work. Some
+[formulas](formulas.md) need quotes. A config may have {MAX_BYTES // 10**6} MB, {MAX_DEPTH} levels and
+{MAX_VALUES:,} values.
 
 For completion and checks in an editor, start the file with
 `# yaml-language-server: $schema=PATH/config.schema.json`, naming [this schema](config.schema.json).

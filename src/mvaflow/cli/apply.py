@@ -11,7 +11,7 @@ Folder = Annotated[Path, typer.Argument(help="A study's folder, such as results/
 Trust = Annotated[
     bool, typer.Option("--trust", help="Load models of 'method: estimator', which can run code.")
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace whatever file has the output's name.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if it exists.")]
 
 
 def _definitions(texts: list[str]) -> dict[str, str]:
@@ -48,7 +48,7 @@ def apply(
     friend: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="FILES", help="A friend's file, or a quoted glob of one for each file; repeatable."
+            metavar="FILES", help="A file with more columns, or a quoted glob of such files; repeatable."
         ),
     ] = None,
     friend_tree: Annotated[
@@ -62,7 +62,7 @@ def apply(
     ] = 0,
     define: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=FORMULA", help="A definition beside the models' own; repeatable."),
+        typer.Option(metavar="NAME=FORMULA", help="Give a formula a name; repeatable."),
     ] = None,
     parameter: Annotated[
         list[float] | None,
@@ -70,17 +70,18 @@ def apply(
     ] = None,
     selection: Annotated[
         list[str] | None,
-        typer.Option(metavar="FORMULA", help="Events that fail keep their rows and get NaN; repeatable."),
+        typer.Option(metavar="FORMULA", help="Score only events that pass. Others get NaN; repeatable."),
     ] = None,
     best: Annotated[
         str | None,
         typer.Option(
             metavar="FORMULA",
-            help="Only a collision's candidate with most of this, or of a model, is scored.",
+            help="Score only each collision's candidate with the highest value of this formula or model.",
         ),
     ] = None,
     event_id: Annotated[
-        str | None, typer.Option(metavar="NAMES", help="For --best in a flat file: such as run,event.")
+        str | None,
+        typer.Option(metavar="NAMES", help="The columns that identify a collision for --best: run,event."),
     ] = None,
     keep: Annotated[
         list[str] | None,
@@ -91,12 +92,12 @@ def apply(
         typer.Option("--cores", "-c", min=1, metavar="N", help="How many cores to use. [default: all]"),
     ] = None,
     allow_training_events: Annotated[
-        bool, typer.Option("--allow-training-events", help="Score events that trained a model without folds.")
+        bool, typer.Option("--allow-training-events", help="Score a single split's training events too.")
     ] = False,
     trust: Trust = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Score new events with stored classifiers or regressors.
+    """Score events with a study's trained models.
 
     The output has one row for each input row. In a ROOT file it is the TTree 'scores', for use as a friend.
     """

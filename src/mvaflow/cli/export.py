@@ -22,13 +22,13 @@ def export(
     ] = None,
     parameter: Annotated[
         float | None,
-        typer.Option(metavar="VALUE", help="Fix the model's parameter, which is otherwise its last feature."),
+        typer.Option(metavar="VALUE", help="Fix the model's parameter. Otherwise it is the last feature."),
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a stored model as ONNX or as a C++ header.
 
-    Works for Fisher and linear models, trees, boosted trees, MLPs and auto, with their transforms.
+    This works for Fisher and linear models, trees, boosted trees, MLPs and auto, with their transforms.
     """
     from mvaflow.cli.destination import destination
     from mvaflow.models.loading import load

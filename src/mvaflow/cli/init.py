@@ -19,7 +19,7 @@ def init(
     ] = None,
     signal: Annotated[
         list[str] | None,
-        typer.Option(help="The signal's file (repeat it for several), its tree, or its value of the label."),
+        typer.Option(help="Which file, tree or label is the signal. Repeat it for several files."),
     ] = None,
     skip_lines: Annotated[
         int, typer.Option(min=0, metavar="N", help="Lines to ignore at the top of text files or sheets.")

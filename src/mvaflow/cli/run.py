@@ -19,7 +19,7 @@ def run(
 ) -> None:
     """Run the studies of a config, and write the report.
 
-    Other arguments pass through to Snakemake: --dry-run, say.
+    Other arguments, such as --dry-run, are passed on to Snakemake.
     """
     from mvaflow.cli.launch import launch
 

@@ -10,7 +10,7 @@ from mvaflow.errors import InputError
 
 
 def verify(results: Results = Path("results")) -> None:
-    """Check the digest of every stored and published file."""
+    """Check that no stored or published file is damaged."""
     from mvaflow.pipeline.store.artifacts import Store
     from mvaflow.pipeline.store.upkeep import problems
 
@@ -24,12 +24,12 @@ def verify(results: Results = Path("results")) -> None:
 def gc(
     keep: Annotated[
         int | None,
-        typer.Option(min=0, help="Also forget all but this many of each study's latest versions."),
+        typer.Option(min=0, help="Keep only this many of each study's latest versions."),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only say what would go.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only say what would be deleted.")] = False,
     results: Results = Path("results"),
 ) -> None:
-    """Delete the artifacts that no recorded version needs. A published version always stays."""
+    """Delete stored files that no version needs. The published version always stays."""
     from mvaflow.pipeline.state import RunState
     from mvaflow.pipeline.store.upkeep import collect, find_garbage
     from mvaflow.pipeline.store.versions import histories

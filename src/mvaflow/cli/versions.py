@@ -46,8 +46,10 @@ def history(
 
 def diff(
     study: Study,
-    old: Annotated[str | None, typer.Argument(help="A number or id. [default: the one before NEW]")] = None,
-    new: Annotated[str | None, typer.Argument(help="A number or id. [default: the latest]")] = None,
+    old: Annotated[
+        str | None, typer.Argument(help="A version's number or id. [default: the second latest]")
+    ] = None,
+    new: Annotated[str | None, typer.Argument(help="A version's number or id. [default: the latest]")] = None,
     results: Results = Path("results"),
 ) -> None:
     """Show what changed between two versions: options, inputs, code and numbers."""
@@ -86,7 +88,7 @@ def restore(
     ] = None,
     results: Results = Path("results"),
 ) -> None:
-    """Write a version's config, report and files from the store alone."""
+    """Write an earlier version's config, report and files to a new folder."""
     from mvaflow.pipeline.restoring import restore_version
     from mvaflow.studies.registry import HEADINGS
 

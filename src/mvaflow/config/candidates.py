@@ -12,9 +12,9 @@ class Best(Options):
     """Keeps one candidate of each collision. Among equals, the choice is random and reproducible."""
 
     highest: FormulaText | None = None
-    """The formula, or the defined score, that the best candidate has most of."""
+    """A formula or a defined score. The candidate with the highest value is kept."""
     lowest: FormulaText | None = None
-    """In place of `highest`, as for a χ²."""
+    """In place of `highest`: the candidate with the lowest value is kept, as for a χ²."""
 
     @property
     def formula(self) -> str:
@@ -38,10 +38,11 @@ class CandidateOptions(Options):
     """What a row is."""
 
     for_each: FormulaText | None = None
-    """A list, such as `jets` or `Jet_pt`. Each of its elements is then a row, in place of each event."""
+    """A list, such as `jets` or `Jet_pt`. The study then has a row for each element, and not for each
+    event."""
     best: Best | None = None
-    """After the selection, keeps one row of each collision: among the elements of `for_each`, or else among
-    the entries that share an `event_id`."""
+    """Keeps one candidate of each collision, after the selection. The candidates are the elements of
+    `for_each`, or else the entries that share an `event_id`."""
     event_id: Formulas = Field(default_factory=list)
     """The columns that identify a collision, such as [run, event]. Its rows stay together in every split."""
 

@@ -18,27 +18,30 @@ class MetricOptions(Options):
     """Mixed into the options of a method that measures distances between events."""
 
     relevance: float | None = Field(None, ge=0, le=4)
-    """Each standardised feature is stretched by what it tells on its own, to this power; 0 treats all alike.
-    By default it is chosen from 0, 0.5 and 1 inside the training sample."""
+    """How much more the useful features count in the distance. Each standardised feature is multiplied by a
+    measure of its use, raised to this power, so 0 treats all alike. By default it is chosen from 0, 0.5 and 1
+    inside the training sample."""
 
 
 class NeighbourOptions(MetricOptions):
     """k nearest neighbours."""
 
     n_neighbors: int | None = Field(None, ge=1, le=100_000)
-    """k. By default it is chosen inside the training sample."""
+    """The number of neighbours, k. By default it is chosen inside the training sample."""
     weights: Literal["tapered", "uniform"] = "tapered"
-    """`tapered` counts a neighbour at the distance d by 1 − (d/d_k)², which makes the output smooth."""
+    """`tapered` makes the score smooth. It weights a neighbour at the distance d by 1 − (d/d_k)², where d_k
+    is the distance of the last neighbour."""
 
 
 class MachineOptions(MetricOptions):
     """A support vector machine with the kernel exp(−γ |z − z′|²) on standardised features."""
 
     C: float | None = Field(None, ge=1e-9, le=1e9)
-    """The cost of an error, for an event of mean weight. By default it is chosen inside the training
+    """The cost of a mistake on a training event of mean weight. By default it is chosen inside the training
     sample."""
     gamma: float | None = Field(None, ge=1e-9, le=1e9)
-    """γ. By default it is chosen inside the training sample."""
+    """The γ in the kernel exp(−γ d²), where d is the distance between two events. By default it is chosen
+    inside the training sample."""
 
 
 class Cuts(ClassifierOptions):
@@ -62,7 +65,8 @@ class NaiveBayes(ClassifierOptions):
 
     method: Literal["naive_bayes"] = "naive_bayes"
     decorrelate: bool = False
-    """First turn the features so that they are uncorrelated in the signal and in the background alike."""
+    """First combine the features into new ones that are uncorrelated in both the signal and the
+    background."""
     bandwidth: float | None = Field(None, ge=0)
     """The smoothing, in units of a feature that has been made a standard Gaussian. By default it is chosen
     for each feature inside the training sample."""
@@ -78,8 +82,8 @@ class Histogram(ClassifierOptions):
 
     method: Literal["histogram"] = "histogram"
     bins: int | None = Field(None, ge=2, le=10_000)
-    """M, the number of equally filled bins in every feature. By default each feature's number is chosen
-    inside the training sample, and features that do not pay for their cells are left out."""
+    """The number of equally filled bins in every feature. By default each feature's number is chosen inside
+    the training sample, and features that do not help are left out."""
 
 
 class Kde(MetricOptions, ClassifierOptions):
@@ -108,7 +112,7 @@ class Knn(NeighbourOptions, ClassifierOptions):
 
 
 class Svm(MachineOptions, ClassifierOptions):
-    """A support vector machine with a Gaussian kernel and a calibrated output."""
+    """A support vector machine with a Gaussian kernel. Its score is calibrated to a probability."""
 
     threads: ClassVar[int] = 4
     encoding: ClassVar[Encoding] = "narrow"
@@ -119,7 +123,8 @@ class Svm(MachineOptions, ClassifierOptions):
 
 
 class LikelihoodRatio(ClassifierOptions):
-    """ln f(x|s) − ln f(x|b), the Neyman-Pearson statistic. By default the densities are the generator's."""
+    """The logarithm of the signal's density over the background's, which reaches the Neyman-Pearson limit. By
+    default the densities are the generator's."""
 
     routes_missing: ClassVar[bool] = True
     signed_weights: ClassVar[bool] = True
@@ -128,11 +133,11 @@ class LikelihoodRatio(ClassifierOptions):
 
     method: Literal["likelihood_ratio"] = "likelihood_ratio"
     signal_density: FormulaText | None = None
-    """f(x|s), as a formula of the features."""
+    """The signal's density, as a formula of the features."""
     background_density: FormulaText | None = None
-    """f(x|b), as a formula of the features."""
+    """The background's density, as a formula of the features."""
     log_ratio: FormulaText | None = None
-    """The statistic itself, in place of the two densities: for when they would underflow."""
+    """The logarithm of their ratio, in place of the two densities. Use it if they would underflow."""
 
     @model_validator(mode="after")
     def _check_formulas(self) -> Self:

@@ -17,7 +17,8 @@ class ModelOutput(Use):
     model: str | None = None
     """The name of one of its models. Optional where it has one."""
     output: str | None = None
-    """Such as `high`, or a yield's name for its sWeights. The default is the score or estimate."""
+    """Which of the model's outputs to take, such as `high`, or a yield's name for its sWeights. The default
+    is the score or the estimate."""
 
     @property
     def source(self) -> str:

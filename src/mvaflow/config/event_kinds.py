@@ -52,17 +52,17 @@ class LabelledEvents(EventOptions):
     classes: Annotated[dict[Name, Samples], Field(min_length=2, max_length=MOST_CLASSES)] | None = None
     """In place of `signal` and `background`: a sample, or a list of samples, under each class's name."""
     allow_separating: Annotated[list[str], ONE_OR_MORE_TEXTS] = Field(default_factory=list)
-    """Features that are meant to separate the classes perfectly. Any other that does stops the run."""
+    """Features that may separate the classes perfectly. If any other feature does so, the run stops."""
     variations: dict[Name, Variation] = Field(default_factory=dict)
     """Sources of systematic uncertainty, by name."""
     parameter: str | None = None
-    """A name, such as a mass, that each signal sample defines as a number. One model then serves all these
-    points, and each gets its own figures."""
+    """The name of a number, such as a mass, that each signal sample defines. One model then serves all its
+    values, and each value gets its own figures."""
     categories: Annotated[dict[Name, FormulaText], Field(min_length=2, max_length=MOST_CATEGORIES)] | None = (
         None
     )
-    """Conditions by name, of which each selected event must meet exactly one. Each category gets its own
-    models, cuts and figures. The samples are normalised first, as a whole."""
+    """Named conditions that divide the events. Each selected event must meet exactly one. Each category gets
+    its own models, cuts and figures. The samples are normalised before they are divided."""
 
     def signal_points(self) -> Parameter | None:
         """The points of the `parameter`, and each sample's."""
@@ -184,7 +184,7 @@ class UnlabelledEvents(EventOptions):
     signal: Samples | None = None
     """With `background`, in place of `events`: the two classes are then the labels."""
     background: Samples | None = None
-    """See `signal`."""
+    """The other class, if `signal` is given."""
     label: FormulaText | None = None
     """With `events`: a column or formula that gives each event's true category."""
 
@@ -201,10 +201,10 @@ class UnlabelledEvents(EventOptions):
 
 
 class Folds(Split):
-    """The folds, of which each gets its factors from a model that was trained on the others."""
+    """The folds of a reweighting. Each fold gets its factors from a model that was trained on the others."""
 
     test: None = None
-    """Not here: every event needs a model that never saw it."""
+    """Not allowed in a reweighting, since every event needs a model that never saw it."""
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     """The number of folds."""
 

@@ -45,12 +45,13 @@ class Friend(Options):
     """A tree or table with more columns for the rows of each file."""
 
     files: _FriendFiles | None = None
-    """Paths or globs, which are paired with the files by name, or `{file: friend, ...}`. Without them,
-    `tree` is in the same file."""
+    """The friends' paths or globs, which are paired with the files by name. `{file: friend, ...}` lists the
+    pairs instead. Without `files`, the friend is a `tree` in the same file."""
     tree: str | None = None
     """The TTree, RNTuple, HDF5 table or sheet. Optional where the friend's file has one."""
     name: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
-    """Makes its column x into `<name>.x`, which tells it from an x of the files."""
+    """A prefix for the friend's columns. Its column `x` is then `<name>.x`, and the file can have an `x`
+    too."""
     columns: list[str] | None = None
     """Names for all columns of a text file or plain array, in order."""
     skip_lines: NonNegativeInt = 0

@@ -45,7 +45,8 @@ TransformName = Annotated[
 
 
 class Range(Options):
-    """Evenly spaced values to search. Between whole numbers they are whole, unless the option takes reals."""
+    """Evenly spaced values to try. If both ends are whole numbers, so are the values, unless the option takes
+    real numbers."""
 
     low: int | float
     """The first value."""
@@ -104,8 +105,8 @@ class MethodOptions(Options):
     transform: TransformName = "none"
     """A transformation of the features, fitted on the training events and stored with the model."""
     search: dict[str, SearchValues] = Field(default_factory=dict)
-    """Options, each with a list or a range of values. Cross-validation inside the training sample picks
-    the best combination."""
+    """Options to tune, each with a list or a range of values. Cross-validation inside the training sample
+    picks the best combination."""
 
     @model_validator(mode="after")
     def _check_method(self) -> Self:
@@ -185,15 +186,17 @@ class ClassifierOptions(MethodOptions):
     uniform_in: Annotated[list[FormulaText], Field(max_length=2), BeforeValidator(as_list)] = Field(
         default_factory=list
     )
-    """One or two of the study's spectators or features, in which a class's efficiency is flat at any cut."""
+    """One or two spectators or features, such as a mass. At any cut, one class's efficiency will not depend
+    on them."""
     uniform_for: Literal["background", "signal"] = "background"
     """The class whose efficiency is flat."""
     uniform_by: Literal["quantiles", "loss"] = "quantiles"
-    """A transformation of the score, with which the model needs the spectators to score; or, for
-    gradient_boosting, a term in the loss."""
+    """How the efficiency is made flat. `quantiles` transforms the score, so the model then needs the
+    spectators too. `loss` adds a term to the loss of `gradient_boosting`."""
     uniform_strength: float | None = Field(None, ge=0, le=1000)
-    """From 0, for the plain classifier, to 1 for quantiles, or to about 100 for the loss. The default is
-    the least that is flat within about 5% on the training events."""
+    """How strongly the efficiency is flattened. 0 gives the plain classifier. Full strength is 1 for
+    `quantiles`, and about 100 for `loss`. The default is the least that is flat within about 5% on the
+    training events."""
 
     @property
     def uniform_names(self) -> list[str]:

@@ -58,8 +58,8 @@ class RegressorOptions(MethodOptions):
     """The base of every regressor's options."""
 
     calibrate: bool | None = None
-    """Rescale the estimates so that the training events have no bias (shift them, if the residuals are
-    absolute). By default this follows the relative loss, in all methods but linear."""
+    """Remove the bias on the training events, by rescaling the estimates, or by shifting them if the
+    residuals are absolute. By default this is done with the relative loss, in all methods but `linear`."""
     interval: Interval = None
     """Give each event an interval that holds the truth with this probability; true means 0.68. It takes
     five more trainings."""
@@ -103,9 +103,9 @@ class Learner(RegressorOptions):
     quantile: float = Field(0.5, gt=0, lt=1)
     """With `loss: quantile`, the quantile of the target to estimate."""
     baseline: _FormulaByTarget | None = None
-    """A formula of the features that the method corrects: by a factor if the residuals are relative and the
-    loss is not squared, and otherwise by an added term. With several targets, a mapping from target to
-    formula."""
+    """A first estimate, as a formula of the features, which the method then corrects. The correction is a
+    factor if the residuals are relative and the loss is not squared. Otherwise it is added. Give several
+    targets a formula each, by name."""
 
     @model_validator(mode="after")
     def _check_loss(self) -> Self:

@@ -41,11 +41,12 @@ class Split(Options):
     """Which events train and which test. The default is a random half."""
 
     test: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """The test fraction. The rows are those of scikit-learn's train_test_split."""
+    """The fraction of test events. They are the rows that scikit-learn's `train_test_split` picks."""
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
     """Train this many models, and score each event by the one that never saw it."""
     fold_by: FormulaText | None = None
-    """An integer formula such as `event`. An event is tested in fold (value mod folds), also in `apply`."""
+    """An integer column or formula, such as `event`. Its value modulo `folds` is the event's fold, in `apply`
+    too."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] | None = None
     """The seed of a random split. The default follows from the config's seed."""
 
@@ -81,24 +82,26 @@ class EventOptions(CandidateOptions):
     """What every study of events has."""
 
     sample_defaults: SampleDefaults | None = Field(default=None, exclude=True)
-    """Options for every sample that does not give its own, and to which they can apply."""
+    """Options that every sample takes, unless it gives its own or they cannot apply to it."""
     define: Define = Field(default_factory=dict)
     """Named formulas, or outputs of other studies, in order. Any formula of the study can use them."""
     features: Annotated[Features, Field(min_length=1, max_length=10_000)]
-    """Columns, formulas, or patterns such as DER_*. Patterns leave out weights, labels and identifiers."""
+    """What the models learn from: columns, formulas, or patterns such as `DER_*`. Patterns leave out weights,
+    labels and identifiers."""
     categorical: Formulas = Field(default_factory=list)
-    """The features whose values are names with no order: columns of text or integers, or integer formulas."""
+    """The features whose values are names with no order. Each is a column of text or integers, or a formula
+    that gives integers."""
     selection: Formulas = Field(default_factory=list)
-    """Conditions for all samples, after each sample's own."""
+    """Conditions that the events of all samples must meet. They apply after each sample's own."""
     spectators: Features = Field(default_factory=list)
-    """Columns or formulas that are carried to the table of scores and never trained on."""
+    """Columns or formulas that are never trained on, but are copied to the table of scores."""
     missing: Missing = Field(default_factory=list)
-    """Values that stand for a missing one: -999 for all columns, or by column or pattern, as in {btag: -1}.
-    NaN always does."""
+    """Numbers that mark a missing value. `-999` applies to all columns, and `{btag: -1}` to the columns that
+    it names or matches. NaN is always missing."""
     split: Split = Field(default_factory=Split)
     """Which events train and which test."""
     luminosity: Positive | None = None
-    """In pb⁻¹, for samples with a cross_section."""
+    """The integrated luminosity in pb⁻¹, for samples with a `cross_section`."""
     weights_are_yields: bool = False
     """States that the weights, as they are, sum to the expected numbers of events."""
 

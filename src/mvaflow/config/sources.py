@@ -150,13 +150,13 @@ class SampleDefaults(Options):
     skip_lines: NonNegativeInt = 0
     """How many lines at the top of a text file or a sheet to ignore, whatever they hold."""
     generate: str | None = None
-    """A generator, in place of files: arc, gaussian, calorimeter or pi0."""
+    """Generates the events, in place of reading `files`: `arc`, `gaussian`, `calorimeter` or `pi0`."""
     n_events: Annotated[int, Field(ge=1)] | None = None
     """The number of events to generate."""
     parameters: dict[str, Any] = Field(default_factory=dict)
     """The generator's parameters."""
     define: Define = Field(default_factory=dict)
-    """Named formulas for this sample alone. One with the name of a study's definition takes its place."""
+    """Named formulas for this sample alone. Each replaces any definition of the study with the same name."""
     selection: Formulas = Field(default_factory=list)
     """A condition that events must meet, or a list of them: each gets a line in the cut flow."""
     weight: FormulaText | None = None
@@ -166,14 +166,14 @@ class SampleDefaults(Options):
     yield_before_selection: Positive | None = None
     """In place of `yield`: the number expected after the sample's own selection, and before the study's."""
     cross_section: Positive | None = None
-    """In pb. The weights are scaled by cross_section × luminosity / sum_of_weights."""
+    """The cross section in pb. The weights are multiplied by cross_section × luminosity / sum_of_weights."""
     luminosity: Positive | None = None
-    """In pb⁻¹, where it differs from the study's."""
+    """The luminosity in pb⁻¹, if it differs from the study's."""
     sum_of_weights: Annotated[float | str | None, AfterValidator(_check_sum)] = None
     """The sum of generator weights before any skim: a number, a branch such as Runs/genEventSumw, or
     `unskimmed` if the files hold every generated event."""
     generator_weight: FormulaText | None = None
-    """With `sum_of_weights: unskimmed`, the weight to sum: `weight` without its scale factors."""
+    """The weight that `sum_of_weights: unskimmed` adds up. It is `weight` without its scale factors."""
     data_driven: bool = False
     """Whether the events come from data. Such a sample is varied only by the variations that name it."""
 
@@ -211,7 +211,7 @@ class Sample(SampleDefaults):
     """Events of one process, from files or from a generator."""
 
     name: str | None = None
-    """Shown in the cut flow and the tables."""
+    """The sample's name in the cut flow and the tables."""
 
     _pair_friends = field_validator("friends")(pair_with_files)
 

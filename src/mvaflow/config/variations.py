@@ -21,10 +21,11 @@ _CORRECTIONS = _SHIFTS | {"sf", "wt", "factor", "eff", "corr", "err", "error", "
 
 
 class Shift(Options):
-    """One systematic change to the events. They are selected anew, and the nominal models score them."""
+    """One systematic change to the events. They are selected again, and scored with no new training."""
 
     features: dict[str, FormulaText] = Field(default_factory=dict)
-    """The shifted value of a column or feature. Every cut, feature and weight that uses it follows."""
+    """A formula for the shifted value of a column or feature. Every cut, feature and weight that uses it
+    changes too."""
     weight: FormulaText | None = None
     """Takes the place of each sample's `weight`. The normalisation factor stays the nominal one."""
     weight_factor: FormulaText | None = None
@@ -34,9 +35,9 @@ class Shift(Options):
     tree: str | None = None
     """Another tree in place of the sample's."""
     friends: Friends | None = None
-    """The friends of the other files or tree. Needed if the sample has friends; `[]` is none."""
+    """The friends of the other files or tree. If the sample has friends, give this too, or `[]` for none."""
     sum_of_weights: Positive | None = None
-    """That of the other files, for a sample with a cross_section."""
+    """The sum of weights of the other files, for a sample with a `cross_section`."""
     yield_: Positive | None = Field(default=None, alias="yield")
     """The number of events that the other files are scaled to after the selection."""
 
@@ -87,7 +88,8 @@ class Variation(Shift):
     norm: Annotated[float, Field(gt=0, le=1)] | None = None
     """The relative uncertainty on the samples' rate: 0.06 is ±6%."""
     samples: Annotated[list[str], ONE_OR_MORE_TEXTS, Field(min_length=1)] | None = None
-    """The names of the samples to vary, or of their classes. The default is all but the data-driven."""
+    """The names of the samples to vary, or of their classes. By default, all samples are varied except those
+    that are `data_driven`."""
 
     @model_validator(mode="after")
     def _check_form(self) -> Self:

@@ -10,7 +10,8 @@ _GOALS = ("signal_efficiency", "background_efficiency", "purity", "maximise")
 
 
 class WorkingPoint(Options):
-    """One goal. The cut is chosen on out-of-fold training scores and measured on the test sample."""
+    """A goal for a cut. The cut is chosen by cross-validation on the training events, and measured on the
+    test events."""
 
     signal_efficiency: float | None = Field(None, gt=0, lt=1)
     """The tightest cut that keeps this fraction of the signal."""
@@ -26,8 +27,9 @@ class WorkingPoint(Options):
     simulation_statistics: bool | None = None
     """Replaces the study's `simulation_statistics` for this working point."""
     min_background_events: int | None = Field(None, ge=10)
-    """The fewest effective background events that the cut may leave: by default 20, or 50 with `maximise` and
-    without `simulation_statistics`, which seeks out fluctuations. `signal_efficiency` has no such limit."""
+    """The fewest effective background events that the cut may leave. The default is 20. It is 50 for
+    `maximise` without `simulation_statistics`, since that seeks out fluctuations. It does not apply to
+    `signal_efficiency`."""
 
     @model_validator(mode="after")
     def _one_goal(self) -> Self:

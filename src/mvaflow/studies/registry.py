@@ -42,12 +42,12 @@ _RESERVED = ("store", "report.html", "readme.md")
 
 
 class Config(Options):
-    """A run: a few settings, and sections that each map study names to studies."""
+    """The top of a config. It has a few settings, and a section for each kind of study."""
 
     results: str = Field("results", min_length=1)
     """The folder for results, relative to the config file."""
     seed: int = Field(1, ge=0, lt=2**32)
-    """All random numbers derive from it, except where a split or a method is given a seed of its own."""
+    """The seed of all random numbers, except those of a split or a method that has its own seed."""
     title: str = "mvaflow report"
     """The report's heading."""
     style: Look | Style = "mvaflow"

@@ -81,17 +81,18 @@ class Apply(Study):
     skip_lines: NonNegativeInt = 0
     """How many lines at the top of a text file or a sheet to ignore, whatever they hold."""
     define: NamedFormulas = Field(default_factory=dict)
-    """Named formulas beside the models' own, such as those that differed between the training's samples."""
+    """Further named formulas. Use this for a name that the training's samples defined in different ways."""
     parameter: Annotated[
         list[float], BeforeValidator(as_list, json_schema_input_type=float | list[float])
     ] = Field(default_factory=list)
     """For models with a parameter, its value. A list gives a column for each value, such as bdt_300."""
     selection: Formulas = Field(default_factory=list)
-    """Events that fail keep their rows, with NaN as their scores. The training's selection does not apply."""
+    """Conditions for being scored. Events that fail keep their rows, with NaN as their scores. The training's
+    selection does not apply."""
     best: Best | None = None
     """Only each collision's best selected candidate keeps its scores. The formula can name a model."""
     event_id: Formulas = Field(default_factory=list)
-    """For `best` among the entries of a file: the columns that identify a collision."""
+    """The columns that identify a collision. `best` needs them if each candidate is an entry of the file."""
     keep: Texts = Field(default_factory=list)
     """Columns to copy to the output, such as [run, event], or formulas."""
     format: Literal["parquet", "csv", "root"] | None = None

@@ -17,15 +17,15 @@ class Average(Fit):
     values: list[float] = Field(default_factory=list)
     """The measurements, unless `hepdata` gives them."""
     hepdata: HepDataTable | None = None
-    """A HEPData table with the measurements and their errors: its file, or these options."""
+    """A HEPData table with the measurements and their uncertainties. Give its file, or these options."""
     selection: Formulas = Field(default_factory=list)
     """Conditions that the rows of that table must meet."""
     errors: list[float] | None = None
-    """Their errors, if they are independent. Give this, `covariance` or `sources`."""
+    """The measurements' uncertainties, if they are independent. Give this, `covariance` or `sources`."""
     covariance: Matrix | None = None
-    """Their covariance matrix."""
+    """The measurements' covariance matrix."""
     sources: Annotated[dict[Text, SourceOptions], Field(min_length=1)] | None = None
-    """Sources of uncertainty, by name. The average's error is broken down by them."""
+    """Sources of uncertainty, by name. The report gives each one's share in the average's uncertainty."""
     statistical: list[Text] | None = None
     """The statistical sources. By default, any that is called stat, stats, statistical or statistics."""
     observables: list[Text] | None = None

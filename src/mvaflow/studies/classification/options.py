@@ -22,7 +22,8 @@ _DEFAULT_METHODS = ("fisher", "gradient_boosting", "auto")
 
 
 class Scan(Options):
-    """AdaBoost's training, cross-validated and test error after every iteration."""
+    """AdaBoost's error rate after every iteration: on the training events, in cross-validation, and on the
+    test events."""
 
     n_estimators: int = Field(1000, ge=1, le=1_000_000)
     """The last iteration."""
@@ -42,20 +43,20 @@ class Classification(StudyOfEvents, WithClasses):
     )
     """The classifiers by name. The default is one each of fisher, gradient_boosting and auto."""
     signal_prior: float | None = Field(None, gt=0, lt=1)
-    """The fraction of signal before the cut, for the purity. The default follows from the yields where the
-    weights are yields, and is 0.5 otherwise. It does not move the default cut."""
+    """The fraction of signal before the cut, from which the purity is computed. By default it follows from
+    the yields, or is 0.5 if there are none. It does not move the default cut."""
     working_points: dict[Name, WorkingPoint] = Field(default_factory=dict)
-    """Goals by name. Each classifier gets a cut for each."""
+    """Named goals, such as the highest significance. Each classifier gets a cut for each goal."""
     cut: float | str | None = None
-    """The cut behind the headline figures, for classifiers with no `cut` of their own: a number, or the name
-    of a working point. The default is 0, or 0.5 for a probability."""
+    """The cut at which the main figures are quoted: a number, or the name of a working point. A classifier's
+    own `cut` comes first. The default is 0, or 0.5 for a probability."""
     background_uncertainty: float = Field(0.0, ge=0, le=10)
     """The relative systematic uncertainty on the selected background, in every significance: 0.1 is 10%."""
     simulation_statistics: bool = True
-    """Whether `quoted_significance`, and what `maximise` maximises, include the statistical error of b. Set
-    it to false for a projection to an analysis that will have far more simulated events."""
+    """Whether `quoted_significance` and `maximise` allow for the statistical uncertainty of the simulated
+    background. Set it to false for a projection to an analysis that will have far more simulated events."""
     scan: Scan | None = None
-    """Follows AdaBoost's error through its iterations."""
+    """Records AdaBoost's error rate after every iteration."""
     boundary: list[str] | None = Field(None, min_length=2, max_length=2)
     """The two features in which decision boundaries are drawn. The default is the two that separate best."""
 

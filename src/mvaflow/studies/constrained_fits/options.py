@@ -33,12 +33,13 @@ Equations = Annotated[
 
 
 class Measured(Options):
-    """A measurement. With `events`, its value and error may be formulas of the columns."""
+    """A measurement. With `events`, its value and uncertainty may be formulas of the columns."""
 
     value: NumberOrFormula | None = None
     """The measured value. With `events`, the default is the column of the same name."""
     error: NumberOrFormula | None = None
-    """Its error, unless `covariance` is given. In a formula, a measured quantity means its true value."""
+    """The uncertainty, unless `covariance` is given. In a formula, a measured quantity means its true
+    value."""
 
 
 class ConstrainedFit(Fit):
@@ -55,9 +56,9 @@ class ConstrainedFit(Fit):
     )
     """[first, second, coefficient] for each correlated pair of measurements."""
     covariance: Matrix | None = None
-    """The covariance matrix in the order of `measured`, in place of errors and correlations."""
+    """The covariance matrix in the order of `measured`, in place of each `error` and the `correlations`."""
     derived: dict[str, FormulaText] = Field(default_factory=dict)
-    """Formulas of the fitted quantities, by name. Their errors are propagated."""
+    """Formulas of the fitted quantities, by name. Their uncertainties are propagated."""
     bounds: dict[str, list[float | None]] = Field(default_factory=dict)
     """[lower, upper] for any fitted or derived quantity, with null for an open side."""
     periodic: dict[str, list[float]] = Field(default_factory=dict)
@@ -65,11 +66,13 @@ class ConstrainedFit(Fit):
     profile: list[str] | None = None
     """The quantities that get a profile interval. By default, all in a small fit, and none with `events`."""
     curvature: bool = True
-    """Whether the errors allow for the second derivatives of the constraints. APLCON's do not."""
+    """Whether the uncertainties allow for the second derivatives of the constraints. Those of APLCON do
+    not."""
     events: Sample | None = None
-    """A table with one fit in each row: files or a generator, and a selection."""
+    """A sample of events, each of which gets its own fit."""
     truth: dict[str, FormulaText] = Field(default_factory=dict)
-    """For simulated `events`, true values of quantities, to show the resolution before and after the fit."""
+    """The true values of quantities in simulated `events`. They give the resolution before and after the
+    fit."""
 
     def values(self) -> dict[str, float | str]:
         return {name: quote(name) if m.value is None else m.value for name, m in self.measured.items()}

@@ -31,16 +31,17 @@ SWEIGHTS = "sweights"
 
 
 class CurveSource(SourceOptions):
-    """A source of uncertainty on y, as in an average. Its errors may also be formulas of the columns."""
+    """A source of uncertainty on y, as in an average. Its sizes may also be formulas of the columns."""
 
     errors: Column | None = None  # type: ignore[assignment]
-    """Its errors. In a formula, y or its column is the true value."""
+    """The uncertainties from this source. In a formula, y or its column means the true value."""
     relative: Column | bool = False  # type: ignore[assignment]
-    """Its errors as fractions of the true value. `true` turns the given errors into such fractions."""
+    """The uncertainties as fractions of the true value. `true` turns the given uncertainties into such
+    fractions."""
     plus: Column | None = None  # type: ignore[assignment]
-    """Its upward errors, if they differ from the downward ones."""
+    """The upward uncertainties, if they differ from the downward ones."""
     minus: Column | None = None  # type: ignore[assignment]
-    """Its downward errors, with or without their sign."""
+    """The downward uncertainties, with or without their sign."""
 
 
 class UsedYields(Use):
@@ -53,8 +54,8 @@ class UsedYields(Use):
 class CurveData(Options):
     """The points: lists of numbers, columns of files, or another study's yields.
 
-    Any other key is a predictor of the model, as `x` is, or the error on one, as `sigma_x` is. Each may be a
-    formula of the files' columns or of the other lists. A column that bears such a name needs no key.
+    Any other key is a predictor of the model, as `x` is, or the uncertainty of one, as `sigma_x` is. Each
+    may be a formula of the files' columns or of the other lists. A column with such a name needs no key.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -65,22 +66,24 @@ class CurveData(Options):
     y: Column | None = None
     """The measured values."""
     sigma: Column | None = None
-    """The error of each y, or of all. In a formula, y or its column is the true value, and `sqrt(y)` on
-    counts gives the Poisson likelihood fit. Without errors, they are estimated from the residuals."""
+    """The uncertainty of each y, or one for all. In a formula, y or its column means the true value, so
+    `sqrt(y)` on counts gives the Poisson likelihood fit. By default, the uncertainty is estimated from the
+    residuals."""
     estimate_errors: bool = False
-    """Estimate the errors from the residuals, although the files have a column that looks like errors."""
+    """Estimate the uncertainties from the residuals, although a column of the files seems to hold them."""
     sigma_x: Column | None = None
-    """The error on x."""
+    """The uncertainty of x."""
     covariance: Matrix | None = None
     """The covariance matrix of y, in place of `sigma`."""
     sources: dict[Text, CurveSource] = Field(default_factory=dict)
     """Sources of uncertainty on y, by name. They add to any `sigma` or `covariance`."""
     hepdata: HepDataTable | None = None
-    """A HEPData table with the points and their errors, in place of `files`: its file, or these options."""
+    """A HEPData table with the points and their uncertainties, in place of `files`. Give its file, or these
+    options."""
     yields: UsedYields | None = None
-    """Another study's yields. Each of its bins is a point, and y is a formula of the classes' names, whose
-    covariance follows from theirs. Formulas can also use the bins' variable, `bin_low`, `bin_high`, lists
-    with a number for each bin, and the columns of `files` with a row for each bin."""
+    """Takes the points from another study's yields, with one point for each bin. y is then a formula of the
+    classes' names, and its covariance follows from that of the yields. Formulas can also use the bins'
+    variable, `bin_low`, `bin_high`, and any list or column of `files` that has a value for each bin."""
     files: Files | None = None
     """Paths or globs of tables with a row for each point, in any format that events can have."""
     tree: str | None = None
@@ -174,7 +177,7 @@ class Constraint(Options):
     value: float
     """The measured value."""
     error: Annotated[float, Field(gt=0)]
-    """Its error."""
+    """The uncertainty of that value."""
 
 
 def _check_model(text: str) -> str:
@@ -193,7 +196,7 @@ class CurveFit(Fit):
     histogram: Histogram | None = None
     """The counts, in place of `data`."""
     start: dict[str, float] = Field(default_factory=dict)
-    """Start values, for the parameters in which the model is not linear, other than those of shapes."""
+    """Start values. A parameter needs one if the model is not linear in it, unless it belongs to a shape."""
     fixed: dict[str, float] = Field(default_factory=dict)
     """Parameters that are held at these values."""
     bounds: dict[str, list[float | None]] = Field(default_factory=dict)
@@ -201,7 +204,7 @@ class CurveFit(Fit):
     constraints: dict[str, Constraint] = Field(default_factory=dict)
     """Gaussian constraints on parameters."""
     derived: dict[str, FormulaText] = Field(default_factory=dict)
-    """Formulas of the parameters, which get errors and profile intervals."""
+    """Named formulas of the parameters. Each gets an uncertainty and a profile interval."""
 
     def possible_predictors(self) -> list[str]:
         """The model's names that nothing marks as parameters."""

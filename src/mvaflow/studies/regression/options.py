@@ -39,9 +39,9 @@ class Regression(StudyOfEvents, TargetEvents):
     )
     """The regressors by name. The default is one each of linear, gradient_boosting and auto."""
     residuals: _ResidualsByTarget | None = None
-    """Whether the default loss and the ranking go by (estimate − truth)/truth or by estimate − truth. The
-    default is relative if the training targets are positive and keep away from zero. With several
-    targets, it can be a mapping from target to choice."""
+    """What the default loss and the ranking judge. `relative` is (estimate − truth)/truth, and `absolute` is
+    estimate − truth. The default is `relative` if the training targets are positive and keep away from zero.
+    Each of several targets can have its own choice."""
     bins: int = Field(10, ge=1, le=_MOST_BINS)
     """The number of equally filled bins in which bias, resolution and coverage are measured."""
     bin_edges: dict[str, Annotated[list[float], Field(min_length=2, max_length=_MOST_BINS + 1)]] = Field(
@@ -52,13 +52,14 @@ class Regression(StudyOfEvents, TargetEvents):
     """The features and spectators in whose bins bias and resolution are measured, besides the target.
     The default is the first eight, spectators first."""
     energy_fit: bool | None = None
-    """Fit σ/E = a/√E ⊕ b/E ⊕ c. The default is to do so for a positive target that is named like an energy
-    (E, E_true, energy) or whose unit in `labels` is a multiple of the eV."""
+    """Fit the relative resolution at the energy E with a/√E, b/E and c added in quadrature. By default this
+    is done for a positive target that is named like an energy (E, E_true, energy), or whose unit in `labels`
+    is a multiple of the eV."""
     learning_curve: Annotated[
         bool | list[str], BeforeValidator(_switch_or_list, json_schema_input_type=bool | str | list[str])
     ] = True
-    """Also train on 1/27, 1/9 and 1/3 of the events, which takes about half as long again: true for every
-    regressor that learns, false for none, or a list of their names."""
+    """Shows whether more events would help, by also training on 1/27, 1/9 and 1/3 of them. That takes about
+    half as long again. Give true for every regressor that learns, false for none, or a list of names."""
 
     def study_targets(self) -> list[StudyTarget]:
         asked = (

@@ -10,11 +10,12 @@ FACTOR = "factor"
 
 
 class Reweighting(ReweightedEvents, StudyOfEvents):
-    """Learns a factor on the original's weights that gives it the target's distribution of the features."""
+    """Learns a factor on each weight of the `original` sample, so that its features are distributed like the
+    `target`'s."""
 
     max_factor: float | None = Field(None, gt=1)
-    """The largest factor. The default is a third of the root of the original's effective events, and at
-    least 10."""
+    """The largest factor allowed. The default is a third of the square root of the original's effective
+    events, and at least 10."""
 
     def model_names(self) -> list[str]:
         return [FACTOR]

@@ -22,15 +22,16 @@ class TemplateFit(FitOfStudy, Study):
     free: Annotated[list[str], ONE_OR_MORE_TEXTS] = Field(default_factory=list)
     """Background samples whose normalisation is left to the fit. `background` is one factor for them all."""
     simulation_statistics: bool = True
-    """Whether the likelihood includes the templates' statistical errors. Set it to false for a projection to
-    an analysis that will have far more simulated events."""
+    """Whether the likelihood includes the templates' statistical uncertainties. Set it to false for a
+    projection to an analysis that will have far more simulated events."""
     workspace: Annotated[Files, Field(max_length=1)] | None = None
     """A HistFactory workspace in JSON. Its data count as public."""
     measurement: str | None = None
     """Which of that workspace's measurements gives the settings. By default, the first."""
     toys: Annotated[int, Field(ge=0, le=10_000_000)] | None = None
-    """The number of pseudo-experiments for each hypothesis, at least 100, or 0 for none. By default 5,000 run
-    for a study whose signal-rich bins, or those that decide the limit, expect under ten background events."""
+    """The number of pseudo-experiments for each hypothesis: at least 100, or 0 for none. By default, a study
+    gets 5,000 if it expects under ten background events in its signal-rich bins, or in the bins that decide
+    the upper limit."""
 
     def uses(self) -> list[Use]:
         return [Use(study=self.study)] if self.study else []

@@ -29,7 +29,7 @@ class Unfold(Options):
     """The bins of the data in which each class's yield is found."""
 
     by: FormulaText
-    """One of the study's features or spectators."""
+    """The feature or spectator by which the data are binned."""
     edges: Annotated[list[float], Field(min_length=2, max_length=MOST_BINS + 1)] | None = None
     """The edges of its bins. Without them, each value that it takes in the data is a bin."""
     common_matrix: bool = False
@@ -49,7 +49,8 @@ class Unfold(Options):
 
 class WithClasses(WithData):
     unfold: Unfold | None = None
-    """With `classes` and `data`: find the yields in bins of the data, and not only in all of them."""
+    """For a study with `classes` and `data`: bins of the data, in each of which the classes' yields are
+    found."""
 
     def package(self, kind: str) -> str:
         return super().package(kind) + ".classes" * bool(self.classes)

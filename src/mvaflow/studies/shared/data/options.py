@@ -45,7 +45,8 @@ class WithData(Study, LabelledEvents):
     unblind: bool = False
     """Show all the data, and let the study's template fits fit them."""
     blind_above: float = Field(BLIND_ABOVE, gt=0)
-    """Until `unblind`, data stay hidden where a classifier or a fit expects a larger s/b than this."""
+    """Until `unblind`, the data stay hidden in any bin of a classifier or a fit whose expected signal,
+    divided by its background, is above this."""
 
     _fits: dict[str, FitOfStudy] = PrivateAttr(default_factory=dict)
 

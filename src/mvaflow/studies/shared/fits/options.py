@@ -20,7 +20,7 @@ NumberOrFormula = float | Annotated[str, AfterValidator(_check_formula)]
 
 class Fit(Study):
     toys: Annotated[int, Field(ge=0, le=10_000_000)] = 0
-    """The number of pseudo-experiments, which show bias, pulls, coverage and the distribution of χ²."""
+    """The number of pseudo-experiments. They check the fit's bias, its uncertainties and its χ²."""
 
     def computed(self) -> dict[str, Any]:
         """The options that affect the numbers."""

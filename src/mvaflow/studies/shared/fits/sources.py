@@ -16,25 +16,28 @@ Text = Annotated[str, BeforeValidator(_year_as_text, json_schema_input_type=str 
 
 
 class SourceOptions(Options):
-    """A source of uncertainty, which adds correlation × errorᵢ × errorⱼ to the covariance.
+    """A source of uncertainty. Its sizes σᵢ and σⱼ add correlation × σᵢ × σⱼ to the covariance.
 
     Give `errors`, `relative`, or `plus` and `minus`: a number for each measurement, or one for all.
     """
 
     errors: list[float] | float | None = None
-    """Its errors: 0 where it does not apply, and negative for a shift the other way."""
+    """The uncertainties from this source. Give 0 where it does not apply, and a negative number where it
+    shifts the other way."""
     relative: list[float] | float | bool = False
-    """Its errors as fractions of the true value. `true` turns the given errors into such fractions."""
+    """The uncertainties as fractions of the true value. `true` turns the given uncertainties into such
+    fractions."""
     plus: list[float] | float | None = None
-    """Its upward errors, if they differ from the downward ones. A negative one is a shift the other way."""
+    """The upward uncertainties, if they differ from the downward ones. A negative one is a shift the other
+    way."""
     minus: list[float] | float | None = None
-    """Its downward errors, with or without their sign."""
+    """The downward uncertainties, with or without their sign."""
     correlation: float | Matrix = 0.0
-    """One coefficient for every pair of measurements, or a matrix."""
+    """The correlation between the measurements: one coefficient for all pairs, or a matrix."""
 
 
 class HepData(Options):
-    """A table as it is downloaded from HEPData. Its labelled errors become sources."""
+    """A table as it is downloaded from HEPData. Its labelled uncertainties become sources."""
 
     files: Files
     """The table's CSV or YAML file. The points of several are joined."""

@@ -40,9 +40,11 @@ class BinOptions(Options):
     """What is fitted: one of the study's classifiers, or a formula of its classifiers, features and
     spectators."""
     regions: dict[Name, FormulaText] = Field(default_factory=dict, max_length=100)
-    """Conditions by name, in the same terms. No event may meet two. By default, all events are one region."""
+    """Named conditions on the classifiers, features and spectators. No event may meet two. By default, all
+    events are one region."""
     bins: Annotated[_Auto | _Edges | _ByRegion, Discriminator(_form)] = "auto"
-    """`auto`, or a list of edges, beyond which events are left out; or one of these for each region."""
+    """`auto` or a list of edges. Each region can have its own, by name. Events beyond the edges are left
+    out."""
     max_bins: int = Field(10, ge=1, le=100)
     """The most bins that `auto` makes in a channel."""
     min_background_events: float = Field(20.0, ge=1)
@@ -103,5 +105,5 @@ class FitOfStudy(BinOptions):
     """All that a study must know of a fit, to keep its data blind."""
 
     unblind: bool = False
-    """Fit the study's data, and show those in this fit's bins. Until this or the study says so, the results
-    are the expected ones."""
+    """Fit the study's data, and show the data in this fit's bins. Until the fit or its study is unblinded,
+    there are only expected results."""
