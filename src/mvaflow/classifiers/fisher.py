@@ -10,6 +10,7 @@ from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.moments import Moments, moments
 from mvaflow.models.linear import Linear
+from mvaflow.wording import ticked
 
 _NO_SPREAD = 1e-10
 
@@ -28,7 +29,9 @@ def fit(data: TrainingSet, options: Fisher, seed: int, threads: int) -> Fitted:
         return Fitted(lines[0], cut=0.0, info=infos[0])
     coefficients = np.column_stack([np.zeros(len(within)), *(line.coefficients for line in lines)])
     logits = Linear(coefficients, np.array([0.0, *(line.intercept for line in lines)]))
-    equation = f"The log-odds against {data.classes[0]} are the offset plus each coefficient times its term."
+    equation = (
+        f"The log-odds against {ticked(data.classes[0])} are the offset plus each coefficient times its term."
+    )
     by_class = {
         name: info | {"equation": equation} for name, info in zip(data.classes[1:], infos, strict=True)
     }

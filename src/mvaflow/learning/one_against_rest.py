@@ -54,7 +54,7 @@ def fit_one_against_rest(
     fitted = fit_each(data)
     logits = side_by_side([each.model for each in fitted], curves)
     note = (
-        "For each class, one model tells it from the rest. Fitted curves turn these models' scores into "
+        "Each class has a model that tells it from the rest. Curves turn these models' scores into "
         f"probabilities. The curves were fitted to {len(y):,} training events that the models did not see."
     )
     by_class = {name: each.info for name, each in zip(data.classes, fitted, strict=True)}

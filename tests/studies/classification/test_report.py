@@ -47,7 +47,7 @@ def test_the_section_gives_the_answer_then_the_warnings_then_whole_tables(result
     assert found.headline.rows[0][:2] == [best, figures.auc]
     assert "from the expected yields" in found.headline.caption
     for warning in (
-        "The overtraining check gives p < 0.01 for trees (AUC",
+        "The overtraining check flags trees (AUC",
         "The working point rare is limited",
     ):
         assert any(line.startswith(warning) for line in found.attention)

@@ -24,13 +24,13 @@ def report(tmp_path, run_config):
     }
     pd.DataFrame(columns | {"E": energy}).to_parquet(tmp_path / "e.parquet")
 
-    def of(*names):
+    def of(*names, **others):
         study = {
             "events": {"files": "e.parquet"},
             "features": list(columns),
             "target": "E",
             "labels": {"E": {"unit": "GeV"}},
-            "regressors": {name: {"method": "formula", "formula": name} for name in names},
+            "regressors": {name: {"method": "formula", "formula": name} for name in names} | others,
         }
         files = {file.name: file for file in (run_config({"regression": {"s": study}}) / "s").iterdir()}
         return unmarked(section(study_results("regression", "s", Regression.model_validate(study), files)))
@@ -54,3 +54,9 @@ def test_a_large_bias_in_one_bin_deserves_attention(report):
     assert lowest.value == pytest.approx(8, abs=2)
     assert line.startswith(f"bent has a bias of ({cell_text(lowest)})%")
     assert "other bin" not in line and "edge bias" not in line
+
+
+def test_the_bias_at_the_end_of_the_training_range_is_explained(report):
+    tree = {"method": "tree", "max_depth": 6, "loss": "squared"}
+    (line,) = (line for line in report(tree=tree).attention if " has a bias of " in line)
+    assert "To avoid this edge bias" in line

@@ -23,13 +23,7 @@ from mvaflow.studies.shared.fits.report import (
 )
 from mvaflow.studies.shared.fits.source_report import source_notes, with_interval
 from mvaflow.studies.shared.fits.toy_report import toy_parts, toy_remarks
-from mvaflow.studies.shared.phrases import (
-    heading,
-    mention,
-    names,
-    stored_note,
-    unit_of,
-)
+from mvaflow.studies.shared.phrases import heading, mention, names, stored_note, unit_of
 from mvaflow.wording import listed
 
 Results = StudyResults[Average, Summary]

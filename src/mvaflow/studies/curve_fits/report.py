@@ -23,12 +23,7 @@ from mvaflow.studies.shared.fits.report import (
 )
 from mvaflow.studies.shared.fits.source_report import source_notes
 from mvaflow.studies.shared.fits.toy_report import FROM_THE_TRUTH, toy_parts, toy_remarks
-from mvaflow.studies.shared.phrases import (
-    heading,
-    mention,
-    names,
-    stored_note,
-)
+from mvaflow.studies.shared.phrases import heading, mention, names, stored_note
 
 Results = StudyResults[CurveFit, Summary]
 

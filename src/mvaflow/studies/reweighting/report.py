@@ -9,11 +9,7 @@ from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.reweighting.options import Reweighting
 from mvaflow.studies.reweighting.summary import QuantityClosure, Summary
 from mvaflow.studies.shared.events.report import with_events
-from mvaflow.studies.shared.phrases import (
-    heading,
-    held_out_sentence,
-    mention,
-)
+from mvaflow.studies.shared.phrases import heading, held_out_sentence, mention
 from mvaflow.wording import listed
 
 Results = StudyResults[Reweighting, Summary]
@@ -71,7 +67,7 @@ def _attention(results: Results) -> Iterator[str]:
     summary = results.summary
     closure, effective, factor = summary.closure, summary.effective_events, summary.factor
     if regions := summary.uncovered:
-        places = "; ".join(region.where for region in regions[:_MOST_NAMED])
+        places = "; ".join(code(region.where) for region in regions[:_MOST_NAMED])
         places += f"; and {len(regions) - _MOST_NAMED} more" * (len(regions) > _MOST_NAMED)
         share = sum(region.target_share.value for region in regions)
         yield (
@@ -138,7 +134,7 @@ def _parts(results: Results) -> Iterator[Part]:
             "In these regions, the original has too few events to stand for the target. No event is counted "
             "in two regions.",
             ["Region", "Share of the target [%]", "Events of the original"],
-            [[one.where, one.target_share.scaled(100), one.n_original] for one in summary.uncovered],
+            [[code(one.where), one.target_share.scaled(100), one.n_original] for one in summary.uncovered],
         )
         yield Part("Where the original has no events", [table])
     spread = (

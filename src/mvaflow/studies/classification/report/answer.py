@@ -8,9 +8,7 @@ from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import code
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.classification.report.significance import significance_sentences
-from mvaflow.studies.classification.summary import (
-    Summary,
-)
+from mvaflow.studies.classification.summary import Summary
 from mvaflow.studies.shared.phrases import lead_sentence
 
 

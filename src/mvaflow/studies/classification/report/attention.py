@@ -11,11 +11,7 @@ from mvaflow.studies.classification.report.sculpting import sculpting_attention
 from mvaflow.studies.classification.report.significance import emptied_attention
 from mvaflow.studies.classification.report.systematics import systematics_attention
 from mvaflow.studies.classification.report.uniformity import uniformity_attention
-from mvaflow.studies.classification.summary import (
-    AtCut,
-    ClassifierSummary,
-    Summary,
-)
+from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, Summary
 from mvaflow.wording import listed
 
 _FEW_EVENTS = 25

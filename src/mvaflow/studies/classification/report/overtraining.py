@@ -3,10 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from mvaflow.report.blocks import Table, code, decimal, probability
-from mvaflow.studies.classification.summary import (
-    Summary,
-    TrainingAgainstTest,
-)
+from mvaflow.studies.classification.summary import Summary, TrainingAgainstTest
 from mvaflow.wording import listed
 
 _SMALL_P_VALUE = 0.01
@@ -27,10 +24,10 @@ def overtraining_attention(figure: str, overtrained: Mapping[str, tuple[float, f
     ]
     if cases:
         yield (
-            f"The overtraining check gives p < {_SMALL_P_VALUE} for {listed(cases)}. The figures in this "
-            "report come from test events, so they stay valid. But a simpler model will probably do better: "
-            f"try shallower trees, larger leaves, fewer bins or more neighbours, or let {code('search')} "
-            "choose them. More training events help too."
+            f"The overtraining check flags {listed(cases)}. The figures in this report come from test "
+            "events, so they stay valid. But a simpler model will probably do better: try shallower trees, "
+            f"larger leaves, fewer bins or more neighbours, or let {code('search')} choose them. More "
+            "training events help too."
         )
 
 

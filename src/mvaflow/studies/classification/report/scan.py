@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Figures, Part, Table, code, decimal
 from mvaflow.report.rounding import format_measurement
-from mvaflow.studies.classification.summary import (
-    ScanSummary,
-)
+from mvaflow.studies.classification.summary import ScanSummary
 from mvaflow.wording import counted
 
 

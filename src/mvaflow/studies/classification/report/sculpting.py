@@ -6,9 +6,7 @@ from collections.abc import Iterator, Mapping
 from mvaflow.metrics.records import ShapeChange
 from mvaflow.report.blocks import Cell, Table, code, probability
 from mvaflow.report.rounding import shown_shift
-from mvaflow.studies.classification.summary import (
-    AtCut,
-)
+from mvaflow.studies.classification.summary import AtCut
 from mvaflow.wording import listed
 
 SHAPE_COLUMNS = ("Sculpting", "p-value", "Lowest efficiency", "Highest efficiency")

@@ -8,11 +8,7 @@ from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.records import CombinedSignificance, QuotedSignificance
 from mvaflow.report.blocks import Cell, Table, code
 from mvaflow.report.rounding import format_measurement, format_number, without_residue
-from mvaflow.studies.classification.summary import (
-    AtCut,
-    AtWorkingPoint,
-    Summary,
-)
+from mvaflow.studies.classification.summary import AtCut, AtWorkingPoint, Summary
 from mvaflow.studies.shared.phrases import names
 from mvaflow.wording import listed
 
@@ -138,7 +134,7 @@ def significance_blocks(summary: Summary) -> Iterator[str | Table]:
     formulas = _WITH_SIGMA if relative else _WITHOUT_SIGMA
     yield Table(
         "plain-significance",
-        f"The three usual formulas, for comparison. {assumed}",
+        f"The three usual formulas, for comparison and not to quote. {assumed}",
         ["Classifier", *formulas.values()],
         [[code(name), *map((own.significance or {}).get, formulas)] for name, own in ranked.items()],
     )

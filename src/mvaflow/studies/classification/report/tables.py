@@ -12,12 +12,7 @@ from mvaflow.studies.classification.report.significance import (
     significance_blocks,
     with_significance,
 )
-from mvaflow.studies.classification.summary import (
-    AtCut,
-    ClassifierSummary,
-    EventCount,
-    Summary,
-)
+from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, EventCount, Summary
 from mvaflow.studies.shared.phrases import held_out_sentence
 from mvaflow.wording import listed
 

@@ -36,13 +36,13 @@ def uniformity_attention(classifiers: Mapping[str, ClassifierSummary]) -> Iterat
             )
         if how and how.gap and how.strength < 1:
             yield (
-                f"There is signal but no background in {how.gap}. With a strength of {how.strength:g}, "
+                f"There is signal but no background in {code(how.gap)}. With a strength of {how.strength:g}, "
                 f"{name} is not flat there, and can keep several times the quoted background. Remove "
                 f"{code('uniform_strength')} from the config."
             )
         elif how and how.gap:
             yield (
-                f"There is signal but no background in {how.gap}, so the flatness of {name} cannot be "
+                f"There is signal but no background in {code(how.gap)}, so the flatness of {name} cannot be "
                 "measured there. It is inferred from two assumptions: each feature depends smoothly on the "
                 "spectator, and no combination of features gives the spectator away. Check the flatness on a "
                 "simulated background."

@@ -6,9 +6,7 @@ from mvaflow.fitting.error_patterns import Pattern
 from mvaflow.report.blocks import code
 from mvaflow.studies.constrained_fits.results import Results
 from mvaflow.studies.shared.fits.toy_report import FROM_THE_TRUTH
-from mvaflow.studies.shared.phrases import (
-    mention,
-)
+from mvaflow.studies.shared.phrases import mention
 from mvaflow.wording import listed
 
 

@@ -21,10 +21,7 @@ from mvaflow.studies.shared.fits.report import (
 )
 from mvaflow.studies.shared.fits.source_report import with_ends
 from mvaflow.studies.shared.fits.toy_report import toy_parts, toy_remarks
-from mvaflow.studies.shared.phrases import (
-    heading,
-    mention,
-)
+from mvaflow.studies.shared.phrases import heading, mention
 from mvaflow.wording import listed
 
 _MOST_MINIMA = 3

@@ -6,18 +6,9 @@ from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, code
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.constrained_fits.report.common import method_sentences, typed_errors_remark
 from mvaflow.studies.constrained_fits.results import TableResults, widths
-from mvaflow.studies.shared.fits.report import (
-    in_scale_of,
-    p_text,
-)
+from mvaflow.studies.shared.fits.report import in_scale_of, p_text
 from mvaflow.studies.shared.fits.toy_report import departs, toy_parts, toy_remarks
-from mvaflow.studies.shared.phrases import (
-    generated_sentence,
-    heading,
-    mention,
-    names,
-    unit_of,
-)
+from mvaflow.studies.shared.phrases import generated_sentence, heading, mention, names, unit_of
 from mvaflow.wording import listed
 
 

@@ -21,11 +21,14 @@ def section(results: WholeResults) -> Section:
 def _of_one_target(results: Results) -> Section:
     study = Comparison(results)
     infos = {name: entry.info for name, entry in results.summary.regressors.items()}
+    caption = f"The regressors on the test events, the best first. {study.legend}"
+    if any(found.corrected_resolution for found in study.ranked.values()):
+        caption += " The corrected resolution is the one to quote for a detector."
+    if any(found.mean_ratio for found in study.ranked.values()):
+        caption += " Brackets ⟨ ⟩ stand for a mean."
     return Section(
         answer=verdict.answer(study),
-        headline=study.table(
-            "headline", f"The regressors on the test events, the best first. {study.legend}", n_columns=4
-        ),
+        headline=study.table("headline", caption, n_columns=4),
         attention=list(verdict.attention(study)),
         parts=[*details.parts(study), *method_parts(results, results.options.split.n_folds, infos)],
     )

@@ -10,11 +10,7 @@ from mvaflow.report.rounding import format_measurement, shown_shift
 from mvaflow.studies.regression.options import Regression
 from mvaflow.studies.regression.summary import OneTarget, Summary, TestedRegressor
 from mvaflow.studies.regression.targets import StudyTarget
-from mvaflow.studies.shared.phrases import (
-    heading,
-    mention,
-    unit_of,
-)
+from mvaflow.studies.shared.phrases import heading, mention, unit_of
 
 WholeResults = StudyResults[Regression, Summary]
 Results = StudyResults[Regression, OneTarget]
@@ -72,12 +68,11 @@ class Comparison:
 
     @property
     def legend(self) -> str:
-        """What the reader needs to know of the first columns."""
+        """Defines the figure that ranks the regressors."""
         if not self.relative:
             return "A residual is estimate − truth, and the RMSE is the root of the mean squared residual."
         return (
-            "The bias is the mean of (estimate − truth)/truth, and the resolution is its standard deviation. "
-            "The corrected resolution is the one to quote for a detector. Brackets ⟨ ⟩ stand for a mean."
+            "The bias is the mean of (estimate − truth)/truth, and the resolution is its standard deviation."
         )
 
     @property

@@ -7,10 +7,7 @@ from mvaflow.fitting.records import Parameter
 from mvaflow.report.blocks import Cell, Figures, Part, Table, code, decimal, probability
 from mvaflow.studies.regression.report.comparison import CORRECTED, Comparison, in_percent
 from mvaflow.studies.regression.summary import EnergyFit, NoEnergyFit
-from mvaflow.studies.shared.phrases import (
-    held_out_sentence,
-    names,
-)
+from mvaflow.studies.shared.phrases import held_out_sentence, names
 
 
 def parts(study: Comparison) -> Iterator[Part]:
@@ -55,7 +52,7 @@ def _definitions(study: Comparison) -> Iterator[str]:
             "resolution is then σ/(y·dm/dy)."
         )
     else:
-        yield f"{study.legend} The regressors are ranked by it."
+        yield f"{study.legend} The regressors are ranked by the RMSE."
         if study.options.residuals != "absolute":
             yield (
                 "The residuals are not divided by the truth, since the target comes near zero or is negative."

@@ -8,9 +8,7 @@ from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, code
 from mvaflow.studies.regression.report.comparison import Comparison, WholeResults, by_target, file_name
 from mvaflow.studies.regression.summary import SeveralTargets
 from mvaflow.studies.regression.targets import StudyTarget
-from mvaflow.studies.shared.phrases import (
-    mention,
-)
+from mvaflow.studies.shared.phrases import mention
 from mvaflow.wording import listed
 
 Block = str | Table | Figures

@@ -7,10 +7,7 @@ from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import code
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.regression.report.comparison import Comparison
-from mvaflow.studies.shared.phrases import (
-    lead_sentence,
-    names,
-)
+from mvaflow.studies.shared.phrases import lead_sentence, names
 from mvaflow.wording import counted
 
 _FEW_EVENTS = 100
@@ -142,7 +139,8 @@ def _biased_bins(study: Comparison) -> Iterator[str]:
     if n_more := len(biased) - 1:
         text += f" The bias is also large in {counted(n_more, 'other bin')}."
     leans_inwards = worst is best.bins[0 if worst.mean.value > 0 else -1]
-    if leans_inwards and best.method != "formula":
+    # A regressor that knows little leans inwards everywhere, and a wider range would not help it.
+    if leans_inwards and best.method != "formula" and 2 * len(biased) <= len(best.bins):
         yield (
             f"{text} A trained regressor leans towards the middle at the ends of its training range. To "
             "avoid this edge bias, train on a wider range than you will measure in."

@@ -9,11 +9,7 @@ from mvaflow.config.samples import EventOptions
 from mvaflow.events.description import EventsDescription
 from mvaflow.report.blocks import Cell, Part, Section, Table, code, probability
 from mvaflow.report.results import StudyResults
-from mvaflow.studies.shared.phrases import (
-    generated_sentence,
-    heading,
-    names,
-)
+from mvaflow.studies.shared.phrases import generated_sentence, heading, names
 from mvaflow.wording import counted, listed
 
 _FEW_EFFECTIVE_EVENTS = 100

@@ -4,16 +4,13 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from mvaflow.arrays import FloatArray
-from mvaflow.config.base import Label, Study
+from mvaflow.config.base import Study
 from mvaflow.fitting.records import FitRecord
-from mvaflow.report.blocks import Cell, Table, code, decimal
+from mvaflow.report.blocks import Cell, Table, code, decimal, plain_text
 from mvaflow.report.results import StudyResults
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.shared.fits.summary import WithToys
-from mvaflow.studies.shared.phrases import (
-    mention,
-    unit_of,
-)
+from mvaflow.studies.shared.phrases import mention, unit_of
 from mvaflow.wording import counted, listed
 
 FitResults = StudyResults[Study, FitRecord]
@@ -30,9 +27,8 @@ def in_scale_of(value: float | None, error: float) -> Cell:
 
 
 def name_and_unit(results: StudyResults[Study, object], name: str) -> tuple[str, str]:
-    """The label, and the unit with a space before it."""
-    given = results.options.labels.get(name, Label())
-    return given.label or name, f" {given.unit}" if given.unit else ""
+    """For a plot: the label, and the unit with a space before it."""
+    return plain_text(mention(results, name)), unit_of(results, name)
 
 
 def stated(results: FitResults, name: str, text: str | None = None) -> str:

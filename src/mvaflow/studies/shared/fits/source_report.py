@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 from mvaflow.fitting.records import SourceKind
 from mvaflow.metrics.measurement import Bounded, Measurement
 from mvaflow.report.rounding import format_number, pdg_round
-from mvaflow.studies.shared.phrases import (
-    names,
-)
+from mvaflow.studies.shared.phrases import names
 
 _TREATMENTS = {
     "relative": "are fractions of the true values, for which the fitted values stand in",

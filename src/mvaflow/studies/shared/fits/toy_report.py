@@ -6,10 +6,7 @@ from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Cell, Figures, Part, Table
 from mvaflow.report.rounding import format_measurement, format_number
 from mvaflow.studies.shared.fits.report import ToyResults, p_text
-from mvaflow.studies.shared.phrases import (
-    heading,
-    mention,
-)
+from mvaflow.studies.shared.phrases import heading, mention
 from mvaflow.wording import listed
 
 # Several numbers are looked at for each parameter, so a remark needs more than the usual 3σ.

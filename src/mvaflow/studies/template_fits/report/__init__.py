@@ -1,14 +1,8 @@
 """The report of a template fit."""
 
 from mvaflow.report.blocks import Figures, Part, Section, code
-from mvaflow.studies.shared.phrases import (
-    generated_sentence,
-)
-from mvaflow.studies.template_fits.report.answer import (
-    fit_answer,
-    headline,
-    scan_answer,
-)
+from mvaflow.studies.shared.phrases import generated_sentence
+from mvaflow.studies.template_fits.report.answer import fit_answer, headline, scan_answer
 from mvaflow.studies.template_fits.report.attention import fit_remarks, remarks_by_point
 from mvaflow.studies.template_fits.report.details import fit_parts
 from mvaflow.studies.template_fits.report.templates import template_attention, template_parts

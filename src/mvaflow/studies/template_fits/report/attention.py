@@ -8,13 +8,8 @@ import numpy as np
 from mvaflow.fitting.histfactory.records import MEDIAN
 from mvaflow.report.blocks import code
 from mvaflow.studies.shared.fits.report import p_text
-from mvaflow.studies.shared.phrases import (
-    names,
-    stored_note,
-)
-from mvaflow.studies.template_fits.report.answer import (
-    is_beyond_toys,
-)
+from mvaflow.studies.shared.phrases import names, stored_note
+from mvaflow.studies.template_fits.report.answer import is_beyond_toys
 from mvaflow.studies.template_fits.summary import FitSummary, ScanSummary
 from mvaflow.wording import listed
 

@@ -9,10 +9,7 @@ from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Cell, Figures, Part, Rounded, Table, code, decimal, probability
 from mvaflow.report.rounding import without_residue
 from mvaflow.studies.shared.fits.report import p_text
-from mvaflow.studies.template_fits.report.answer import (
-    limit_cell,
-    strength_text,
-)
+from mvaflow.studies.template_fits.report.answer import limit_cell, strength_text
 from mvaflow.studies.template_fits.results import plot_name
 from mvaflow.studies.template_fits.summary import Details, FitSummary
 from mvaflow.wording import counted

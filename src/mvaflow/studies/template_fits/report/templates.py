@@ -5,9 +5,7 @@ import numpy as np
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Cell, Figures, Part, Rounded, Table, code, decimal
 from mvaflow.report.results import StudyResults
-from mvaflow.studies.shared.phrases import (
-    names,
-)
+from mvaflow.studies.shared.phrases import names
 from mvaflow.studies.template_fits.results import labelled_channels, stored_templates
 from mvaflow.studies.template_fits.templates import Channel, Effect, Point, Template, Templates
 from mvaflow.wording import listed
