@@ -155,7 +155,7 @@ def test_the_report_warns_of_a_tight_cut_and_of_a_weak_strength_in_a_gap(study):
         uniformity=replace(flat.uniformity, non_uniformity=by_cut["0.5"], by_efficiency=by_cut),
         info=flat.info | {"uniformity": flat.info["uniformity"] | {"gap": "1 < m < 2"}},
     )
-    tight, weak = uniformity_attention({"flat": flat})
+    tight, weak = map(unmarked, uniformity_attention({"flat": flat}))
     assert "at the cut that keeps 1%: the background efficiency varies by (30 ± 5)%" in tight
     assert "in 1 < m < 2. With a strength of 0.9, flat is not flat there" in weak
 

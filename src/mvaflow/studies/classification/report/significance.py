@@ -119,7 +119,7 @@ def significance_blocks(summary: Summary) -> Iterator[str | Table]:
     ranked, relative = summary.ranked, summary.background_uncertainty
     yield EXPLANATION
     caption = (
-        "The significance to quote at each classifier's cut. Before any cut, "
+        "The significance at each classifier's cut. Before any cut, "
         f"{format_number(yields['signal'])} signal events and {format_number(yields['background'])} "
         "background events are expected."
     )
