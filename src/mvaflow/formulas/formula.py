@@ -95,11 +95,12 @@ class Formula:
 
     def require_arithmetic(self) -> None:
         """Raise if it needs what only events have: lists, four-vectors, text or bits."""
-        if self._needs_events:
-            raise self.error(f"uses {self._needs_events}, and only plain numbers are possible here")
+        if self.needs_events:
+            raise self.error(f"uses {self.needs_events}, and only plain numbers are possible here")
 
     @cached_property
-    def _needs_events(self) -> str | None:
+    def needs_events(self) -> str | None:
+        """The first thing that it uses beyond plain numbers, in words."""
         return next((_NEEDS_EVENTS[n.op] for n in in_order([self.root]) if n.op in _NEEDS_EVENTS), None)
 
     def evaluate(self, values: Mapping[str, Any]) -> FloatArray:

@@ -51,6 +51,20 @@ def test_events_a_root_histogram_and_counts_give_one_result(run_config, tmp_path
             assert fit["parameters"]["n_sig"][field] == approx(expected, rel=1e-4)
 
 
+def test_a_mass_from_four_vectors_of_plain_columns(run_config, events):
+    """Two massless particles that fly apart, each with half of the energy."""
+    fills = {"direct": "1*m", "pair": "mass(p4(m/2, 0, 0, 0) + p4(m/2, 0, pi, 0))"}
+    fits = {
+        name: {
+            "model": MODEL.replace("(m,", "(x,"),
+            "histogram": {"files": "events.parquet", "of": of, **BINS},
+        }
+        for name, of in fills.items()
+    }
+    results = run_config({"curve_fits": fits})
+    assert summary(results, "pair")["chi2"] == approx(summary(results, "direct")["chi2"])
+
+
 def test_sweights_unfold_another_variable(run_config, events):
     histogram = {"files": "events.parquet", "of": "2*m", "bins": 40, "range": [2, 18]}
     results = run_config(

@@ -84,7 +84,7 @@ def read_rows(
 
 
 def _numbers(formula: Formula, rows: Rows) -> FloatArray:
-    is_plain = not (isinstance(rows, ElementRows) or formula.text_names)
+    is_plain = not (isinstance(rows, ElementRows) or formula.text_names or formula.needs_events)
     if not is_plain or any(is_jagged(rows.columns[name]) for name in formula.names):
         return rows.floats(formula).astype(float)
     # Plain arithmetic gives NaN, and no error, for the root of a negative energy: only that row's fit fails.
