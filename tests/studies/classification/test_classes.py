@@ -106,8 +106,8 @@ def test_yields_in_categories_of_text_and_their_report(run_config, with_data, tm
         "importance",
     } <= plots
     section = read_json(folder / "section.json")
-    assert "The data hold" in str(section["answer"])
-    assert "not like the simulation" in str(section["attention"][0])
+    assert "The data hold" in section["answer"]
+    assert "not like the simulation" in section["attention"][0]
 
 
 def test_each_category_is_unfolded_with_its_own_matrix(run_config, with_data):
