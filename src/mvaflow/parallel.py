@@ -15,7 +15,8 @@ R = TypeVar("R")
 
 def thread_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
     """`function` of each item, in order. Cut the work into items without regard to `threads`."""
-    if threads <= 1:
+    items = list(items)
+    if threads <= 1 or len(items) <= 1:
         return [function(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))

@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC, SVR
 
-from mvaflow.learning.proximity import machines, nystroem
+from mvaflow.learning.proximity import machines, newton_steps, nystroem
 from mvaflow.learning.proximity.exact import ExactSolver, Problem
 from mvaflow.learning.proximity.nystroem import NystroemSolver
 from tests.learning.samples import auc_on, best_auc, fit, generated, training_set
@@ -42,11 +42,27 @@ def test_the_exact_machine_equals_libsvm(cost):
 @pytest.mark.parametrize("problem", [classification, regression])
 def test_landmarks_follow_the_exact_machine_whatever_the_threads(problem):
     exact = ExactSolver(Z, 0.5).solve(problem(1))
-    one, three = (NystroemSolver(Z, WEIGHT, 0.5, 0, threads).solve(problem(1)) for threads in (1, 3))
+    one, three = (NystroemSolver(Z, WEIGHT, 0.5, 0, n).solve(problem(1), threads=n) for n in (1, 3))
     assert len(one.centres) < len(Z) / 2
     assert np.std(values(one) - exact.fitted) < 0.05 * np.std(exact.fitted)
     np.testing.assert_allclose(one.fitted, values(one), atol=1e-3)
     np.testing.assert_array_equal(one.coefficients, three.coefficients)
+
+
+@pytest.mark.parametrize("width", [40, 300])
+def test_newtons_step_solves_its_equations_whatever_the_threads(width, monkeypatch):
+    monkeypatch.setattr(newton_steps, "_VALUES", 100 * width)
+    monkeypatch.setattr(newton_steps, "_TOLERANCE", 1e-5)
+    monkeypatch.setattr(newton_steps, "_MOST_ITERATIONS", width)
+    rng = np.random.default_rng(0)
+    features = (rng.normal(size=(900, width)) + rng.normal(size=(900, 1))).astype(np.float32)
+    pull, curvature = rng.uniform(size=(2, 900)) * (rng.uniform(size=(2, 900)) < 0.6)
+    w = rng.normal(size=width)
+    for given in (curvature, np.zeros(900)):
+        expected = np.linalg.solve(np.eye(width) + features.T * given @ features, pull @ features - w)
+        one, three = (newton_steps.newton_step(features, pull, given, w, threads) for threads in (1, 3))
+        np.testing.assert_allclose(one, expected, atol=1e-3 * abs(expected).max())
+        np.testing.assert_array_equal(one, three)
 
 
 def test_a_large_sample_reaches_the_limit_and_is_calibrated():

@@ -42,6 +42,8 @@ class Solution:
     offset: float
     fitted: FloatArray
     """f + offset for the training events."""
+    state: FloatArray
+    """In the solver's own terms, for it to start from."""
 
 
 class ExactSolver:
@@ -56,7 +58,8 @@ class ExactSolver:
         self._z = z
         self._matrix = kernel_matrix(read_only(z), read_only(z.T), gamma)
 
-    def solve(self, problem: Problem) -> Solution:
+    def solve(self, problem: Problem, like: Solution | None = None, threads: int = 1) -> Solution:
+        """It takes what `NystroemSolver.solve` does, but needs neither a start nor threads."""
         u, residual, epsilon = np.zeros(len(self._z)), problem.target.astype(float), float(problem.epsilon)
         lower, upper = problem.lower.astype(float), problem.upper.astype(float)
         free = np.empty(0, np.intp)
@@ -74,7 +77,7 @@ class ExactSolver:
             free = free[:: len(free) // (4 * _WORKING) + 1]
         ends = [end for end in (up.max(), down.min()) if np.isfinite(end)]
         offset, support = float(np.mean(ends)), u != 0
-        return Solution(self._z[support], u[support], offset, problem.target - residual + offset)
+        return Solution(self._z[support], u[support], offset, problem.target - residual + offset, u)
 
 
 @kernel

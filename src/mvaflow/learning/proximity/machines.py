@@ -10,7 +10,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.config.cuts_densities_distances import MachineOptions
 from mvaflow.events.sample import TrainingSet
-from mvaflow.learning.proximity.exact import ExactSolver, Problem
+from mvaflow.learning.proximity.exact import ExactSolver, Problem, Solution
 from mvaflow.learning.proximity.nystroem import NystroemSolver
 from mvaflow.learning.proximity.scaling import choose_power, coordinates, fit_scales
 from mvaflow.learning.tuning import Goal, Outcome, TuningFold, axis, climb, judge, make_trials, thinned
@@ -47,20 +47,21 @@ class _Trainer:
         self._solver = (
             ExactSolver(z, gamma) if self.exact else NystroemSolver(z, data.weight, gamma, seed, threads)
         )
+        self._last: dict[int, Solution] = {}
 
-    def train(self, cost: float, weight: FloatArray) -> tuple[KernelSum, float]:
-        """The model, and its mean over the training events."""
+    def train(self, cost: float, weight: FloatArray, trial: int, threads: int) -> tuple[KernelSum, float]:
+        """The model, and its mean over the training events. It starts from that trial's last solution."""
         bound, y = cost * weight, self._y
         if self._epsilon is None:
             problem = Problem(2 * y - 1, bound * (y - 1), bound * y, 0.0)
         else:
             problem = Problem(y, -bound, bound, self._epsilon)
-        found = self._solver.solve(problem)
+        found = self._last[trial] = self._solver.solve(problem, self._last.get(trial), threads)
         model = KernelSum(self._metric, found.centres, found.coefficients, self.gamma, found.offset)
         return model, float(np.average(found.fitted, weights=weight))
 
-    def score(self, cost: float, weight: FloatArray, x: FloatArray) -> FloatArray:
-        model, mean = self.train(cost, weight)
+    def score(self, cost: float, weight: FloatArray, x: FloatArray, trial: int, threads: int) -> FloatArray:
+        model, mean = self.train(cost, weight, trial, threads)
         # At a small C the classes fix the offset only loosely, and it would not carry over between trainings.
         return predict(model, x) - (mean if self._epsilon is None else 0)
 
@@ -93,7 +94,7 @@ def fit_machine(
 
         def attempt(gamma: float, cost: float) -> Outcome[tuple[float, float]]:
             def run(i: int) -> FloatArray:
-                return trainer(i, gamma).score(cost, parts[i].weight, trials[i].held_out.x)
+                return trainer(i, gamma).score(cost, parts[i].weight, trials[i].held_out.x, i, 1)
 
             return judge((gamma, cost), thread_map(run, range(len(trials)), threads), trials, goal)
 
@@ -104,8 +105,11 @@ def fit_machine(
     whole = _Trainer(data, scales.metric(power), gamma, epsilon, seed, threads)
 
     def on_all(trainer: _Trainer, cost: float) -> Outcome[tuple[float, float]]:
-        scores = [trainer.score(cost, trial.data.weight, trial.held_out.x) for trial in trials]
-        return judge((trainer.gamma, cost), scores, trials, goal)
+        def run(i: int) -> FloatArray:
+            each = max(threads // len(trials), 1)
+            return trainer.score(cost, trials[i].data.weight, trials[i].held_out.x, i, each)
+
+        return judge((trainer.gamma, cost), thread_map(run, range(len(trials)), threads), trials, goal)
 
     def raised(trainer: _Trainer, start: Outcome[tuple[float, float]]) -> Outcome[tuple[float, float]]:
         cost = start.choice[1]
@@ -128,7 +132,7 @@ def fit_machine(
         for _ in range(0 if options.gamma else 3):
             if not challenge(power, 3 * whole.gamma, best.choice[1]):
                 break
-    model, mean = whole.train(best.choice[1], data.weight)
+    model, mean = whole.train(best.choice[1], data.weight, 0, threads)
     info = {
         "C": best.choice[1],
         "gamma": whole.gamma,
