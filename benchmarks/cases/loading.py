@@ -5,6 +5,7 @@ also builds the row-major matrix, checks for leaks, splits, and writes the artif
 cache.
 """
 
+import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -97,6 +98,13 @@ def with_pyarrow(data, threads):
     return sum(map(len, [read(path) for path in paths]))
 
 
+def with_polars(data, threads):
+    os.environ["POLARS_MAX_THREADS"] = str(threads)
+    import polars as pl
+
+    return sum(map(len, [pl.read_csv(path) for path in data[0]]))
+
+
 def with_uproot(data, threads):
     import uproot
 
@@ -137,7 +145,7 @@ CASES = [
         for kind, write, peer, sizes in (
             ("Parquet", partial(write_arrow, "parquet"), PYARROW, (1, 10)),
             ("ROOT", write_root, UPROOT, (1, 10)),
-            ("CSV", partial(write_arrow, "csv"), PYARROW, (1,)),
+            ("CSV", partial(write_arrow, "csv"), PYARROW | {"polars": with_polars}, (1,)),
         )
         for millions in sizes
     ),

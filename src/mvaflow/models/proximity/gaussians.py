@@ -27,9 +27,10 @@ def _decay(t: float) -> float:
     return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
 
 
-@kernel(fastmath={"contract"})
+@kernel(fastmath={"contract"}, _nrt=False)
 def squared_distances(point: FloatArray, centres: FloatArray, out: FloatArray) -> None:
-    out[:] = 0
+    for i in range(len(out)):
+        out[i] = 0
     for j in range(len(point)):
         here, row = point[j], centres[j]
         for i in range(len(out)):

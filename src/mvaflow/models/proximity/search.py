@@ -3,11 +3,9 @@
 The tree is complete: node i has the children 2i + 1 and 2i + 2, and all leaves have one size.
 """
 
-import heapq
-
 import numpy as np
 
-from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.compiled import kernel
 from mvaflow.models.proximity.gaussians import VECTORISED, squared_distances
 
@@ -18,12 +16,14 @@ exact. With many, a tree cannot prune, and an exact search would cost the square
 _FAR = np.finfo(np.float32).max
 _EDGE = 1 - 1e-5
 """Leaves the farthest neighbour a trace of weight, for when all are equally far."""
+_inner = kernel(_nrt=False)
+"""For kernels that make no array, and so need not count the references to theirs at every call."""
 
 
 def distinct_rows(z: FloatArray) -> tuple[IntArray, IntArray]:
     """One row number for each distinct float32 row, and each row's index among those."""
     factors = np.random.default_rng(0).integers(2**63, size=z.shape[1], dtype=np.uint64) * 2 + 1
-    order = np.argsort(np.einsum("ij,j->i", z.view(np.uint32), factors), kind="stable")
+    order = np.argsort(np.einsum("ij,j->i", z.view(np.uint32), factors))
     ordered = z[order]
     new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
     index = np.empty(len(z), np.intp)
@@ -56,7 +56,7 @@ def bounding_boxes(points: FloatArray) -> FloatArray:
     return np.concatenate(levels)
 
 
-@kernel(fastmath=VECTORISED)
+@kernel(fastmath=VECTORISED, _nrt=False)
 def _gap(point: FloatArray, boxes: FloatArray, node: int) -> np.float32:
     """A lower bound on the squared distance to a node's points, safe against rounding."""
     total = np.float32(0)
@@ -66,7 +66,7 @@ def _gap(point: FloatArray, boxes: FloatArray, node: int) -> np.float32:
     return total * np.float32(0.9999)
 
 
-@kernel
+@_inner
 def _radius(distances: FloatArray, counts: IntArray, k: int) -> np.float32:
     """The least distance within which there are k events, or the greatest of all if there are fewer.
 
@@ -92,7 +92,7 @@ def _radius(distances: FloatArray, counts: IntArray, k: int) -> np.float32:
     return np.int32(high).view(np.float32)
 
 
-@kernel
+@_inner
 def _keep_within(
     radius: np.float32, distances: FloatArray, counts: IntArray, places: IntArray, n: int
 ) -> int:
@@ -104,37 +104,54 @@ def _keep_within(
     return int(np.int64(kept))
 
 
-@kernel
+@_inner
+def _wait(waiting: IntArray, n: int, gap: np.float32, node: int) -> None:
+    """Adds a node to the first `n` entries, which descend by gap. The gap's bits lead the node's number."""
+    entry = np.int64(np.float32(gap).view(np.int32)) << 32 | node
+    while n > 0 and waiting[n - 1] < entry:
+        waiting[n] = waiting[n - 1]
+        n -= 1
+    waiting[n] = entry
+
+
+@_inner
 def _gather(
     point: FloatArray,
     tree: tuple[FloatArray, FloatArray, IntArray],
     k: int,
     found: tuple[FloatArray, IntArray, IntArray],
-    scratch: FloatArray,
+    scratch: tuple[FloatArray, BoolArray, IntArray, IntArray],
 ) -> int:
     """Put the k nearest events' points, and some others, at the start of `found`. Returns their number."""
     points, boxes, multiplicity = tree
     distances, counts, places = found
+    squares, is_near, any_of_eight, waiting = scratch
     first_leaf, size = len(points) - 1, points.shape[2]
     radius, n, searched, crowded = _FAR, 0, 0, k
-    waiting = [(np.float32(0), 0)]
-    while waiting and searched + size <= len(distances):
-        gap, node = heapq.heappop(waiting)
+    waiting[0], n_waiting = 0, 1
+    while n_waiting and searched + size <= len(distances):
+        n_waiting -= 1
+        gap, node = np.int32(waiting[n_waiting] >> 32).view(np.float32), waiting[n_waiting] & 0xFFFFFFFF
         if gap > radius:
             break
         while node < first_leaf and gap <= radius:
             left, right = _gap(point, boxes, 2 * node + 1), _gap(point, boxes, 2 * node + 2)
             if max(left, right) <= radius:
-                heapq.heappush(waiting, (max(left, right), 2 * node + 1 + (left <= right)))
+                _wait(waiting, n_waiting, max(left, right), 2 * node + 1 + (left <= right))
+                n_waiting += 1
             gap, node = min(left, right), 2 * node + 2 - (left <= right)
         if gap > radius:
             continue
         start, searched, end = (node - first_leaf) * size, searched + size, np.uint64(n)
-        squared_distances(point, points[node - first_leaf], scratch)
+        squared_distances(point, points[node - first_leaf], squares)
         here = multiplicity[start : start + size]
         for i in range(size):
-            distances[end], counts[end], places[end] = scratch[i], here[i], start + i
-            end += np.uint64((scratch[i] <= radius) & (here[i] > 0))
+            is_near[i] = (squares[i] <= radius) & (here[i] > 0)
+        for eighth in range(len(any_of_eight)):
+            if any_of_eight[eighth]:
+                for i in range(np.uint64(8 * eighth), np.uint64(min(8 * eighth + 8, size))):
+                    distances[end], counts[end], places[end] = squares[i], here[i], np.uint64(start) + i
+                    end += np.uint64(is_near[i])
         n = int(np.int64(end))
         if n >= crowded:
             radius = _radius(distances[:n], counts, k)
@@ -158,7 +175,9 @@ def neighbour_means(
         np.empty(room, np.int32),
         np.empty(room, np.uint32),
     )
-    scratch = np.empty(tree[0].shape[2], np.float32)
+    is_near = np.zeros(-(-tree[0].shape[2] // 8) * 8, np.bool_)
+    waiting = np.empty(len(tree[0]), np.int64)
+    scratch = np.empty(tree[0].shape[2], np.float32), is_near, is_near.view(np.uint64), waiting
     means = np.full((len(z), len(ks)), np.nan)
     for event in range(len(z)):
         n = _gather(z[event], tree, ks[-1], (distances, counts, places), scratch)
