@@ -25,10 +25,12 @@ def hash_rows(
     for rows in blocks(len(x), 2**12):
         with np.errstate(over="ignore", invalid="ignore"):
             values = np.add(x[rows, columns], 0.0, dtype=dtype, order="C")
-        np.copyto(values, np.nan, where=np.isnan(values))
+        if (is_missing := np.isnan(values)).any():
+            np.copyto(values, np.nan, where=is_missing)
         words = values.view(np.uint32)
         if ignored_bits:
-            words = (words + 2 ** (ignored_bits - 1)) >> ignored_bits
+            words += 2 ** (ignored_bits - 1)
+            words >>= ignored_bits
         np.einsum("ij,j->i", words, factors, out=hashes[rows])
     return hashes
 

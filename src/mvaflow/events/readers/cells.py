@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 WHITESPACE = " "
 """As a separator: any run of spaces and tabs."""
@@ -43,6 +44,7 @@ def advice(cell: str) -> str:
     return " For a missing value, leave the cell empty or write nan."
 
 
+@lru_cache(2**16)  # Finding a file's layout asks about each cell of its first lines several times.
 def is_number(cell: str) -> bool:
     return bool(cell) and (to_number(cell) is not None or to_number(cell, ",") is not None)
 

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
+from io import BufferedReader
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -114,15 +115,27 @@ class TextTable(InputTable):
             yield from blocks
 
     def _raw_blocks(self, file: BinaryIO, size: int) -> Iterator[bytes]:
-        while block := file.read(size):
-            rest = [file.readline(LONGEST_LINE)]
-            if len(rest[0]) == LONGEST_LINE:
-                raise InputError(f"{self.source} has a line of over {LONGEST_LINE:,} bytes: is it a table?")
-            n_quotes = (b'"' in block and block.count(b'"')) + rest[0].count(b'"')
-            while n_quotes % 2 and rest[-1] and len(rest) < 1000:
-                rest.append(file.readline(LONGEST_LINE))
-                n_quotes += rest[-1].count(b'"')
-            yield b"".join([block, *rest])
+        while block := self._whole_lines(file, size):
+            pieces, n_quotes = [block], b'"' in block and block.count(b'"')
+            while n_quotes % 2 and pieces[-1] and len(pieces) < 1000:
+                pieces.append(file.readline(LONGEST_LINE))
+                n_quotes += pieces[-1].count(b'"')
+            yield b"".join(pieces)
+
+    def _whole_lines(self, file: BinaryIO, size: int) -> bytes:
+        """The next `size` bytes, and the rest of their last line."""
+        if isinstance(file, BufferedReader) and file.seekable():  # Looking ahead spares a copy of the block.
+            start = file.tell()
+            file.seek(start + size)
+            rest = file.readline(LONGEST_LINE)
+            file.seek(start)
+            block = file.read(size + len(rest))
+        else:
+            block = file.read(size)
+            block += (rest := file.readline(LONGEST_LINE))
+        if len(rest) == LONGEST_LINE:
+            raise InputError(f"{self.source} has a line of over {LONGEST_LINE:,} bytes: is it a table?")
+        return block
 
     def _blocks(self) -> Iterator[bytes]:
         return self._blocks_from(self._layout.first_line, BLOCK_BYTES)
