@@ -109,7 +109,7 @@ def apply(
     from mvaflow.config.friends import with_friends
     from mvaflow.events.readers import Reading
     from mvaflow.models.loading import at_values, load_all
-    from mvaflow.models.predictor import unseen_values
+    from mvaflow.models.scoring.cautions import unseen_values
     from mvaflow.models.scoring.files import Scorer
     from mvaflow.models.scoring.names import output_names
     from mvaflow.models.scoring.writers import WRITERS

@@ -1,26 +1,23 @@
 """A stored model with its folds, ready for new events."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY, misplaced
 from mvaflow.config.parameter import cut_name, point_label
-from mvaflow.errors import InputError, suggest
-from mvaflow.events.elements import ElementRows
-from mvaflow.events.rows import Rows, fold_numbers
-from mvaflow.formulas import parse, quote
-from mvaflow.formulas.levels import as_level, is_level
+from mvaflow.errors import InputError
+from mvaflow.events.rows import Rows
 from mvaflow.models.base import Model, predict_outputs
 from mvaflow.models.inputs import Inputs
 from mvaflow.models.parameter import at_value, covered
 from mvaflow.models.recognition import KnownEvents, TrainingMatches, choose_folds, choose_folds_by_collision
-from mvaflow.models.scoring.frames import as_column, column_names
+from mvaflow.models.scoring.cautions import unseen_values, warn, warn_too_good
+from mvaflow.models.scoring.intake import Intake
 from mvaflow.models.scoring.names import column_name
 from mvaflow.models.storage import StoredModel
 
@@ -217,139 +214,33 @@ class Predictor:
                 results[name][rows] = values
         return results
 
+    @cached_property
+    def intake(self) -> Intake:
+        return Intake(
+            self.name, self.features, self.parameter, self.inputs, len(self.folds), self.needs_entry
+        )
+
     def _score_data(
         self, data: Any, fold_by: Any, entry: Any, threads: int, outputs: Sequence[str] | None = None
     ) -> tuple[dict[str, FloatArray], Callable[[FloatArray], Any]]:
         """The rows' outputs, and what gives them the form of the data."""
-        if (rows := self._elements(data, entry)) is None:
-            x, folds = self._prepare(data, fold_by, entry, threads)
-            return self.score(x, folds, threads, outputs, self._entries(entry, len(x))), lambda values: values
-        x = rows.matrix(self.inputs.formulas)
+        intake = self.intake
+        rows = intake.elements(data, entry)
+        x = intake.matrix(data, entry) if rows is None else rows.matrix(self.inputs.formulas)
         self._warn_about(x, threads)
-        folds = self._given_folds(data, fold_by, len(rows.events))
+        if rows is None:
+            folds = intake.folds(data, fold_by, len(x))
+            return self.score(
+                x, folds, threads, outputs, intake.entries(entry, len(x))
+            ), lambda values: values
+        folds = intake.folds(data, fold_by, len(rows.events))
         folds = self.candidate_folds(rows, self.inputs, threads) if folds is None else folds[rows.event]
         return self.score(x, folds, threads, outputs, rows.entries), rows.as_lists
-
-    def _elements(self, data: Any, entry: Any) -> ElementRows | None:
-        """None unless the model scores elements and the data have lists. Flat data are elements already."""
-        inputs, names = self.inputs, column_names(data)
-        if inputs.for_each is None or names is None:
-            return None
-        needed = [name for formula in [*inputs.formulas, inputs.for_each] for name in formula.names]
-        events = _rows(data, [name for name in needed if name in names])
-        if all(column.ndim == 1 for column in events.columns.values()):
-            return None
-        for name in needed:
-            if name not in names:
-                self._refuse_absent(name, names)
-        if entry is not None:
-            events = replace(events, entries=np.asarray(self._entries(entry, len(events))))
-        return ElementRows.of(replace(events, missing=inputs.missing), inputs.for_each)
-
-    def _refuse_absent(self, name: str, names: list[str]) -> NoReturn:
-        if name == self.parameter:
-            raise InputError(f"{self.name} needs a value of {name}: use .at(value), or add the column.")
-        raise InputError(f"{self.name} needs the column {name!r}. {suggest(name, names)}")
-
-    def _entries(self, entry: Any, n_events: int) -> IntArray | None:
-        if entry is None:
-            # In a loop over single events, all would be row 0, and so equal ones would get one fold.
-            if self.needs_entry and 0 < n_events < len(self.folds):
-                raise InputError(
-                    f"{self.name} shares out events with equal features among its {len(self.folds)} folds. "
-                    "Score all events in one call, or pass each one's row in its file as entry."
-                )
-            return None
-        entries = np.atleast_1d(entry)
-        if entries.shape != (n_events,) or (n_events and entries.dtype.kind not in "iu"):
-            raise InputError(f"entry must have one integer for each of the {n_events:,} events.")
-        return entries
-
-    def _prepare(
-        self, data: Any, fold_by: Any, entry: Any, threads: int
-    ) -> tuple[FloatArray, IntArray | None]:
-        names = column_names(data)
-        x = self._from_array(data) if names is None else self._from_columns(data, names, entry)
-        self._warn_about(x, threads)
-        return x, self._given_folds(data, fold_by, len(x))
 
     def _warn_about(self, x: FloatArray, threads: int) -> None:
         if matches := self.training_matches():
             matches.add(x, threads)
             if count := matches.count():
-                _warn(self.name, count)
+                warn_too_good(self.name, count)
         for feature, count in self.count_unseen(x).items():
-            logging.getLogger("mvaflow").warning(unseen_values(feature, count))
-
-    def _given_folds(self, data: Any, fold_by: Any, n_events: int) -> IntArray | None:
-        if self.inputs.fold_by is None:
-            return None
-        names = column_names(data)
-        formula = self.inputs.fold_by if fold_by is None else parse("fold_by")
-        if fold_by is not None:
-            data, names = {"fold_by": fold_by}, ["fold_by"]
-        if not set(formula.names) <= set(names or ()):
-            raise InputError(
-                f"{self.name} has a model for each of {len(self.folds)} folds, chosen by {formula.text}. "
-                "Pass that as columns of the data, or its values as fold_by."
-            )
-        rows = _rows(data, formula.names)
-        if len(rows) != n_events:
-            raise InputError(f"fold_by has {len(rows):,} values for {n_events:,} events.")
-        return fold_numbers(rows, formula, len(self.folds))
-
-    def _from_columns(self, data: Any, names: list[str], entry: Any) -> FloatArray:
-        formulas = []
-        for feature, formula in zip(self.features, self.inputs.formulas, strict=True):
-            absent = [name for name in formula.names if name not in names]
-            if absent and (feature == self.parameter or feature not in names):
-                self._refuse_absent(feature if feature == self.parameter else absent[0], names)
-            # A table of scores, say, has a formula's values under the formula's own name.
-            formulas.append(as_level(parse(quote(feature)), is_level(formula)) if absent else formula)
-        rows = _rows(data, [name for formula in formulas for name in formula.names])
-        for used in (part.value.predictor for formula in formulas for part in formula.models):
-            if (entries := used._entries(entry, len(rows))) is not None:
-                rows = replace(rows, entries=entries)
-        x = replace(rows, missing=self.inputs.missing).matrix(formulas)
-        return x if tuple(formulas) == self.inputs.formulas else self.inputs.masked(x)
-
-    def _from_array(self, data: Any) -> FloatArray:
-        expected = f"{self.name} takes named columns, or numbers of the shape (events, {len(self.features)})"
-        try:
-            x = np.asanyarray(data)
-            x = np.ma.filled(x if x.dtype == np.float32 else x.astype(np.float64, copy=False), np.nan)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{expected}: {error}.") from None
-        if x.ndim != 2 or x.shape[1] != len(self.features):
-            raise InputError(f"{expected}, for {', '.join(self.features)}; not {x.shape}.")
-        x = self.inputs.masked(self.inputs.from_positions(x))
-        if (infinite := np.isinf(x)).any():
-            row, column = np.argwhere(infinite)[0]
-            raise InputError(f"row {row}: the feature {self.features[column]} is infinite.")
-        return np.asarray(x)
-
-
-def too_good(model: str, n_training: int) -> str:
-    return (
-        f"{n_training:,} of the events trained {model}, so its outputs for them are too good. Train with "
-        "'split: {folds: 5}', and each event gets a model that never saw it."
-    )
-
-
-def unseen_values(feature: str, count: int) -> str:
-    return f"{count:,} of the events have a value of {feature} that training never saw. It has no effect."
-
-
-def _warn(model: str, n_training: int) -> None:
-    # A program may want just these scores, to show overtraining. So this neither raises nor uses
-    # `warnings`, which a filter can turn into errors.
-    logging.getLogger("mvaflow").warning(too_good(model, n_training))
-
-
-def _rows(data: Any, names: Sequence[str]) -> Rows:
-    columns = {name: as_column(name, data[name]) for name in dict.fromkeys(names)}
-    lengths = {len(column): name for name, column in columns.items()}
-    if len(lengths) > 1:
-        described = ", ".join(f"{name} has {length:,}" for length, name in lengths.items())
-        raise InputError(f"The columns differ in length: {described}.")
-    return Rows(columns, np.arange(max(lengths, default=0)), "row {}".format, on_training_events=_warn)
+            warn(unseen_values(feature, count))

@@ -22,8 +22,9 @@ from mvaflow.events.rows import Rows
 from mvaflow.events.selection import CutFlow
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.formulas.sentinels import by_pattern
-from mvaflow.models.predictor import Predictor, too_good
+from mvaflow.models.predictor import Predictor
 from mvaflow.models.recognition import TrainingMatches
+from mvaflow.models.scoring.cautions import too_good
 from mvaflow.models.scoring.definitions import ScoringDefinitions
 from mvaflow.progress import progress
 from mvaflow.remote.files import File, file_in
