@@ -44,6 +44,10 @@ class StudyResults(Generic[Options, Summary]):
         given = self.options.labels.get(name, Label())
         return (with_tex(given.label) if given.tex else given.label) if given.label else name
 
+    def where(self, parameter: str, value: str) -> str:
+        """A signal point, as in 'Higgs mass = 90 GeV'."""
+        return f"{self.bare_label(parameter)} = {value} {self.unit(parameter)}".strip()
+
     def unit(self, quantity: str) -> str:
         given = self.options.labels.get(quantity, Label())
         return (with_tex if given.tex else str)(given.unit or "")

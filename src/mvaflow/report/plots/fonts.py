@@ -44,6 +44,8 @@ def _folder() -> TemporaryDirectory[str]:
 def _copy(font: TTFont, family: str, face: str) -> FontBuilder:
     known, outlines = font.getBestCmap(), font.getGlyphSet()
     characters = {code: known[code] for code in _CHARACTERS if code in known}
+    if ord("⁴") not in known:  # All raised digits should then come from the fallback, and match.
+        characters = {code: name for code, name in characters.items() if chr(code) not in "¹²³"}
     glyphs = {}
     for name in dict.fromkeys([".notdef", *characters.values()]):
         outline, pen = DecomposingRecordingPen(outlines), TTGlyphPen(None)

@@ -66,7 +66,7 @@ def _experiment_look(name: str) -> dict[str, Any]:
         **{f"mathtext.{key}": font + face for key, face in faces.items()},
         "mathtext.fontset": "custom",
         "mathtext.fallback": "stix" if style["font.family"] == "serif" else "stixsans",
-        "font.family": [font, FALLBACK],
+        "font.family": [font, small_copy(FALLBACK, every_face=False), FALLBACK],
     }
 
 

@@ -75,6 +75,7 @@ def _fix_ticks(axis: Axis) -> str:
     axis.axes.get_xlim()  # Settles the limits.
     low, high = sorted(axis.get_view_interval())
     if isinstance(axis.get_major_locator(), ticker.FixedLocator | ticker.NullLocator):
+        axis.set_minor_locator(ticker.NullLocator())  # Nothing lies between two names.
         return ""
     if axis.get_scale() == "log":
         _log_ticks(axis, low, high)

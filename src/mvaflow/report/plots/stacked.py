@@ -1,6 +1,6 @@
 """Processes stacked under the data, with a band for their uncertainty and the ratio below."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,38 +11,48 @@ from matplotlib.ticker import MaxNLocator
 from mvaflow.arrays import FloatArray
 from mvaflow.metrics.stacks import Stack, poisson_interval
 from mvaflow.report.plots.drawing import name_bins
-from mvaflow.report.plots.style import NEUTRAL, legend, new_figure, wrap
+from mvaflow.report.plots.style import NEUTRAL, legend, line_style, new_figure, wrap
 
 # Paul Tol's light colours, on which black points and dark lines stand out.
 _FILLS = ("#77AADD", "#EEDD88", "#44BB99", "#FFAABB", "#99DDFF", "#BBCC33", "#EE8866", "#AAAA00", "#DDDDDD")
-_LINES = ("#CC3311", "#332288", "#882255", "#117733")
+_LINES = ("#CC3311", "#332288", "#000000", "#117733", "#882255")
+_SIGNAL = "#DD4433"
 _BAND: dict[str, Any] = {"fill": True, "facecolor": "none", "edgecolor": NEUTRAL, "hatch": "/////", "lw": 0}
 _POINTS: dict[str, Any] = {"fmt": "o", "color": "black", "markersize": 3, "elinewidth": 0.9, "zorder": 5}
 _MOST_PROCESSES = len(_FILLS)
 
 
 def stacked_figure(
-    stacks: Sequence[Stack], xlabels: Sequence[str], titles: Sequence[str] = (), data_label: str = "Data"
+    stacks: Sequence[Stack],
+    xlabels: Sequence[str],
+    titles: Sequence[str] = (),
+    label: Callable[[str], str] = str,
+    signal: str | None = None,
 ) -> Figure:
-    """A panel for each stack, three to a row. A panel whose bins span many decades gets a log axis."""
+    """A panel for each stack, three to a row. A panel whose bins span many decades gets a log axis.
+
+    `label` gives a process's name in the legend, and `signal` names the layer that is to stand out.
+    """
     columns = 2 if len(stacks) == 4 else min(len(stacks), 3)
     rows = -(-len(stacks) // columns)
     figure = new_figure(*((6.0, 4.6) if len(stacks) == 1 else (3.5 * columns + 0.5, 3.3 * rows)))
     grid = figure.add_gridspec(2 * rows, columns, height_ratios=[3, 1] * rows)
-    shown = _largest_processes(stacks)
+    colours = dict(zip(_largest_processes(stacks), _FILLS, strict=False))
+    colours |= {name: _SIGNAL for name in colours if name == signal}
+    has_data = any(stack.data is not None and not np.isnan(stack.data).all() for stack in stacks)
     for index, stack in enumerate(stacks):
         row, column = divmod(index, columns)
         top = figure.add_subplot(grid[2 * row, column])
         bottom = figure.add_subplot(grid[2 * row + 1, column], sharex=top)
-        _draw_yields(top, stack, shown, data_label)
+        _draw_yields(top, stack, colours, label)
         _draw_ratio(bottom, stack)
         name_bins(bottom, stack.levels)
         bottom.set_xlabel(wrap(xlabels[index], 64 if len(stacks) == 1 else 34))
         if titles and titles[index]:
-            top.set_title(wrap(titles[index], 36, 2), y=1.0)
+            top.set_title(wrap(titles[index], 36, 2))
         if not column:
             top.set_ylabel("Events per bin")
-            bottom.set_ylabel("Ratio")
+            bottom.set_ylabel("Data /\nexpected" if has_data else "Ratio to\nexpected")
     legend(figure, max(figure.axes, key=lambda axes: len(axes.get_legend_handles_labels()[1])))
     return figure
 
@@ -57,10 +67,10 @@ def _largest_processes(stacks: Sequence[Stack]) -> list[str]:
     return [name for name in names if name in largest]
 
 
-def _draw_yields(axes: Axes, stack: Stack, shown: list[str], data_label: str) -> None:
+def _draw_yields(axes: Axes, stack: Stack, colours: dict[str, str], label: Callable[[str], str]) -> None:
     edges, total = stack.edges, stack.total
-    layers = [(name, stack.stacked.get(name, 0.0), _FILLS[i]) for i, name in enumerate(shown)]
-    if rest := [yields for name, yields in stack.stacked.items() if name not in shown]:
+    layers = [(label(name), stack.stacked.get(name, 0.0), colour) for name, colour in colours.items()]
+    if rest := [yields for name, yields in stack.stacked.items() if name not in colours]:
         layers.insert(0, ("Other processes", np.sum(rest, axis=0), _FILLS[-1]))
     below = np.zeros(len(total))
     for name, yields, colour in layers:
@@ -68,17 +78,16 @@ def _draw_yields(axes: Axes, stack: Stack, shown: list[str], data_label: str) ->
         below = below + yields
     axes.stairs(total + stack.error, edges, baseline=total - stack.error, label="Uncertainty", **_BAND)
     for index, (name, yields) in enumerate(stack.overlaid.items()):
-        lap, place = divmod(index, len(_LINES))
-        axes.stairs(
-            yields, edges, color=_LINES[place], linestyle=("-", "--", ":")[lap % 3], lw=1.4, label=name
-        )
+        style = line_style(index) | {"color": _LINES[index % len(_LINES)]}
+        axes.stairs(yields, edges, lw=1.5, label=label(name), **style)
     highest = max(np.max(yields) for yields in (total + stack.error, *stack.overlaid.values()))
     if stack.data is not None:
-        _draw_counts(axes, stack, np.ones(len(total)), data_label)
+        _draw_counts(axes, stack, np.ones(len(total)), None if np.isnan(stack.data).all() else "Data")
         highest = np.nanmax(poisson_interval(stack.data)[1], initial=highest)
         for i, blind in enumerate(np.flatnonzero(np.isnan(stack.data))):
-            label = None if i else "Blind"
-            axes.axvspan(*edges[blind : blind + 2], color="0.92", linewidth=0, zorder=0, label=label)
+            axes.axvspan(
+                *edges[blind : blind + 2], color="0.92", linewidth=0, zorder=0, label=None if i else "Blind"
+            )
     filled = total[total > 0]
     if len(filled) and np.quantile(filled, 0.25) < highest / 30:
         axes.set_yscale("log")

@@ -21,7 +21,7 @@ from mvaflow.studies.shared.fits.plots import (
     toy_plots,
     write_beside,
 )
-from mvaflow.studies.shared.fits.report import in_scale_of, name_and_unit
+from mvaflow.studies.shared.fits.report import in_scale_of
 from mvaflow.studies.shared.fits.source_report import with_interval
 
 _MOST_SOURCES = 40
@@ -38,6 +38,11 @@ def figures(results: Results) -> Iterator[Plot]:
     yield from toy_plots(results)
 
 
+def _quantity(results: Results, name: str, unnamed: str = "Value") -> str:
+    """Measurements that name no observable are of one called `mean`, which would be an odd label."""
+    return results.label(name) if results.options.observables or results.options.labels.get(name) else unnamed
+
+
 def _is_asymmetric(results: Results) -> bool:
     return any(isinstance(each, Bounded) for each in results.summary.parameters.values())
 
@@ -48,11 +53,11 @@ def _measurements(results: Results, shown: list[str], more: str) -> Plot:
     figure, all_axes = panels(len(shown), 2, 6.5 if len(shown) == 1 else 5.0, height)
     for axes, name in zip(all_axes, shown, strict=True):
         _draw_measurements(axes, results, name, np.flatnonzero(measured == name))
-    caption = "Each measurement with its total error, and their average with its band of ±1σ."
+    caption = "Each measurement with its total uncertainty. The band is their average with its uncertainty."
     if results.summary.statistical_errors is not None:
-        caption += " The inner marks on a bar are the statistical error."
+        caption += " The inner marks on an error bar show the statistical uncertainty."
     if _is_asymmetric(results):
-        caption += " Asymmetric errors are drawn with the size that they have at the average."
+        caption += " An asymmetric uncertainty is drawn with the size that it has at the average."
     return Plot("measurements", caption + more, figure)
 
 
@@ -80,7 +85,7 @@ def _draw_measurements(axes: Axes, results: Results, name: str, members: np.ndar
     if name_rows(axes, [*(names[i] for i in members), "Average"]):
         texts = [format_measurement(Measurement(v, e)) for v, e in zip(values, errors, strict=True)]
         write_beside(axes, [*texts[:-1], with_interval(mean) or texts[-1]])
-    axes.set_xlabel(wrap(results.label(name), 40))
+    axes.set_xlabel(wrap(_quantity(results, name), 40))
     axes.locator_params(axis="x", nbins=5)
 
 
@@ -95,27 +100,27 @@ def _parabolas(results: Results, shown: list[str], more: str) -> Plot:
         floor = chi2 - 0.5
         axes.plot(value + error * steps, chi2 + steps**2, color=FIT)
         axes.plot([value, value], [floor, chi2], color=NEUTRAL, linewidth=0.8)
-        axes.axhline(chi2, color=NEUTRAL, linestyle=":", linewidth=1, label=f"minimum χ² = {chi2:.2f}")
-        axes.axhline(chi2 + 1, color=THEORY, linestyle="--", linewidth=1, label="minimum + 1")
+        axes.axhline(chi2, color=NEUTRAL, linestyle=":", linewidth=1, label=f"Minimum χ² = {chi2:.2f}")
+        axes.axhline(chi2 + 1, color=THEORY, linestyle="--", linewidth=1, label="Minimum + 1")
         axes.vlines(
             [value - error, value + error],
             floor,
             chi2 + 1,
             color=THEORY,
             linewidth=1,
-            label="average ± σ",
+            label="Average ± 1σ",
         )
-        axes.set(xlabel=wrap(results.label(name), 34), ylabel="χ²", ylim=(floor, chi2 + 4.5))
+        axes.set(xlabel=wrap(_quantity(results, name), 34), ylabel="χ²", ylim=(floor, chi2 + 4.5))
         axes.locator_params(axis="x", nbins=4 if len(shown) > 1 else 6)
     legend(figure, all_axes[0])
-    others = ", minimised over the other observables" * (len(results.summary.parameters) > 1)
     caption = (
-        f"χ² against the assumed true value{others}. It is least at the average, and higher by 1 at ±1σ."
+        "χ² measures how badly an assumed true value agrees with the measurements. It is lowest at the "
+        "average, and it is higher by 1 at one standard deviation from the average."
     )
+    if len(results.summary.parameters) > 1:
+        caption += " At each point, the other observables take the values that fit best."
     if _is_asymmetric(results):
-        caption += (
-            " The errors are held at their values for the average, so it does not show their asymmetry."
-        )
+        caption += " The curve holds the uncertainties at their sizes for the average, so it is symmetric."
     return Plot("chi2", caption + more, figure)
 
 
@@ -135,13 +140,15 @@ def _breakdown(results: Results, shown: list[str], more: str) -> Plot:
         axes.bar_label(
             bars, [cell_text(in_scale_of(error, errors[0])) for error in errors], padding=3, fontsize=8
         )
-        name_rows(axes, ["Total", *(name_and_unit(results, source)[0] for source in sources)])
+        name_rows(axes, ["Total", *(results.bare_label(source) for source in sources)])
         axes.tick_params(labelleft=index % columns == 0)
-        axes.set_xlabel(wrap(f"Error on {results.label(name)}", 50 if columns == 1 else 22))
+        axes.set_xlabel(
+            wrap(f"Uncertainty on {_quantity(results, name, 'the average')}", 50 if columns == 1 else 22)
+        )
         axes.margins(x=0.15 if columns == 1 else 0.4)
         axes.locator_params(axis="x", nbins=6 if columns == 1 else 3)
     caption = (
-        "The average's error from each source, largest first. They add in quadrature, so small ones hardly "
-        "count."
+        "What each source contributes to the average's uncertainty, with the largest first. The "
+        "contributions add in quadrature, so the small ones hardly count."
     )
     return Plot("breakdown", caption + shown_of(len(sources), len(breakdown[shown[0]])) + more, figure)

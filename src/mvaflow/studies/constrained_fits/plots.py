@@ -12,6 +12,7 @@ from mvaflow.studies.constrained_fits.summary import SingleFit, TableOfFits
 from mvaflow.studies.shared.fits.plots import (
     FIT,
     MOST_PANELS,
+    degrees_of_freedom,
     draw_histogram,
     draw_pulls,
     grid,
@@ -21,7 +22,6 @@ from mvaflow.studies.shared.fits.plots import (
     toy_plots,
     write_beside,
 )
-from mvaflow.studies.shared.fits.report import name_and_unit
 
 
 def figures(results: Results) -> Iterator[Plot]:
@@ -41,7 +41,9 @@ def _shifts(results: Results, summary: SingleFit) -> Plot:
         np.array([[each.value, each.error] for each in group]).T for group in (measured.values(), fitted)
     )
     rows = np.arange(len(measured))
-    figure, axes = new_axes("(value − measured) / measured error", "", height=rows_height(len(rows)))
+    figure, axes = new_axes(
+        "(Value − measurement) / uncertainty of the measurement", "", height=rows_height(len(rows))
+    )
     axes.barh(rows, 2, 0.6, left=-1, color=NEUTRAL, alpha=0.2, label="Measured ± 1σ")
     axes.axvline(0, color=NEUTRAL, linewidth=0.8)
     axes.errorbar((after - before) / sigma, rows, xerr=error / sigma, fmt="o", color=FIT, label="Fitted ± 1σ")
@@ -51,8 +53,8 @@ def _shifts(results: Results, summary: SingleFit) -> Plot:
     axes.set_xlim(-reach, reach)
     legend(figure, axes)
     caption = (
-        "How far the constraints move each measurement, in units of its error. A bar that is shorter than "
-        "the grey band is a gain in precision."
+        "How far the constraints move each measurement, in units of its uncertainty. An error bar that is "
+        "shorter than the grey band shows that the fit has gained precision."
     )
     return Plot("shifts", caption, figure)
 
@@ -75,10 +77,13 @@ def _resolutions(results: Results, summary: TableOfFits) -> Iterator[Plot]:
         axes.stairs(before, resolution.edges, **style)
         axes.stairs(resolution.after.counts, resolution.edges, color=FIT, lw=1.4, label="After the fit")
         axes.set_title("σ = " + " → ".join(widths(resolution)), color=NEUTRAL, fontsize=9)
-        axes.set(xlabel=wrap(f"{results.label(name)}: value − truth", 34, 2), ylabel="Events")
+        axes.set(xlabel=wrap(f"Value − true value of {results.label(name)}", 34, 2), ylabel="Events")
         axes.locator_params(axis="x", nbins=4)
     legend(figure, all_axes[0])
-    caption = "Each quantity's distance from its true value. The narrowing is what the constraints gain."
+    caption = (
+        "How far each quantity lies from its true value, before and after the fit. The constraints make the "
+        "distribution narrower, and σ is its standard deviation."
+    )
     yield Plot("resolution", caption + shown_of(len(shown), len(resolutions)), figure)
 
 
@@ -88,10 +93,12 @@ def _pulls(results: Results, summary: TableOfFits) -> Iterator[Plot]:
         return
     figure, all_axes = grid(len(shown))
     for axes, name in zip(all_axes, shown, strict=True):
-        draw_pulls(axes, pulls[name], name_and_unit(results, name)[0], "Events")
+        draw_pulls(axes, pulls[name], results.bare_label(name), "Events")
+    legend(figure, all_axes[0])
     caption = (
-        "(fitted − measured) over the standard deviation of that difference, against a standard Gaussian "
-        "(line). It needs no true values, so it checks the errors on real data too."
+        "Here a pull is the fitted minus the measured value, divided by the standard deviation of that "
+        "difference. If the uncertainties are right, the pulls follow a Gaussian with mean 0 and width 1. "
+        "This check needs no true values, so it works on real data too."
     )
     yield Plot("pulls", caption + shown_of(len(shown), len(pulls)), figure)
 
@@ -101,9 +108,11 @@ def _p_values(summary: TableOfFits) -> Iterator[Plot]:
         return
     figure, (left, right) = grid(2)
     draw_histogram(left, goodness.p_values, "p-value", "Events")
-    draw_histogram(right, goodness.histogram, f"χ² (ndf = {summary.ndf})", "Events")
+    draw_histogram(right, goodness.histogram, f"χ² for {degrees_of_freedom(summary.ndf)}", "Events")
+    legend(figure, left)
     caption = (
-        "The events' p-values are flat (line) if the errors are right and the constraints hold. A peak at 0 "
-        "is background or errors that are too small; a rise towards 1 means errors that are too large."
+        "Each event's fit has a χ² and a p-value. If the uncertainties are right and the constraints hold, "
+        "all p-values are equally common. A peak at 0 means background, or uncertainties that are too small. "
+        "A rise towards 1 means uncertainties that are too large."
     )
     yield Plot("p-values", caption, figure)

@@ -12,7 +12,6 @@ from mvaflow.report.plots.style import NEUTRAL, PALETTE, Plot, legend, new_figur
 from mvaflow.studies.curve_fits.report import Results
 from mvaflow.studies.curve_fits.summary import FittedCurve, FittedHistogram, PairContours, fitted_points
 from mvaflow.studies.shared.fits.plots import FIT, THEORY, grid, toy_plots
-from mvaflow.studies.shared.fits.report import name_and_unit
 
 _MOST_ERROR_BARS = 500
 _MOST_DOTS = 50_000
@@ -40,13 +39,16 @@ def _fit(results: Results) -> Plot:
     if isinstance(curve, FittedHistogram):
         curve, ylabel = _per_bin(results, curve)
         x, x_errors, xlabel = curve.x, curve.sigma_x, results.label(results.summary.predictors[0])
-        caption = "The histogram with errors √Σw², the fitted curve with its band of ±1σ, and its components."
+        caption = (
+            "The histogram, and the fitted curve with its uncertainty. An error bar is the square root of "
+            "the sum of the bin's squared weights."
+        )
         _draw_curve(top, curve)
         _draw_components(top, results, curve)
     elif isinstance(curve, FittedCurve):
         x_errors = curve.sigma_x
         x, xlabel = curve.x, results.label(results.summary.predictors[0])
-        caption = "The points, and the fitted curve with its band of ±1σ."
+        caption = "The points, and the fitted curve with its uncertainty."
         _draw_curve(top, curve)
     elif not results.summary.predictors:
         x, xlabel = np.arange(1, len(curve.y) + 1), "Point"
@@ -54,7 +56,9 @@ def _fit(results: Results) -> Plot:
         top.axhline(curve.fitted[0], color=FIT, label="Fit")
     else:
         x, xlabel = curve.fitted, f"Fitted {results.label('y')}"
-        caption = "The points against the fit's value for each; a perfect fit puts them on the line."
+        caption = (
+            "Each point's measured value against its fitted value. A perfect fit puts all points on the line."
+        )
         top.plot([x.min(), x.max()], [x.min(), x.max()], color=FIT, label="Fit")
     every = slice(None, None, -(-len(x) // _MOST_DOTS))
     if len(x) <= _MOST_ERROR_BARS:
@@ -72,10 +76,10 @@ def _fit(results: Results) -> Plot:
     top.set_ylabel(wrap(ylabel, 36))
     if isinstance(curve, FittedHistogram):
         top.set(xlim=curve.edges[[0, -1]], ylim=(None if curve.y.min() < 0 else 0, None))
-    figure.align_ylabels()
     legend(figure, top)
     caption += (
-        " Below, each residual over its standard deviation: two thirds should lie in the grey band, with no "
+        " The lower panel shows each pull, which is the point minus the fit, divided by the standard "
+        "deviation of that difference. About two thirds of the pulls should lie in the grey band, with no "
         "pattern."
     )
     return Plot("fit", caption + (f" One point in {every.step} is drawn." if every.step > 1 else ""), figure)
@@ -84,7 +88,7 @@ def _fit(results: Results) -> Plot:
 def _per_bin(results: Results, curve: FittedHistogram) -> tuple[FittedHistogram, str]:
     """Everything as events in a bin of the narrowest width, and the label that says so."""
     widths = np.diff(curve.edges)
-    width, unit = widths.min(), name_and_unit(results, results.summary.predictors[0])[1]
+    width, unit = widths.min(), results.unit(results.summary.predictors[0])
     scaled = replace(
         curve,
         y=curve.y * width / widths,
@@ -94,7 +98,7 @@ def _per_bin(results: Results, curve: FittedHistogram) -> tuple[FittedHistogram,
         band=curve.band * width,
         components=curve.components * width,
     )
-    return scaled, f"Events / {width:.3g}{unit}"
+    return scaled, f"Events / {width:.3g} {unit}".strip()
 
 
 def _draw_components(axes: Axes, results: Results, curve: FittedHistogram) -> None:
@@ -102,14 +106,14 @@ def _draw_components(axes: Axes, results: Results, curve: FittedHistogram) -> No
     styles = zip(cycle(PALETTE[1:]), cycle(["--", ":", "-."]))
     for name, values, (colour, dashes) in zip(names, curve.components, styles, strict=False):
         if len(names) > 1:
-            label = wrap(name_and_unit(results, name)[0], 24, 1)
+            label = wrap(results.bare_label(name), 24, 1)
             axes.plot(curve.grid, values, color=colour, linestyle=dashes, linewidth=1.3, label=label)
 
 
 def _draw_curve(axes: Axes, curve: FittedCurve) -> None:
     low, high = curve.curve - curve.band, curve.curve + curve.band
     axes.plot(curve.grid, curve.curve, color=FIT, zorder=2 if len(curve.x) < 60 else 4, label="Fit")
-    axes.fill_between(curve.grid, low, high, color=FIT, alpha=0.25, linewidth=0, label="±1σ")
+    axes.fill_between(curve.grid, low, high, color=FIT, alpha=0.25, linewidth=0, label="Fit ± 1σ")
     if curve.logarithmic:
         axes.set_xscale("log")
     # A pole between two points must not flatten the rest of the plot.
@@ -136,15 +140,16 @@ def _contours(results: Results, pairs: list[PairContours]) -> Plot:
         axes.locator_params(nbins=4 if len(pairs) > 1 else 6)
     legend(figure, all_axes[0])
     caption = (
-        "Contours of χ², minimised over any other parameters. The dotted tangents to Δχ² = 1 mark each "
-        "parameter's profile interval. The shaded regions (Δχ² = 2.30 and 5.99) hold both true values at "
-        "once."
+        "Which pairs of values agree with the data. Δχ² is the rise of χ² above its minimum, with any other "
+        "parameters fitted again. The dotted lines touch the contour Δχ² = 1, and mark each parameter's own "
+        "interval. The shaded regions end at Δχ² = 2.30 and 5.99. They contain both true values in 68% and "
+        "95% of experiments."
     )
     n_free = sum(
         not (parameter.fixed or parameter.derived) for parameter in results.summary.parameters.values()
     )
     if len(pairs) < n_free * (n_free - 1) // 2:
-        caption += " These are the most strongly correlated pairs."
+        caption += " Only the most strongly correlated pairs are shown."
     if not all(contour.corners is not None for pair in pairs for contour in pair.contours):
         caption += " A contour that does not close is left out."
     return Plot("contours", caption, figure)

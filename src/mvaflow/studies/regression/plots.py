@@ -7,10 +7,20 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator
+from matplotlib.ticker import NullLocator
 
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.report.plots.drawing import REFERENCE, label_left, numbers, pages, styles, title
+from mvaflow.report.marks import code
+from mvaflow.report.plots.drawing import (
+    REFERENCE,
+    label_left,
+    markers,
+    numbers,
+    pages,
+    percent,
+    styles,
+    title,
+)
 from mvaflow.report.plots.style import Plot, legend, new_axes, new_figure, wrap
 from mvaflow.studies.regression.report.comparison import Results, WholeResults, by_target, file_name
 from mvaflow.studies.regression.summary import (
@@ -23,7 +33,7 @@ from mvaflow.studies.regression.summary import (
     ResidualHistograms,
 )
 from mvaflow.studies.shared.training.learnt import learnt
-from mvaflow.studies.shared.training.tree_plot import tree_figure
+from mvaflow.studies.shared.training.tree_plot import describe_tree, tree_figure
 
 BinFigure = Callable[[RelativeBin | AbsoluteBin], Measurement]
 _QUANTITIES_PER_FIGURE = 4
@@ -52,20 +62,36 @@ def _of_one_target(results: Results, curves: Curves) -> Iterator[Plot]:
         yield _learning_curves(results)
     for name, found in regressors.items():
         if tree := learnt(found.info).tree:
-            caption = f"The top of the tree {name}, with each node's mean and its share of the weight."
-            yield Plot(f"tree-{name}", caption, tree_figure(tree, results.label, "mean"))
+            caption = (
+                f"The first levels of the tree {code(name)}. Each box shows the mean target of its training "
+                "events, and their share of the weight."
+            )
+            figure, words = (
+                tree_figure(tree, results.label, "mean"),
+                describe_tree(tree, results.label, "mean"),
+            )
+            yield Plot(f"tree-{name}", caption, figure, description=words)
 
 
 def _target(results: Results) -> str:
     return results.label(results.options.targets[0])
 
 
+def _in_unit(results: Results, quantity: str) -> str:
+    """A label for something that has the target's unit."""
+    unit = results.unit(results.options.targets[0])
+    return quantity + f" [{unit}]" * bool(unit)
+
+
 def _measures(results: Results) -> list[tuple[BinFigure, str]]:
     """The bias and the resolution: how to get each from a bin, and its axis label."""
     relative = results.summary.is_relative
     return [
-        (lambda cell: cell.mean, "Bias" if relative else "Mean residual"),
-        (lambda cell: cell.comparable_spread, "Resolution/(1 + bias)" if relative else "Standard deviation"),
+        (lambda cell: cell.mean, "Bias" if relative else _in_unit(results, "Mean residual")),
+        (
+            lambda cell: cell.comparable_spread,
+            "Resolution / (1 + bias)" if relative else _in_unit(results, "Standard deviation"),
+        ),
     ]
 
 
@@ -75,40 +101,22 @@ def _corrected(cell: RelativeBin | AbsoluteBin) -> Measurement:
     return found if found and found.error < found.value / 2 else Measurement(np.nan, np.nan)
 
 
-def _percent(value: float, _: float) -> str:
-    return f"{100 * value:g}%".replace("-", "−")
-
-
-def _logarithmic(axes: Axes, which: str, low: float, high: float) -> None:
-    axis, decades = getattr(axes, f"{which}axis"), np.log10(high / low)
-    getattr(axes, f"set_{which}scale")("log")
-    if decades < 0.5:
-        axis.set_major_locator(MaxNLocator(5))
-        axis.set_minor_locator(NullLocator())
-    else:
-        subs = (
-            (1, 2, 3, 5)
-            if decades < 1.05
-            else (1, 2, 5)
-            if decades < 1.7
-            else (1, 3)
-            if decades < 2.5
-            else (1,)
-        )
-        axis.set_major_locator(LogLocator(subs=subs, numticks=6))
-    axis.set_minor_formatter(NullFormatter())
-
-
 def _draw(
     axes: Axes, x: Sequence[float], measured: Sequence[Measurement], style: Mapping[str, Any], name: str
 ) -> None:
     value, error = numbers([found.value for found in measured]), numbers([found.error for found in measured])
-    axes.errorbar(x, value, error, marker="o", markersize=3, linewidth=1, label=name, **style)
+    axes.errorbar(x, value, error, label=name, **style)
 
 
 def _draw_bins(axes: Axes, bins: Profile, measure: BinFigure, style: Mapping[str, Any], name: str) -> None:
     if bins:
-        _draw(axes, [cell.centre for cell in bins], [measure(cell) for cell in bins], style, name)
+        _draw(
+            axes,
+            [cell.centre for cell in bins],
+            [measure(cell) for cell in bins],
+            style,
+            name,
+        )
 
 
 def _planes(results: Results, plane: EstimatePlanes) -> Iterator[Plot]:
@@ -119,33 +127,36 @@ def _planes(results: Results, plane: EstimatePlanes) -> Iterator[Plot]:
             norm = PowerNorm(0.5, 0, cells.max() if cells.count() else 1)
             axes.pcolormesh(edges, edges, cells, cmap="viridis_r", norm=norm, rasterized=True)
             axes.plot(edges[[0, -1]], edges[[0, -1]], **REFERENCE)
-            for which in "xy" if plane.logarithmic else "":
-                _logarithmic(axes, which, edges[0], edges[-1])
+            if plane.logarithmic:
+                axes.set(xscale="log", yscale="log")
             axes.set_xlabel(wrap(f"True {_target(results)}", 30, 2))
-            label_left(axes, "Estimate")
-            title(axes, name)
+            label_left(axes, _in_unit(results, "Estimate"))
+            title(axes, results.bare_label(name))
         caption = (
-            "Estimate against truth for the test events; darker cells hold more. A perfect regressor "
-            "would keep to the dashed diagonal."
+            "Each regressor's estimate against the true value, for the test events. A darker cell holds more "
+            "events. A perfect regressor would put all events on the dashed diagonal."
         )
         yield Plot(page, caption, figure)
 
 
 def _residuals(results: Results, stored: ResidualHistograms) -> Plot:
     name = (
-        "r = (estimate − truth)/truth"
+        "(Estimate − true value) / true value"
         if results.summary.is_relative
-        else f"Estimate − truth of {_target(results)}"
+        else f"Estimate − true value of {_target(results)}"
     )
-    figure, axes = new_axes(name, "Share of the events")
+    figure, axes = new_axes(name, "Fraction of events")
     for regressor, style in styles(results.summary.regressors).items():
         share = stored.histograms[regressor].share
-        axes.stairs(share, stored.edges, label=regressor, linewidth=1.5, **style)
+        axes.stairs(share, stored.edges, label=results.bare_label(regressor), linewidth=1.5, **style)
     axes.axvline(0, **REFERENCE)
     if results.summary.is_relative:
-        axes.xaxis.set_major_formatter(_percent)
+        axes.xaxis.set_major_formatter(percent)
     legend(figure, axes)
-    caption = "The test events' residuals: a narrow peak at zero is best. The end bins hold the tails."
+    caption = (
+        "How far the estimates for the test events lie from the true values. A narrow peak at 0 is best. The "
+        "end bins hold the tails."
+    )
     return Plot("residuals", caption, figure)
 
 
@@ -163,7 +174,7 @@ def _finish(results: Results, row: Sequence[Axes], is_bias: bool) -> None:
     for axes in row if is_bias else ():
         axes.axhline(0, **REFERENCE)
     if results.summary.is_relative:
-        row[0].yaxis.set_major_formatter(_percent)
+        row[0].yaxis.set_major_formatter(percent)
 
 
 def _against_target(results: Results, logarithmic: bool) -> Plot:
@@ -178,19 +189,23 @@ def _against_target(results: Results, logarithmic: bool) -> Plot:
         measures[1] = _corrected, "Corrected resolution"
     for row, (measure, label) in enumerate(measures):
         axes = figure.add_subplot(1, 2, row + 1, xlabel=wrap(f"True {_target(results)}", 44), ylabel=label)
-        for name, style in styles(results.summary.regressors).items():
+        for name, style in markers(regressors).items():
             if row and name in fits:
-                axes.plot(fits[name].energy, fits[name].resolution, **style)
+                axes.plot(fits[name].energy, fits[name].resolution, color=style["color"], linewidth=1.2)
                 style = style | {"linestyle": "none"}
-            _draw_bins(axes, regressors[name].bins, measure, style, name)
+            _draw_bins(axes, regressors[name].bins, measure, style, results.bare_label(name))
         if logarithmic:
-            bins = next(iter(regressors.values())).bins
-            _logarithmic(axes, "x", bins[0].centre, bins[-1].centre)
+            axes.set_xscale("log")
         _finish(results, [axes], is_bias=not row)
     legend(figure, figure.axes[0])
-    caption = "Bias and resolution in bins of the truth."
+    caption = (
+        "How far off the estimates are on average (left) and how widely they spread (right), "
+        "in bins of the true value."
+    )
     if fits:
-        caption += " The curves on the right are fits of a/√E ⊕ b/E ⊕ c."
+        caption += (
+            " Each curve is a fit of a/√E ⊕ b/E ⊕ c, where E is the true value and ⊕ adds in quadrature."
+        )
     return Plot("against-target", caption, figure)
 
 
@@ -202,51 +217,66 @@ def _profiles(results: Results, profiles: Mapping[str, Mapping[str, Profile]]) -
         grid = figure.subplots(2, len(quantities), sharex="col", sharey="row", squeeze=False)
         for row, (measure, label) in enumerate(_measures(results)):
             for axes, quantity in zip(grid[row], quantities, strict=True):
-                for name, style in styles(results.summary.regressors).items():
-                    _draw_bins(axes, profiles[quantity][name], measure, style, name)
+                for name, style in markers(results.summary.regressors).items():
+                    _draw_bins(axes, profiles[quantity][name], measure, style, results.bare_label(name))
                 axes.locator_params(nbins=4)
                 axes.set_xlabel(wrap(results.label(quantity), 26) if row else "")
             _finish(results, list(grid[row]), is_bias=not row)
             grid[row, 0].set_ylabel(label)
         legend(figure, grid[0, 0])
-        caption = "In bins of other quantities. A slope in the bias is a dependence that was not learnt."
+        caption = (
+            "How far off the estimates are on average (top) and how widely they spread (bottom), in bins of "
+            "other quantities. A slope in the top row shows a dependence that the regressor has not learnt."
+        )
         yield Plot("against-features" + f"-{page + 1}" * bool(page), caption, figure)
 
 
 def _coverage(results: Results, logarithmic: bool) -> Plot:
     figure, axes = new_axes(f"Estimate of {_target(results)}", "Coverage")
     centres = []
-    for name, style in styles(results.summary.regressors).items():
+    for name, style in markers(results.summary.regressors).items():
         if interval := results.summary.regressors[name].interval:
             if bins := interval.bins:
-                _draw(axes, [cell.centre for cell in bins], [cell.coverage for cell in bins], style, name)
+                _draw(
+                    axes,
+                    [cell.centre for cell in bins],
+                    [cell.coverage for cell in bins],
+                    style,
+                    results.bare_label(name),
+                )
             axes.axhline(interval.level, **REFERENCE)
             centres += [cell.centre for cell in interval.bins]
     if logarithmic and min(centres) > 0:
-        _logarithmic(axes, "x", min(centres), max(centres))
+        axes.set_xscale("log")
     low, high = axes.get_ylim()
     axes.set_ylim(max(low - 0.08, 0), min(high + 0.08, 1.01))
-    axes.yaxis.set_major_formatter(_percent)
+    axes.yaxis.set_major_formatter(percent)
     legend(figure, axes)
-    caption = "The share of test events whose interval holds the truth. The dashed line is what was promised."
+    caption = (
+        "The coverage is the share of test events whose interval contains the true value. It should lie on "
+        "the dashed line."
+    )
     return Plot("coverage", caption, figure)
 
 
 def _learning_curves(results: Results) -> Plot:
     figure, axes = new_axes(
-        "Training events", "Resolution/(1 + bias)" if results.summary.is_relative else "RMSE"
+        "Training events",
+        "Resolution / (1 + bias)"
+        if results.summary.is_relative
+        else _in_unit(results, "Root mean square residual"),
     )
-    sizes = []
-    for name, style in styles(results.summary.regressors).items():
+    for name, style in markers(results.summary.regressors).items():
         if points := results.summary.regressors[name].learning_curve:
-            _draw(axes, n_events := [p.n_events for p in points], [p.merit for p in points], style, name)
-            sizes += n_events
-    _logarithmic(axes, "x", min(sizes), max(sizes))
+            _draw(
+                axes, [p.n_events for p in points], [p.merit for p in points], style, results.bare_label(name)
+            )
+    axes.set_xscale("log")
     if results.summary.is_relative:
-        axes.yaxis.set_major_formatter(_percent)
+        axes.yaxis.set_major_formatter(percent)
     legend(figure, axes)
     caption = (
-        "Each regressor, trained on fewer events and judged on the same test events. A curve that still "
-        "falls at its right end would gain from more."
+        "Each regressor is trained again on fewer events, and is judged on the same test events. If its "
+        "curve still falls at the right end, more training events would improve it."
     )
     return Plot("learning-curve", caption, figure)

@@ -4,15 +4,22 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
 
+from mvaflow.arrays import FloatArray
 from mvaflow.metrics.records import Histogram
-from mvaflow.report.plots.drawing import REFERENCE, label_below, name_bins, points
-from mvaflow.report.plots.style import BACKGROUND, NEUTRAL, SIGNAL, Plot, legend, new_axes, new_figure
+from mvaflow.report.plots.drawing import (
+    BEFORE,
+    REFERENCE,
+    label_below,
+    label_left,
+    name_bins,
+    points,
+    ratio_pages,
+)
+from mvaflow.report.plots.style import BACKGROUND, SIGNAL, Plot, legend, new_axes
 from mvaflow.studies.reweighting.report import Results
 from mvaflow.studies.reweighting.summary import Curves, Shapes
 
-_PER_FIGURE = 3
 _FARTHEST_RATIO = 2.0
 
 
@@ -24,41 +31,41 @@ def figures(results: Results) -> Iterator[Plot]:
 
 
 def _closure(results: Results, kind: str, shapes: Mapping[str, Shapes]) -> Iterator[Plot]:
-    names = list(shapes)
-    for page, start in enumerate(range(0, len(names), _PER_FIGURE)):
-        shown = names[start : start + _PER_FIGURE]
-        figure = new_figure(max(3.3 * len(shown), 5.5), 4.0)
-        grid = figure.subplots(2, len(shown), sharex="col", squeeze=False, height_ratios=(2, 1))
-        for name, (top, bottom) in zip(shown, grid.T, strict=True):
+    caption = (
+        "The original sample before and after the reweighting, beside the target. The lower panels divide by "
+        "the target, so the reweighted points should lie at 1. The grey band is the target's statistical "
+        "uncertainty, and the end bins hold the tails."
+    )
+    for page, figure, grid in ratio_pages(f"closure-{kind}", list(shapes)):
+        for top, bottom, name in grid:
             _distributions(top, shapes[name])
             _ratios(bottom, shapes[name])
-            bottom.locator_params(nbins=4)
             name_bins(bottom, shapes[name].levels)
             label_below(bottom, results.label(name))
-        grid[0, 0].set_ylabel("Share of the weight")
-        grid[1, 0].set_ylabel("Over the target")
-        legend(figure, grid[0, 0])
-        caption = (
-            "The original without and with the factor, and its ratio to the target. The grey band is the "
-            "target's own error, and the end bins hold the tails."
-        )
-        yield Plot(f"closure-{kind}" + f"-{page + 1}" * bool(page), caption, figure)
+            label_left(top, "Fraction of events")
+            label_left(bottom, "Ratio to target")
+        legend(figure, grid[0][0])
+        yield Plot(page, caption, figure)
+
+
+def _centres(shapes: Shapes) -> FloatArray:
+    return (shapes.edges[:-1] + shapes.edges[1:]) / 2
 
 
 def _distributions(axes: Axes, shapes: Shapes) -> None:
-    axes.stairs(shapes.target.share, shapes.edges, fill=True, color=(NEUTRAL, 0.25), label="Target")
+    axes.stairs(shapes.target.share, shapes.edges, label="Target", **BEFORE)
     axes.stairs(shapes.before.share, shapes.edges, color=BACKGROUND, linewidth=1.2, label="Original")
-    points(axes, shapes.after, shapes.edges, SIGNAL, "Reweighted")
+    points(axes, shapes.after, _centres(shapes), SIGNAL, "Reweighted")
 
 
 def _ratios(axes: Axes, shapes: Shapes) -> None:
     """Left out where the target is compatible with nothing."""
     target = np.where(shapes.target.share > shapes.target.error, shapes.target.share, np.nan)
     band = np.nan_to_num(shapes.target.error / target)
-    axes.stairs(1 + band, shapes.edges, baseline=1 - band, fill=True, color=(NEUTRAL, 0.25))
+    axes.stairs(1 + band, shapes.edges, baseline=1 - band, **BEFORE)
     axes.stairs(shapes.before.share / target, shapes.edges, baseline=None, color=BACKGROUND, linewidth=1.2)
     after = Histogram(shapes.after.share / target, shapes.after.error / target)
-    points(axes, after, shapes.edges, SIGNAL, "")
+    points(axes, after, _centres(shapes), SIGNAL, "")
     axes.axhline(1, **REFERENCE)
     if (drawn := ~np.isnan(target)).any():
         # Most of the points set the scale, so that a far tail does not hide how well the bulk closes.
@@ -68,15 +75,13 @@ def _ratios(axes: Axes, shapes: Shapes) -> None:
 
 
 def _factor(curves: Curves) -> Plot:
-    figure, axes = new_axes("Factor", "Share of the original")
+    figure, axes = new_axes("Weight factor", "Fraction of the original events")
     axes.stairs(curves.factor.share, curves.factor_edges, fill=True, color=(SIGNAL, 0.6))
     axes.axvline(1, **REFERENCE)
     axes.set_xscale("log")
     axes.set_xlim(min(curves.factor_edges[0], 0.5) / 1.1, max(curves.factor_edges[-1], 2) * 1.1)
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=12))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter(NullFormatter())
     caption = (
-        "The wider the factors spread, the fewer effective events remain. The first bin holds all below."
+        "The factors by which the reweighting multiplies the events' weights. The wider they spread, the "
+        "fewer effective events remain. The first bin also holds all smaller factors."
     )
     return Plot("factor", caption, figure)

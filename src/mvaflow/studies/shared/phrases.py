@@ -23,12 +23,13 @@ def names(given: Iterable[object], most: int = 8) -> str:
 
 def mention(results: StudyResults[Study, object], quantity: str) -> str:
     """The user's label for a quantity, or else its name in code type."""
-    return results.options.labels.get(quantity, Label()).label or code(quantity)
+    is_labelled = results.options.labels.get(quantity, Label()).label
+    return results.bare_label(quantity) if is_labelled else code(quantity)
 
 
 def unit_of(results: StudyResults[Study, object], quantity: str) -> str:
     """With a space before it, so that it can follow a number."""
-    unit = results.options.labels.get(quantity, Label()).unit
+    unit = results.unit(quantity)
     return f" {unit}" if unit else ""
 
 

@@ -1,5 +1,6 @@
 """The plots of a template fit."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from mvaflow.arrays import FloatArray
 from mvaflow.fitting.histfactory.records import EXCLUDED, MEDIAN, Yields
 from mvaflow.metrics.stacks import Stack
-from mvaflow.report.plots.drawing import numbers
+from mvaflow.report.marks import code
+from mvaflow.report.plots.drawing import numbers, title_point, without_rounding
 from mvaflow.report.plots.stacked import stacked_figure
 from mvaflow.report.plots.style import NEUTRAL, PALETTE, Plot, legend, new_axes, new_figure, panels, wrap
 from mvaflow.studies.shared.fits.plots import FIT, THEORY, name_rows, rows_height
@@ -45,9 +46,18 @@ def figures(results: Results) -> Iterator[Plot]:
         dict(zip(fits, [point.channels for point in templates.points], strict=True)) if templates else {}
     )
     for label in plotted_points(summary):
-        at = f"{summary.parameter_name} = {label}. " if isinstance(summary, ScanSummary) else ""
+        at = (
+            f" This plot is for {code(summary.parameter_name)} = {label}."
+            if isinstance(summary, ScanSummary)
+            else ""
+        )
         for plot in _one_fit(results, fits[label], details[label], channels.get(label, {})):
-            yield replace(plot, name=plot_name(plot.name, label), caption=at + plot.caption)
+            if isinstance(summary, ScanSummary):
+                title_point(plot.figure, results.where(summary.parameter_name, label))
+            shows_data = plot.shows_data or fits[label].observed is not None
+            yield replace(
+                plot, name=plot_name(plot.name, label), caption=plot.caption + at, shows_data=shows_data
+            )
     yield from template_figures(results)
 
 
@@ -56,12 +66,14 @@ def _one_fit(
 ) -> Iterator[Plot]:
     strength = strength_label(results, fit)
     before = (
-        "Before the fit, with the signal at μ = 1. The band is the uncertainty that the constraints give."
+        "The expected events before the fit, for a signal strength μ of 1. The hatched band is their "
+        "uncertainty from all constrained parameters."
     )
     yield from _stacks(results, "prefit", before, details.prefit, details, channels)
     if details.data is not None:
         after = (
-            "After the fit, with the fitted signal. The band is the fit's uncertainty, correlations included."
+            "The expected events after the fit, with the fitted signal. The hatched band is the fit's "
+            "uncertainty, which includes the correlations between the parameters."
         )
         if fit.mu.value < 0:
             after += " The fitted signal is negative, so its area is taken off the top of the backgrounds."
@@ -69,8 +81,8 @@ def _one_fit(
     yield _profile(fit, details, strength)
     yield _cls(fit, details, strength)
     if fit.impacts:
-        yield _impacts(fit)
-        yield _correlations(fit, details)
+        yield _impacts(results, fit)
+        yield _correlations(results, fit, details)
 
 
 def _stacks(
@@ -85,7 +97,7 @@ def _stacks(
     layers = _layers(details)
     data = details.data or {title: c.observed for title, c in channels.items() if c.observed is not None}
     if len(yields) > len(names):
-        caption += f" The first {len(names)} of {len(yields)} channels are shown."
+        caption += f" Only the first {len(names)} of {len(yields)} channels are shown."
     for page, first in enumerate(range(0, len(names), _CHANNELS_PER_FIGURE), 1):
         titles, stacks, labels = names[first : first + _CHANNELS_PER_FIGURE], [], []
         for title in titles:
@@ -102,10 +114,12 @@ def _stacks(
                     data=data.get(title),
                 )
             )
-        figure = stacked_figure(stacks, labels, titles if len(yields) > 1 else ())
+        figure = stacked_figure(
+            stacks, labels, titles if len(yields) > 1 else (), results.bare_label, " + ".join(details.signals)
+        )
         for ratio, label in zip(figure.axes[1::2], labels, strict=True):
             ratio.locator_params(axis="x", integer=label != variable, min_n_ticks=1)
-        yield Plot(name + f"-{page}" * (page > 1), caption, figure)
+        yield Plot(name + f"-{page}" * (page > 1), caption, figure, shows_data=bool(data))
 
 
 def _layers(details: Details) -> dict[str, list[str]]:
@@ -136,14 +150,18 @@ def _profile(fit: FitSummary, details: Details, strength: str) -> Plot:
         axes.axhline(rise, color=NEUTRAL, linestyle=":", linewidth=0.8)
     axes.set(xlim=scan.mu[[0, -1]], ylim=(0, 8))
     legend(figure, axes)
-    data = "" if fit.observed else ", expected for μ = 1"
-    caption = f"The likelihood's profile{data}. The interval of μ ends where it has risen by 1."
+    data = "the data" if fit.observed else "the data that are expected for μ = 1"
+    caption = (
+        f"How well each signal strength μ agrees with {data}. The curve is −2 ln L above its minimum, where "
+        "L is the likelihood with all other parameters fitted again. The interval of μ ends where the curve "
+        "reaches 1."
+    )
     return Plot("profile", caption, figure)
 
 
 def _bands(axes: Axes, x: FloatArray, five: FloatArray, label: str) -> None:
     """The median and its two bands. A single point gets bars."""
-    for name, colour, low, high in ("±2σ", _TWO_SIGMA, 0, 4), ("±1σ", _ONE_SIGMA, 1, 3):
+    for name, colour, low, high in ("Expected ± 2σ", _TWO_SIGMA, 0, 4), ("Expected ± 1σ", _ONE_SIGMA, 1, 3):
         if len(x) > 1:
             axes.fill_between(x, five[low], five[high], color=colour, linewidth=0, label=name)
         else:
@@ -159,25 +177,42 @@ def _cls(fit: FitSummary, details: Details, strength: str) -> Plot:
     _bands(axes, scan.mu, scan.expected, "Expected without signal")
     if scan.observed is not None:
         axes.plot(scan.mu, scan.observed, color="black", label="Observed")
-    caption = "CLs against the signal strength. The upper limit is where it falls to 0.05."
+    caption = (
+        "A signal strength is excluded at 95% confidence if its CLs is below 0.05. The upper limit is "
+        "therefore where the curve crosses the horizontal line."
+    )
     if fit.toys:
         toys = fit.toys.scan
         dots: dict[str, Any] = {"color": "black", "markersize": 4, "linestyle": "none", "marker": "o"}
         axes.plot(
-            toys.mu, toys.expected[MEDIAN], **dots, markerfacecolor="white", label="Expected, from toys"
+            toys.mu,
+            toys.expected[MEDIAN],
+            **dots,
+            markerfacecolor="white",
+            label="Expected, pseudo-experiments",
         )
         if toys.observed is not None:
-            axes.plot(toys.mu, toys.observed, **dots, label="Observed, from toys")
-        caption += " The lines and the bands are asymptotic."
+            axes.plot(toys.mu, toys.observed, **dots, label="Observed, pseudo-experiments")
+        caption += " The curves and the bands come from the asymptotic formulas."
     axes.axhline(EXCLUDED, color=THEORY, linewidth=1)
     axes.set(xlim=scan.mu[[0, -1]], yscale="log", ylim=(1e-3, 1.1))
     legend(figure, axes)
     return Plot("cls", caption, figure)
 
 
-def _impacts(fit: FitSummary) -> Plot:
+def _parameter_label(results: Results, fit: FitSummary, name: str) -> str:
+    """A workspace counts the bins from 0, and the plots from 1."""
+    if name not in results.options.labels:
+        if found := re.fullmatch(r"staterror_(.+)\[(\d+)\]", name):
+            return f"Sample size: {found[1]}, bin {int(found[2]) + 1}"
+        if name == fit.poi:
+            return "μ"
+    return results.bare_label(name)
+
+
+def _impacts(results: Results, fit: FitSummary) -> Plot:
     names = list(fit.impacts)[:_MOST_RANKED]
-    figure = new_figure(8.0, rows_height(len(names)))
+    figure = new_figure(8.0, 0.85 * rows_height(len(names)))
     left, right = figure.subplots(1, 2)
     rows = np.arange(len(names))
     left.axvspan(-2, 2, color=_TWO_SIGMA, alpha=0.5, linewidth=0)
@@ -194,11 +229,12 @@ def _impacts(fit: FitSummary) -> Plot:
             left.text(
                 0, row, f"free: {each.value:.3g} ± {each.error:.2g}", ha="center", va="center", fontsize=8
             )
-    name_rows(left, names)
-    left.set(xlim=(-reach, reach), xlabel="Pull, (fitted − nominal)/σ")
+    name_rows(left, [_parameter_label(results, fit, name) for name in names])
+    left.set(xlim=(-reach, reach), xlabel="Pull")
     for side, sign, colour, offset in ("up", "+", FIT, -0.19), ("down", "−", PALETTE[4], 0.19):
         after, before = (
-            numbers([getattr(fit.impacts[n], key) for n in names]) for key in (side, f"prefit_{side}")
+            without_rounding(numbers([getattr(fit.impacts[n], key) for n in names]))
+            for key in (side, f"prefit_{side}")
         )
         right.barh(rows + offset, after, 0.36, color=colour, label=f"{sign}1σ after the fit")
         right.barh(
@@ -215,32 +251,53 @@ def _impacts(fit: FitSummary) -> Plot:
     right.locator_params(axis="x", nbins=5)
     legend(figure, right)
     caption = (
-        "The parameters that matter most for μ. A bar on the left that is shorter than ±1 means that the "
-        "data constrain the parameter. On the right is how far μ moves when it is held one error off."
+        "The parameters that matter most for the signal strength μ. Here a pull is the fitted minus the "
+        "nominal value, divided by the uncertainty before the fit. An error bar shorter than ±1 means that "
+        "the data constrain the parameter. The right panel shows how far μ moves when the parameter is held "
+        "one standard deviation from its fitted value."
     )
-    return Plot("impacts", caption, figure)
+    return Plot("impacts", caption + _sample_size_note(names), figure)
 
 
-def _correlations(fit: FitSummary, details: Details) -> Plot:
+def _sample_size_note(names: Sequence[str]) -> str:
+    note = f" A row named Sample size is a {code('staterror')} parameter, the statistical "
+    note += "uncertainty of one bin's simulation."
+    return note * any(name.startswith("staterror_") for name in names)
+
+
+def _correlations(results: Results, fit: FitSummary, details: Details) -> Plot:
     """Of μ, and of the parameters that are most strongly correlated with another."""
     strongest = np.abs(np.nan_to_num(details.correlation - np.eye(len(details.correlated)))).max(axis=1)
     strongest[details.correlated.index(fit.poi)] = np.inf
     shown = np.sort(np.argsort(-strongest, kind="stable")[:_MOST_CORRELATED])
     matrix, names = (
         details.correlation[np.ix_(shown, shown)],
-        [wrap(details.correlated[j], 26, 1) for j in shown],
+        [wrap(_parameter_label(results, fit, details.correlated[j]), 32, 1) for j in shown],
     )
-    size = 3.2 + 0.28 * len(shown)
-    figure = new_figure(size + 0.6, size)
+    size = 3.4 + 0.28 * len(shown)
+    figure = new_figure(size + 0.4, size - 0.6)
     axes = figure.add_subplot()
-    figure.colorbar(axes.imshow(100 * matrix, cmap="RdBu_r", vmin=-100, vmax=100), shrink=0.7)
+    figure.colorbar(
+        axes.imshow(100 * matrix, cmap="RdBu_r", vmin=-100, vmax=100, aspect="auto"), label="Correlation [%]"
+    )
     for (row, column), rho in np.ndenumerate(matrix):
         if row != column and abs(rho) >= 0.1:
             colour = "white" if abs(rho) > 0.6 else "black"
-            axes.text(column, row, f"{100 * rho:.0f}", ha="center", va="center", fontsize=7, color=colour)
+            axes.text(
+                column,
+                row,
+                f"{100 * rho:.0f}".replace("-", "−"),
+                ha="center",
+                va="center",
+                fontsize=7,
+                color=colour,
+            )
     axes.set_xticks(range(len(names)), names, rotation=60, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), names)
-    return Plot("correlations", "The strongest correlations between the parameters, in per cent.", figure)
+    caption = (
+        "The strongest correlations between the fitted parameters. Those of 10% or more are written out."
+    )
+    return Plot("correlations", caption + _sample_size_note([details.correlated[j] for j in shown]), figure)
 
 
 def _limits(results: Results, summary: ScanSummary) -> Plot:
@@ -254,19 +311,16 @@ def _limits(results: Results, summary: ScanSummary) -> Plot:
         _observed(significance, x, [each.significance for each in seen], None)
     limit.axhline(1, color=THEORY, linewidth=1)
     limit.set(yscale="log", ylabel="Upper limit on μ at 95% CL")
-    low, high = limit.get_ylim()
-    limit.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1e3 * low else (1,)))
-    limit.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-    significance.set(ylabel="Significance", ylim=(0, 1.1 * significance.get_ylim()[1]))
+    significance.set(ylabel="Significance [σ]", ylim=(0, 1.1 * significance.get_ylim()[1]))
     for axes in limit, significance:
         axes.set_xlabel(wrap(results.label(summary.parameter_name), 44))
     legend(figure, limit)
     caption = (
-        f"The upper limit and the significance against {summary.parameter_name}. The signal is excluded "
-        "where the limit is below 1. The expected limit assumes no signal, and the expected significance μ "
-        "= 1."
+        "The upper limit on the signal strength μ, and the significance, against "
+        f"{code(summary.parameter_name)}. The signal is excluded where the upper limit is below 1. The "
+        "expected upper limit assumes that there is no signal, and the expected significance assumes μ = 1."
     )
-    return Plot("limits", caption, figure)
+    return Plot("limits", caption, figure, shows_data=bool(seen))
 
 
 def _observed(axes: Axes, x: FloatArray, values: Sequence[float], label: str | None) -> None:

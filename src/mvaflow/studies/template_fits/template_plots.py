@@ -6,6 +6,8 @@ from itertools import islice
 import numpy as np
 
 from mvaflow.arrays import FloatArray
+from mvaflow.report.marks import code
+from mvaflow.report.plots.drawing import without_rounding
 from mvaflow.report.plots.style import BACKGROUND, NEUTRAL, SIGNAL, Plot, legend, panels, wrap
 from mvaflow.report.results import StudyResults
 from mvaflow.studies.template_fits.results import labelled_channels, stored_templates
@@ -31,22 +33,31 @@ def template_figures(results: StudyResults) -> Iterator[Plot]:
 
 
 def _shifts(channels: dict[str, Channel], source: str, name: str) -> Plot:
-    figure, all_axes = panels(len(channels), 3, 3.4, 2.8)
+    figure, all_axes = panels(len(channels), 3, *((3.4, 2.8) if len(channels) > 1 else (6.0, 3.6)))
     for axes, (title, channel) in zip(all_axes, channels.items(), strict=True):
         background, variance = channel.total(False)
         edges, noise = np.arange(len(background) + 1) + 0.5, 100 * np.sqrt(variance) / background
-        axes.stairs(noise, edges, baseline=-noise, fill=True, color="0.9", label="Statistical error of b")
+        axes.stairs(
+            noise,
+            edges,
+            baseline=-noise,
+            fill=True,
+            color="0.9",
+            label="Statistical uncertainty of the background",
+        )
         for label, colour, is_signal in (("Signal", SIGNAL, True), ("Background", BACKGROUND, False)):
             for side, dashes in (("up", "-"), ("down", "--")):
-                shift = 100 * _relative_shift(channel, source, is_signal, side)
+                shift = 100 * without_rounding(_relative_shift(channel, source, is_signal, side))
                 axes.stairs(
                     shift, edges, baseline=None, color=colour, ls=dashes, lw=1.4, label=f"{label}, {side}"
                 )
         axes.axhline(0, color=NEUTRAL, linewidth=0.6)
-        axes.set(xlabel="Bin", ylabel="Change [%]", title=wrap(title, 36, 2), xlim=edges[[0, -1]])
+        axes.set(xlabel="Bin", ylabel="Change [%]", xlim=edges[[0, -1]])
+        axes.set_title(wrap(f"{source} in {title}" if len(channels) > 1 else source, 36, 2))
         axes.locator_params(axis="x", integer=True)
     legend(figure, all_axes[0])
-    return Plot(name, f"How {source} changes each bin's signal and background, after smoothing.", figure)
+    caption = f"How {code(source)} changes the signal and the background in each bin, after smoothing."
+    return Plot(name, caption, figure)
 
 
 def _relative_shift(channel: Channel, source: str, is_signal: bool, direction: str) -> FloatArray:

@@ -1,6 +1,7 @@
 """The plots of an unsupervised study."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from mvaflow.arrays import FloatArray
-from mvaflow.report.plots.drawing import CLASS_COLOURS, REFERENCE, numbers
+from mvaflow.report.plots.drawing import CLASS_COLOURS, REFERENCE, class_title, numbers
 from mvaflow.report.plots.style import NEUTRAL, PALETTE, Plot, legend, line_style, new_figure, panels, wrap
 from mvaflow.studies.unsupervised.report import METHOD_NAMES, Results
 from mvaflow.studies.unsupervised.summary import AnomalyHistograms, Curves, DrawnEvents, Summary
@@ -16,16 +17,21 @@ from mvaflow.studies.unsupervised.summary import AnomalyHistograms, Curves, Draw
 _MOST_FEATURES = 25
 _MOST_COMPONENTS = 10
 _MOST_LABELS = 16
+_MOST_DOTS = 2000
+"""More would hide each other, and swell the PDF."""
 _MARKERS = "o^sDvP*"
 
 
 def figures(results: Results) -> Iterator[Plot]:
     curves = results.read("curves.json", Curves)
+    every = slice(None, None, -(-len(curves.points.pc1) // _MOST_DOTS))
+    dots = {key: values[every] for key, values in vars(curves.points).items() if values is not None}
+    points = replace(curves.points, **dots)
     yield _components(results)
-    yield _clusters(results, curves.points)
+    yield _clusters(results, points)
     if not results.options.n_clusters:
         yield _choice(results.summary)
-    yield _anomaly(results, curves.anomaly, curves.points)
+    yield _anomaly(results, curves.anomaly, points)
 
 
 def _components(results: Results) -> Plot:
@@ -37,9 +43,9 @@ def _components(results: Results) -> Plot:
     figure = new_figure(9.5, max(3.4, 1.0 + 0.2 * len(shown)))
     left, right = figure.subplots(1, 2)
     shares = pca.variances / sum(pca.variances)
-    left.stairs(shares, np.arange(len(shares) + 1) + 0.5, fill=True, color=PALETTE[0], label="Its own share")
+    left.stairs(shares, np.arange(len(shares) + 1) + 0.5, fill=True, color=PALETTE[0], label="One component")
     style: dict[str, Any] = {"color": NEUTRAL, "marker": "o", "markersize": 3 if len(shares) < 40 else 0}
-    left.plot(np.arange(len(shares)) + 1, shares.cumsum(), label="With those before it", **style)
+    left.plot(np.arange(len(shares)) + 1, shares.cumsum(), label="Sum up to this component", **style)
     left.set(xlabel="Principal component", ylabel="Share of the variance", ylim=(0, 1.05))
     left.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     image = right.imshow(loadings[shown], cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
@@ -47,13 +53,14 @@ def _components(results: Results) -> Plot:
     right.set_yticks(range(len(shown)), [wrap(results.label(names[j]), 28, 1) for j in shown])
     right.set_xlabel("Principal component")
     right.tick_params(which="both", length=0)
-    figure.colorbar(image, label="Loading")
+    figure.colorbar(image, label="Loading", ticks=[-1, -0.5, 0, 0.5, 1])
     legend(figure, left)
     caption = (
-        "Left: the variance along each principal component; a steep fall means that a few combinations of "
-        "the features describe the events. Right: what each component is made of."
+        "A principal component is a weighted sum of the features. The left panel shows how much of the "
+        "variance each component holds. A steep fall means that a few components describe the events. The "
+        "right panel shows each feature's weight in each component, which is called its loading."
     )
-    more = f" The {len(shown)} features with the largest loadings are shown." * (len(shown) < len(names))
+    more = f" Only the {len(shown)} features with the largest loadings are shown." * (len(shown) < len(names))
     return Plot("components", caption + more, figure)
 
 
@@ -90,20 +97,18 @@ def _clusters(results: Results, points: DrawnEvents) -> Plot:
             index, members = value + (key != "label"), groups[key] == value
             colour = (_label_style(labels, index) if key == "label" else line_style(index))["color"]
             marker = _MARKERS[index // len(PALETTE) % len(_MARKERS)]
-            style: dict[str, Any] = {"linewidths": 0, "alpha": 0.6, "rasterized": True}
+            style: dict[str, Any] = {"linewidths": 0, "alpha": 0.6}
             axes.scatter(x[members], y[members], 7 if len(x) > 300 else 20, colour, marker=marker, **style)
             if key == "label" and len(labels) <= _MOST_LABELS:
-                axes.plot([], [], marker, color=colour, label=labels[index])
+                axes.plot([], [], marker, color=colour, label=class_title(results.bare_label(labels[index])))
             elif key != "label":
-                box = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": colour}
+                box = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": colour}
                 middle = np.median(x[members]), np.median(y[members])
-                axes.annotate(str(value), middle, ha="center", va="center", size=8, bbox=box).set_in_layout(
-                    False
-                )
+                axes.annotate(str(value), middle, ha="center", va="center", size=9, bbox=box, in_layout=False)
     legend(figure, grid[-1])
     caption = (
-        "The same events, drawn in proportion to their weights and coloured by cluster. The clusters are "
-        "found in all features, so they can overlap in this projection."
+        "Each panel shows the same events, picked in proportion to their weights and coloured by their "
+        "group. The clusters are found with all features, so they can overlap in these two dimensions."
     )
     return Plot("clusters", caption, figure)
 
@@ -117,11 +122,12 @@ def _choice(summary: Summary) -> Plot:
     ):
         axes.plot(list(curve), list(curve.values()), marker="o", color=PALETTE[0])
         axes.axvline(summary.clusterings[key].n_clusters, **REFERENCE)
-        axes.set(xlabel="Clusters", ylabel=name, title=METHOD_NAMES[key])
+        axes.set(xlabel="Number of clusters", ylabel=name, title=METHOD_NAMES[key])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     caption = (
-        "How the numbers of clusters (dashed) were chosen. A silhouette near 1 means well separated "
-        "clusters, and one below 0.3 means none. BIC is −2 ln L plus a price per parameter; lower is better."
+        "How each method chose its number of clusters, which the dashed line marks. A silhouette near 1 "
+        "means well separated clusters, and one below 0.3 means that there are none. The Bayesian "
+        "information criterion (BIC) is lower for a better fit, and adds a penalty for each parameter."
     )
     return Plot("number-of-clusters", caption, figure)
 
@@ -130,23 +136,25 @@ def _anomaly(results: Results, stored: AnomalyHistograms, points: DrawnEvents) -
     figure, (left, right) = panels(2, 2, 4.5, 3.4)
     names = list(stored.shares)
     for index, name in enumerate(names[:_MOST_LABELS]):
-        label = name if len(names) > 1 else None
-        left.stairs(stored.shares[name], stored.edges, label=label, **_label_style(names, index))
-    left.set(xlabel="Anomaly score, −ln density", ylabel="Share of the events", yscale="log")
+        label = class_title(results.bare_label(name)) if len(names) > 1 else None
+        left.stairs(
+            stored.shares[name], stored.edges, label=label, linewidth=1.3, **_label_style(names, index)
+        )
+    left.set(xlabel="Anomaly score", ylabel="Fraction of events", yscale="log")
     x, y = _plane(right, points)
     order = np.argsort(points.anomaly)
-    style: dict[str, Any] = {"vmin": stored.edges[0], "vmax": stored.edges[-1], "rasterized": True}
+    style: dict[str, Any] = {"vmin": stored.edges[0], "vmax": stored.edges[-1]}
     dots = right.scatter(
         x[order], y[order], 8, points.anomaly[order], cmap="viridis_r", linewidths=0, **style
     )
     figure.colorbar(dots, label="Anomaly score")
     legend(figure, left)
     caption = (
-        "An event's anomaly score is high where the reference events are sparse. Each histogram has unit "
-        "sum, and its last bin holds the tail."
+        "An event's anomaly score is −ln of the reference events' density, so it is high where such events "
+        "are rare. Each histogram sums to 1, and its last bin holds the tail."
     )
     return Plot(
         "anomaly",
-        caption + f" The first {_MOST_LABELS} labels are shown." * (len(names) > _MOST_LABELS),
+        caption + f" Only the first {_MOST_LABELS} labels are shown." * (len(names) > _MOST_LABELS),
         figure,
     )

@@ -9,6 +9,7 @@ from mvaflow.studies.classification.plots import (
     features,
     parts,
     performance,
+    sculpting,
     systematics,
     uniformity,
 )
@@ -22,5 +23,5 @@ def figures(results: Results) -> Iterator[Plot]:
 
 
 def simulation_figures(results: Results, curves: Curves) -> Iterator[Plot]:
-    for module in (parts, performance, systematics, classifiers, uniformity, features):
+    for module in (parts, performance, systematics, classifiers, uniformity, features, sculpting):
         yield from module.figures(results, curves)

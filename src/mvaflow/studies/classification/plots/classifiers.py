@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mvaflow.events.description import EventsDescription
+from mvaflow.report.marks import code
 from mvaflow.report.plots.drawing import (
     CLASS_COLOURS,
     REFERENCE,
@@ -14,73 +15,76 @@ from mvaflow.report.plots.drawing import (
     label_below,
     label_left,
     pages,
-    points,
-    shape,
     styles,
     title,
 )
-from mvaflow.report.plots.style import PALETTE, SIGNAL, Plot, legend, wrap
-from mvaflow.studies.classification.curves import Boundary, ClassifierCurves, Curves, Outputs
+from mvaflow.report.plots.scales import power_of_ten
+from mvaflow.report.plots.style import PALETTE, SIGNAL, Plot, legend, line_style, wrap
+from mvaflow.studies.classification.curves import Boundary, ClassifierCurves, Curves
+from mvaflow.studies.classification.plots.scores import draw_outputs, on_axis, score_axis
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.classification.summary import each_model
 from mvaflow.studies.shared.training.learnt import learnt
-from mvaflow.studies.shared.training.tree_plot import tree_figure
+from mvaflow.studies.shared.training.tree_plot import describe_tree, tree_figure
 
 
 def figures(results: Results, curves: Curves) -> Iterator[Plot]:
     drawn = list(each_model(curves.classifiers).items())
     yield from _outputs(results, drawn)
-    yield from _against_cut(drawn)
+    yield from _against_cut(results, drawn)
     yield from _boundaries(results, drawn)
     for name, entry in results.summary.models.items():
         if tree := learnt(entry.info).tree:
             caption = (
-                f"The tree {name}. An event's answers lead from the root to the leaf that scores it. Each "
-                "box gives its purity and its share of the training weight; a dashed one hides deeper levels."
+                f"The tree {code(name)}. An event's answers lead from the root, on the left, to the leaf "
+                "that gives its score. Each box shows its purity and its share of the training weight. A "
+                "dashed box hides deeper levels."
             )
-            yield Plot(f"tree-{name}", caption, tree_figure(tree, results.label))
+            figure = tree_figure(tree, results.label)
+            yield Plot(f"tree-{name}", caption, figure, description=describe_tree(tree, results.label))
 
 
 def _outputs(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> Iterator[Plot]:
     which = "the first fold's " if results.summary.n_folds > 1 else ""
     caption = (
-        f"Each classifier's score for {which}test events (shaded) and training events (points); the end "
-        "bins hold the tails. Events to the right of the dashed cut are selected. If the points lie "
-        "further apart than the shapes, the classifier is overtrained, and p is small."
+        f"Each classifier's score for {which}test events (shaded) and training events (points). The dashed "
+        "cut selects the events to its right. An overtrained classifier separates the training events better "
+        "than the test events, and its overtraining check then has a small p-value. The end bins hold the "
+        "tails."
     )
-    for plot, figure, grid in pages("outputs", drawn, height=2.7):
+    for plot, figure, grid in pages("outputs", drawn, height=2.8):
         for axes, (name, entry) in grid:
-            outputs = entry.outputs
-            draw_outputs(axes, outputs, "Signal", "Background")
-            axes.axvline(outputs.cut, label="Cut", **REFERENCE)
+            draw_outputs(axes, entry.outputs, "Signal", "Background", "Score")
+            axes.axvline(entry.outputs.cut, label="Cut", **REFERENCE)
             p_value = results.summary.models[name].overtraining.p_value
-            title(axes, name, "overtraining p " + (f"= {p_value:.2g}" if p_value > 1e-6 else "< 1e-06"))
-            axes.set_xlabel("Score")
+            title(axes, results.bare_label(name), f"overtraining check: {_p_text(p_value)}")
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)
 
 
-def draw_outputs(axes: Axes, outputs: Outputs, signal: str, background: str) -> None:
-    """Each side's scores in the test and in training, under these names."""
-    for kind, name in {"signal": signal, "background": background}.items():
-        shape(axes, outputs.test[kind].share, outputs.edges, CLASS_COLOURS[kind], f"{name}, test")
-        points(axes, outputs.train[kind], outputs.edges, CLASS_COLOURS[kind], f"{name}, training")
-    label_left(axes, "Fraction of events")
+def _p_text(p_value: float) -> str:
+    if np.isnan(p_value):
+        return "no p-value"
+    if p_value < 1e-6:
+        return f"p < {power_of_ten(1e-6)}"
+    return f"p = {p_value:.2g}" if p_value >= 1e-3 else f"p = {power_of_ten(float(f'{p_value:.0e}'))}"
 
 
-def _against_cut(drawn: list[tuple[str, ClassifierCurves]]) -> Iterator[Plot]:
+def _against_cut(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> Iterator[Plot]:
     caption = (
-        "Efficiencies, with their ±1σ bands, and purity as the cut moves. The dashed line is the cut in use."
+        "The efficiencies and the purity of the test events, for each possible cut. The bands are the "
+        "statistical uncertainties, and the dashed line is the cut in use."
     )
     if drawn[0][1].against_cut.significance is not None:
         caption += (
-            " The quoted significance is drawn as a fraction of its highest value, which the title gives. "
-            "That peak of the test events is biased upwards: quote a working point."
+            f" The significance, by the formula {code(drawn[0][1].formula)}, is drawn as a fraction of its highest value, which stands above the panel. "
+            "That value is too high on average, because it is picked on the test events. Quote a working "
+            "point instead."
         )
-    for plot, figure, grid in pages("cuts", drawn, height=2.7):
+    for plot, figure, grid in pages("cuts", drawn, height=2.8):
         for axes, (name, entry) in grid:
             table, note = entry.against_cut, ""
-            cuts, edges = table.cuts, entry.outputs.edges
+            cuts = on_axis(table.cuts, entry.outputs)
             bands = {
                 "signal": (table.signal_efficiency, table.signal_error),
                 "background": (table.background_efficiency, table.background_error),
@@ -89,28 +93,29 @@ def _against_cut(drawn: list[tuple[str, ClassifierCurves]]) -> Iterator[Plot]:
                 colour = CLASS_COLOURS[kind]
                 axes.fill_between(cuts, value - error, value + error, color=colour, alpha=0.25, linewidth=0)
                 axes.plot(cuts, value, color=colour, label=f"{kind.capitalize()} efficiency")
-            axes.plot(cuts, table.purity, color=PALETTE[2], label="Purity")
+            axes.plot(cuts, table.purity, label="Purity", **line_style(2))
             if table.significance is not None:
                 shown = np.where(table.has_enough_background, table.significance, np.nan)
                 peak = np.fmax.reduce(shown, initial=0.0)
-                axes.plot(cuts, shown / (peak or 1), color=PALETTE[6], label="Significance")
-                note = f"{entry.formula} up to {peak:.3g}"
-            cut = cuts[table.index]
-            axes.axvline(cut, label="Cut", **REFERENCE)
-            low, high = min(edges[0], cut), max(edges[-1], cut)
-            margin = (high - low) / 40
-            axes.set(xlabel="Cut on the score", xlim=(low - margin, high + margin), ylim=(0, 1.04))
-            title(axes, name, note)
+                axes.plot(cuts, shown / (peak or 1), ":", color=PALETTE[6], label="Significance / highest")
+                note = f"highest significance: {peak:.3g}"
+            axes.axvline(table.cuts[table.index], label="Cut", **REFERENCE)
+            score_axis(axes, entry.outputs, "Cut on the score")
+            axes.set_ylim(0, 1.04)
+            label_left(axes, "Fraction")
+            title(axes, results.bare_label(name), note)
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)
 
 
 def _boundaries(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> Iterator[Plot]:
     caption = (
-        "Decision boundaries: the shaded region is selected, and the dots are some of the training events."
+        "Each classifier selects the events in the shaded region. The dots are some of the training events."
     )
     if len(results.read("events.json", EventsDescription).features) > 2:
-        caption += " The other features are held at their medians for the boundary, but not for the dots."
+        caption += (
+            " The region holds for the medians of the other features, while each dot has its own values."
+        )
     bounded = [(name, entry.boundary, entry.outputs.cut) for name, entry in drawn if entry.boundary]
     for plot, figure, grid in pages("boundaries", bounded, height=3.0):
         for axes, (name, boundary, cut) in grid:
@@ -122,8 +127,8 @@ def _boundaries(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> 
             frame_boundary(axes, boundary, results.label)
             if results.summary.categories:  # Each has its own two features.
                 axes.set_ylabel(wrap(results.label(boundary.features[1]), 24, 3))
-            title(axes, name)
-        legend(figure, grid[0][0])
+            title(axes, results.bare_label(name))
+        legend(figure, grid[0][0], marker_scale=2.5)
         yield Plot(plot, caption, figure)
 
 
@@ -131,11 +136,9 @@ def frame_boundary(axes: Axes, boundary: Boundary, label: Callable[[str], str]) 
     """Draws its events, and sets its axes."""
     (x, y), dots = boundary.axes, {"markersize": 2.2, "markeredgewidth": 0, "alpha": 0.7}
     for kind, line in styles(boundary.events).items():
-        style: dict[str, Any] = {"color": line["color"], "label": class_title(kind), **dots}
+        style: dict[str, Any] = {"color": line["color"], "label": class_title(label(kind)), **dots}
         axes.plot(*boundary.events[kind], "o", **style)
     across, up = map(label, boundary.features)
     axes.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
-    if not 1e-3 < y[-1] - y[0] < 1e5:  # A shared power of ten would run into the title.
-        axes.yaxis.set_major_formatter("{x:.6g}")
     label_below(axes, across)
     label_left(axes, wrap(up, 24, 3))

@@ -1,21 +1,36 @@
 """Plots of the systematic variations."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter
 
-from mvaflow.report.plots.drawing import REFERENCE, styles
-from mvaflow.report.plots.style import NEUTRAL, Plot, legend, panels, wrap
+from mvaflow.report.marks import code
+from mvaflow.report.plots.drawing import (
+    CLASS_COLOURS,
+    REFERENCE,
+    markers,
+    offsets,
+    percent,
+    styles,
+    title,
+    without_rounding,
+)
+from mvaflow.report.plots.style import NEUTRAL, Plot, legend, new_figure, panels, wrap
 from mvaflow.studies.classification.curves import Curves
+from mvaflow.studies.classification.plots.scores import on_axis, score_axis
 from mvaflow.studies.classification.results import Results
 
 _MOST_SOURCES = 12
+_MOST_NOISE = 0.32
+"""The relative uncertainty of ten events."""
+_STATISTICAL: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1}
 
 
 def figures(results: Results, curves: Curves) -> Iterator[Plot]:
     if any(drawn.trade_off for drawn in curves.classifiers.values()):
         yield _shifts(results)
+        yield _bands(results, curves)
         yield _trade_off(results, curves)
 
 
@@ -37,9 +52,10 @@ def _shifts(results: Results) -> Plot:
     ]
     height = 1.2 + len(entries) * min(0.25 + 0.05 * len(classifiers), 0.5)
     figure, grid = panels(2, width=4.6, height=height)
-    offsets = 0.7 * ((np.arange(len(classifiers)) + 0.5) / len(classifiers) - 0.5)
     for axes, side in zip(grid, ("signal", "background"), strict=True):
-        for offset, (name, style) in zip(offsets, styles(classifiers).items(), strict=True):
+        for offset, (name, style) in zip(
+            offsets(len(classifiers)), markers(classifiers).items(), strict=True
+        ):
             nominal, variations = (
                 getattr(classifiers[name], f"{side}_efficiency").value,
                 classifiers[name].variations,
@@ -49,48 +65,96 @@ def _shifts(results: Results) -> Plot:
                 nominal if nominal > 0 else np.nan
             )
             places = np.arange(len(entries)) + offset
-            axes.errorbar(value, places, xerr=error, fmt="o", ms=3.5, lw=1, color=style["color"], label=name)
+            value, error = without_rounding(value), without_rounding(error)
+            axes.errorbar(value, places, xerr=error, ls="none", label=results.bare_label(name), **style)
         for place in range(1, len(entries), 2):
             axes.axhspan(place - 0.5, place + 0.5, color=NEUTRAL, alpha=0.08, linewidth=0)
         axes.axvline(0, **REFERENCE)
         axes.set_yticks(
             range(len(entries)), [wrap(entry, 24, 2) if side == "signal" else "" for entry in entries]
         )
-        axes.set(xlabel=f"Shift of the selected {side}", ylim=(len(entries) - 0.5, -0.5))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.set(xlabel=f"Change of the selected {side}", ylim=(len(entries) - 0.5, -0.5))
+        axes.xaxis.set_major_formatter(percent)
         axes.locator_params(axis="x", nbins=5)
     legend(figure, grid[0])
-    caption = "The shift above each classifier's cut, and its statistical error, over the nominal events."
-    caption += f" These are the {_MOST_SOURCES} largest sources." * (len(sources) > _MOST_SOURCES)
+    caption = (
+        "How much each variation changes the signal and the background that pass each classifier's cut. An "
+        "error bar is the statistical uncertainty of the change."
+    )
+    caption += f" Only the {_MOST_SOURCES} largest sources are shown." * (len(sources) > _MOST_SOURCES)
     return Plot("variations", caption, figure)
+
+
+def _bands(results: Results, curves: Curves) -> Plot:
+    name = next(iter(results.summary.ranked))
+    drawn = curves.classifiers[name]
+    table, trade_off = drawn.against_cut, drawn.trade_off
+    assert trade_off  # Variations apply to every classifier.
+    sides = {
+        "signal": (table.signal_efficiency, table.signal_error, trade_off.signal_band),
+        "background": (table.background_efficiency, table.background_error, trade_off.background_band),
+    }
+    figure = new_figure(6.0, 5.2)
+    top, *lower = figure.subplots(3, sharex=True, height_ratios=(2.6, 1, 1))
+    cuts, lowest = on_axis(table.cuts, drawn.outputs), 1.0
+    for axes, (side, (value, error, band)) in zip(lower, sides.items(), strict=True):
+        value = np.where((value > 0) & (error < _MOST_NOISE * value), value, np.nan)
+        fill: dict[str, Any] = {"color": CLASS_COLOURS[side], "alpha": 0.35, "linewidth": 0}
+        top.plot(cuts, value, color=fill["color"], linewidth=1.2, label=side.capitalize())
+        top.fill_between(cuts, value - band, value + band, label=f"Systematic uncertainty, {side}", **fill)
+        relative, noise = without_rounding(band / value), without_rounding(error / value)
+        axes.fill_between(cuts, -relative, relative, **fill)
+        axes.plot(cuts, noise, cuts, -noise, **_STATISTICAL)
+        reach = 1.15 * np.fmax.reduce(np.fmax(relative, noise), initial=0.001)
+        reach = min(reach, max(3 * np.nan_to_num(np.fmax(relative, noise)[table.index]), 0.1))
+        axes.set(ylim=(-reach, reach), ylabel=f"Relative,\n{side}")
+        axes.locator_params(axis="y", nbins=4)
+        axes.yaxis.set_major_formatter(percent)
+        lowest = np.fmin.reduce(value, initial=lowest)
+    top.plot([], [], label="Statistical uncertainty", **_STATISTICAL)
+    if not np.isnan(results.summary.classifiers[name].cut):
+        for axes in figure.axes:
+            axes.axvline(table.cuts[table.index], label="Cut", **REFERENCE)
+    top.set(yscale="log", ylabel="Efficiency", ylim=(lowest / 1.5, 1.4))
+    score_axis(lower[-1], drawn.outputs, "Cut on the score")
+    title(top, results.bare_label(name))
+    legend(figure, top)
+    caption = (
+        f"The efficiencies of {code(name)} for each possible cut, with a band for their systematic "
+        "uncertainty. The lower panels show each band as a share of its efficiency, beside the statistical "
+        "uncertainty of the test sample. A curve ends where too few events are left."
+    )
+    return Plot("variations-band", caption, figure)
 
 
 def _trade_off(results: Results, curves: Curves) -> Plot:
     figure, grid = panels(2, width=4.6, height=3.6)
     for axes, kind in zip(grid, ("statistical", "systematic"), strict=True):
-        highest = 0.0
+        highest, leftmost = 0.0, 0.9
         for name, style in styles(results.summary.classifiers).items():
             drawn = curves.classifiers[name]
             assert drawn.trade_off  # Variations apply to every classifier.
             efficiency = drawn.against_cut.signal_efficiency
             size = drawn.trade_off.statistical if kind == "statistical" else drawn.trade_off.systematic
-            axes.plot(efficiency, size, label=name, **style)
+            axes.plot(efficiency, without_rounding(size), label=results.bare_label(name), **style)
             if not np.isnan(results.summary.classifiers[name].cut):
                 at_cut = drawn.against_cut.index
                 axes.plot(efficiency[at_cut], size[at_cut], "o", color=style["color"])
+                highest = np.fmax(highest, size[at_cut])
+            leftmost = np.min(efficiency[np.isfinite(size)], initial=leftmost)
             highest = np.fmax.reduce(size[(efficiency > 0.15) & (efficiency < 0.95)], initial=highest)
-        axes.set(xlabel="Signal efficiency", ylabel=f"{kind.capitalize()} uncertainty on s")
-        axes.set(xlim=(0, 1), ylim=(0, 1.1 * highest or 0.01))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set(xlabel="Signal efficiency", ylabel=f"{kind.capitalize()} uncertainty on the signal")
+        axes.set(xlim=(max(leftmost - 0.03, 0), 1), ylim=(0, 1.1 * highest if highest > 1e-12 else 0.01))
+        axes.yaxis.set_major_formatter(percent)
         axes.grid(alpha=0.25)
     legend(figure, grid[0])
     data = "the expected yields" if results.summary.yields else "1,000 events at the signal prior"
     caption = (
-        f"The relative uncertainty on a signal counted above the cut, for {data}. Left: √(s + b)/s. Right: "
-        "the variations' shift of s + b, over s, with any background_uncertainty. The best classifier and "
-        "cut are those for which the two, added in quadrature, are smallest. A dot marks each classifier's "
-        "cut."
+        f"How precisely a count above the cut would measure the signal, for {data}. Let s and b be the "
+        "signal and the background that pass the cut. The left panel shows √(s + b)/s. The right panel shows "
+        f"how far the variations and any {code('background_uncertainty')} move s + b, divided by s. The best "
+        "cut has the smallest sum of the two in quadrature. A dot marks each classifier's cut."
     )
     if results.summary.categories:
-        caption += " The curves are for one cut in all categories, so there is no dot where each has its own."
+        caption += " A curve uses the same cut in all categories, so it has no dot if their cuts differ."
     return Plot("systematics", caption, figure)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from mvaflow.metrics.records import UniformTraining
 from mvaflow.metrics.uniformity import EFFICIENCIES
 from mvaflow.report.plots.drawing import label_below, label_left, pages, title
-from mvaflow.report.plots.style import Plot, legend, line_style
+from mvaflow.report.plots.style import Plot, legend, line_style, point_style
 from mvaflow.studies.classification.curves import Curves
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.classification.summary import each_model
@@ -28,7 +28,8 @@ def _profiles(results: Results, curves: Curves) -> Iterator[Plot]:
         for profile in drawn.uniformity or ()
     ]
     caption = (
-        "The efficiency for test events in bins of each spectator, at several cuts. Each should be level."
+        "The efficiency of the test events in bins of each spectator, at several cuts. For a uniform "
+        "classifier, the points of each cut lie on their horizontal line."
     )
     for page, figure, shown in pages("uniformity", profiles, height=3.0):
         for axes, (name, uniformity, profile) in shown:
@@ -36,17 +37,17 @@ def _profiles(results: Results, curves: Curves) -> Iterator[Plot]:
                 colour = line_style(i)["color"]
                 axes.axhline(float(overall), color=colour, lw=0.6, alpha=0.5)
                 values, errors = [p.value for p in points], [p.error for p in points]
-                label = f"Cut for {float(overall):.0%}"
-                axes.errorbar(profile.places, values, errors, fmt="o", ms=3, lw=1, color=colour, label=label)
+                label = f"Cut that keeps {float(overall):.0%}"
+                axes.errorbar(profile.places, values, errors, ls="none", label=label, **point_style(i))
             lowest = min(map(float, uniformity.by_efficiency))
             if lowest < min(EFFICIENCIES):
                 axes.set_yscale("log")
                 axes.set_ylim(lowest / 3, 1.1)
             else:
                 axes.set_ylim(0, 1)
-            title(axes, name, uniformity.of)
+            title(axes, results.bare_label(name))
             label_below(axes, results.label(profile.spectator))
-            label_left(axes, "Efficiency")
+            axes.set_ylabel(f"{uniformity.of.capitalize()} efficiency")
         legend(figure, max((axes for axes, _ in shown), key=lambda axes: len(axes.containers)))
         yield Plot(page, caption, figure)
 
@@ -58,8 +59,10 @@ def _costs(results: Results) -> Iterator[Plot]:
         if model.uniformity and (how := learnt(model.info).uniformity)
     ]
     caption = (
-        "What flatness costs. The line goes through several strengths, whose values it shows, and is from "
-        "out-of-fold scores of the first fold's training events. The strength 0 is the plain classifier."
+        "How much AUC a flat efficiency costs. Each point on the line is a training with the strength that "
+        "stands beside it, and the strength 0 is the plain classifier. These points use the first fold's "
+        "training events, each scored by a model that was not trained on it. The square is the final "
+        "classifier."
     )
     for page, figure, shown in pages("uniformity-cost", models, height=3.0):
         for axes, (name, auc, found, how) in shown:
@@ -68,7 +71,7 @@ def _costs(results: Results) -> Iterator[Plot]:
             axes.errorbar(100 * found.value, auc.value, auc.error, 100 * found.error, **style)
             axes.margins(0.12)
             axes.grid(alpha=0.25)
-            title(axes, name, f"by {how.by}, strength {how.strength:g}")
+            title(axes, results.bare_label(name), f"by {how.by}, strength {how.strength:g}")
             label_below(axes, "Non-uniformity [%]")
             label_left(axes, "AUC")
         legend(figure, shown[0][0])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.report.plots.drawing import styles
+from mvaflow.report.plots.drawing import markers, title_point
 from mvaflow.report.plots.style import Plot, legend, panels
 from mvaflow.studies.classification.curves import Curves
 from mvaflow.studies.classification.plots import simulation_figures
@@ -16,11 +16,12 @@ from mvaflow.studies.shared.data.plots import data_figures
 def figures(results: Results) -> Iterator[Plot]:
     summary, curves = results.summary, results.read("curves.json", Curves)
     yield _against_parameter(results)
-    by_point = {summary.where(point): rocs for point, rocs in (curves.roc_by_point or {}).items()}
-    yield from roc_panels("parameter-roc", "point", by_point)
+    by_point = {
+        results.where(summary.parameter, point): rocs for point, rocs in (curves.roc_by_point or {}).items()
+    }
+    yield from roc_panels("parameter-roc", "signal point", by_point, results.bare_label)
     for plot in simulation_figures(at_central_point(results), curves):
-        plot.figure.set_figheight(plot.figure.get_figheight() + 0.25)
-        plot.figure.suptitle(summary.where(summary.central), fontsize="medium")
+        title_point(plot.figure, results.where(summary.parameter, summary.central))
         yield plot
     yield from data_figures(results)
 
@@ -28,7 +29,7 @@ def figures(results: Results) -> Iterator[Plot]:
 def _against_parameter(results: Results) -> Plot:
     points, central = results.summary.by_point, at_central_point(results).summary
     shown: dict[str, Callable[[ClassifierSummary], Measurement | None]] = {
-        "AUC": lambda figures: figures.auc,
+        "Test AUC": lambda figures: figures.auc,
         "Signal efficiency": lambda figures: figures.signal_efficiency,
         "Background efficiency": lambda figures: figures.background_efficiency,
     }
@@ -36,15 +37,15 @@ def _against_parameter(results: Results) -> Plot:
         shown["Significance"] = lambda figures: figures.combined_significance or figures.quoted_significance
     figure, grid = panels(len(shown), 2 if len(shown) == 4 else 3, width=4.2 if len(shown) == 4 else 3.1)
     for axes, (label, pick) in zip(grid, shown.items(), strict=True):
-        for name, style in styles(central.classifiers).items():
+        for name, style in markers(central.classifiers).items():
             found = [(float(p), m.value, m.error) for p in points if (m := pick(points[p].classifiers[name]))]
             x, y, error = zip(*found, strict=True)
-            axes.errorbar(x, y, error, marker="o", ms=3, lw=1, label=name, **style)
+            axes.errorbar(x, y, error, label=results.bare_label(name), **style)
         axes.set(xlabel=results.label(results.summary.parameter), ylabel=label)
         axes.grid(alpha=0.25)
     legend(figure, grid[0])
     caption = (
-        "The figures at each signal point, with each classifier's cut for that point. The lines only guide "
-        "the eye. All points share the background events, so their errors are correlated."
+        "How well each classifier does at each signal point, with its cut for that point. The lines only "
+        "guide the eye. All points use the same background events, so their uncertainties are correlated."
     )
     return Plot("parameter", caption, figure)

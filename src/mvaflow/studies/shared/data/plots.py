@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mvaflow.config.base import Study
+from mvaflow.report.marks import code
 from mvaflow.report.plots.stacked import stacked_figure
 from mvaflow.report.plots.style import Plot
 from mvaflow.report.results import StudyResults
@@ -19,15 +20,17 @@ _MOST_DRAWN = 24
 def data_figures(results: StudyResults[Study, object]) -> Iterator[Plot]:
     comparison = load_comparison(results)
     for index, (name, region) in enumerate(comparison.regions.items() if comparison else ()):
-        where = f" in the region {name}" * bool(index)
+        where = f" in the region {code(name)}" * bool(index)
         for kind in ("scores", "features"):
             own = [each for each in region.quantities if each.is_score == (kind == "scores")]
             caption = (
-                f"The {kind}{where}: the data over the stacked backgrounds, and below them their ratio. The "
-                "band is the background's uncertainty, and the end bins hold the tails."
-                + " Blind events are left out, but a grey bin shows all its simulated ones."
+                f"The {kind} of the data (points) and of the simulated backgrounds (stacked){where}. The "
+                "hatched band is the background's statistical and systematic uncertainty. Each lower panel "
+                "divides the data by the background. The end bins hold the tails."
+                + " Blind events are left out, except that a grey bin shows all its simulated events."
                 * (not region.is_whole)
-                + f" Shown are the {_MOST_DRAWN} of {len(own):,} that agree least." * (len(own) > _MOST_DRAWN)
+                + f" Only the {_MOST_DRAWN} of {len(own):,} that agree least are shown."
+                * (len(own) > _MOST_DRAWN)
             )
             drawn = _least_agreeing(own)
             for page, start in enumerate(range(0, len(drawn), _PER_FIGURE)):
@@ -36,11 +39,12 @@ def data_figures(results: StudyResults[Study, object]) -> Iterator[Plot]:
                     [each.stack for each in shown],
                     [quantity_label(results, each) for each in shown],
                     [name * bool(index)] * len(shown),
+                    results.bare_label,
                 )
                 stem = (
                     f"data-{kind}" + f"-{name.replace(' ', '-')}" * bool(index) + f".{page + 1}" * bool(page)
                 )
-                yield Plot(stem, caption, figure)
+                yield Plot(stem, caption, figure, shows_data=True)
 
 
 def _least_agreeing(quantities: list[Compared]) -> list[Compared]:

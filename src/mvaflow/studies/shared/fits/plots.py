@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mvaflow.fitting.ensemble_records import CountHistogram, PullDistribution
-from mvaflow.report.plots.style import NEUTRAL, PALETTE, Plot, panels, wrap
-from mvaflow.studies.shared.fits.report import ToyResults, name_and_unit
+from mvaflow.report.plots.style import NEUTRAL, PALETTE, Plot, legend, panels, wrap
+from mvaflow.studies.shared.fits.report import ToyResults
 
 FIT, THEORY = PALETTE[:2]
 MOST_PANELS = 12
@@ -23,7 +23,7 @@ def grid(n: int, width: float = 3.0, height: float = 2.5) -> tuple[Figure, list[
 
 
 def shown_of(shown: int, n: int) -> str:
-    return f" The first {shown} of {n} are shown." if shown < n else ""
+    return f" Only the first {shown} of {n} are shown." if shown < n else ""
 
 
 def rows_height(n_rows: int) -> float:
@@ -49,8 +49,12 @@ def write_beside(axes: Axes, texts: Sequence[str]) -> None:
 
 def draw_histogram(axes: Axes, histogram: CountHistogram, xlabel: str, ylabel: str) -> None:
     """Stored counts, with those that theory expects."""
-    axes.stairs(histogram.counts, histogram.edges, fill=True, color=FIT, alpha=0.45, linewidth=0)
-    axes.stairs(histogram.expected, histogram.edges, color=THEORY, baseline=None, linewidth=1.3)
+    axes.stairs(
+        histogram.counts, histogram.edges, fill=True, color=FIT, alpha=0.45, linewidth=0, label=ylabel
+    )
+    axes.stairs(
+        histogram.expected, histogram.edges, color=THEORY, baseline=None, linewidth=1.3, label="Expected"
+    )
     axes.set(xlabel=wrap(xlabel, 34, 2), ylabel=ylabel, xlim=(histogram.edges[0], histogram.edges[-1]))
     axes.set_ylim(0, 1.12 * max(*histogram.counts, *histogram.expected, 1))
 
@@ -62,6 +66,10 @@ def draw_pulls(axes: Axes, pull: PullDistribution, label: str, ylabel: str) -> N
     axes.set_title(f"mean {mean:.2f}, width {width:.2f}".replace("-", "−"), color=NEUTRAL, fontsize=9)
 
 
+def degrees_of_freedom(ndf: int) -> str:
+    return f"{ndf:,} degree{'s' * (ndf != 1)} of freedom"
+
+
 def toy_plots(results: ToyResults) -> Iterator[Plot]:
     if not (toys := results.summary.toys):
         return
@@ -71,13 +79,14 @@ def toy_plots(results: ToyResults) -> Iterator[Plot]:
         return
     figure, all_axes = grid(n)
     for axes, name in zip(all_axes, shown, strict=False):
-        draw_pulls(axes, pulls[name], name_and_unit(results, name)[0], "Pseudo-experiments")
+        draw_pulls(axes, pulls[name], results.bare_label(name), "Pseudo-experiments")
     if toys.chi2:
         draw_histogram(all_axes[-1], toys.chi2.histogram, "χ²", "Pseudo-experiments")
-        all_axes[-1].set_title(f"ndf = {results.summary.ndf:,}", color=NEUTRAL, fontsize=9)
+        all_axes[-1].set_title(degrees_of_freedom(results.summary.ndf), color=NEUTRAL, fontsize=9)
+    legend(figure, all_axes[0])
     caption = (
-        "Pseudo-experiments (filled) against theory (line). A pull is (estimate − true value)/error: a "
-        "shift means a bias, and a width other than 1 a wrong error. The outer bins hold what lies beyond "
-        "them."
+        "The pseudo-experiments check the fit. Here a pull is the estimate minus the true value, divided by "
+        "the estimate's uncertainty. A mean other than 0 shows a bias, and a width other than 1 shows that "
+        "the uncertainty is wrong. The end bins hold the tails."
     )
     yield Plot("toys", caption + shown_of(len(shown), len(pulls)), figure)

@@ -6,6 +6,7 @@ from typing import Any
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 
+from mvaflow.report.marks import plain_text
 from mvaflow.report.plots.style import BACKGROUND, NEUTRAL, SIGNAL, new_figure, wrap
 from mvaflow.studies.shared.training.learnt import TreeNode
 
@@ -53,6 +54,17 @@ def tree_figure(root: TreeNode, label: Callable[[str], str] = str, quantity: str
     return figure
 
 
+def describe_tree(root: TreeNode, label: Callable[[str], str], quantity: str = "purity") -> str:
+    """Its first two levels in words."""
+
+    def box(node: TreeNode) -> str:
+        return plain_text(_text(node, label, quantity)).replace("\n", ", ")
+
+    answers = (("yes", root.below), ("no", root.above))
+    branches = "".join(f" The answer {answer} leads to: {box(node)}." for answer, node in answers if node)
+    return f"A decision tree with {root.leaves:,} leaves. Its root is: {box(root)}.{branches}"
+
+
 def _is_cut_short(node: TreeNode) -> bool:
     return node.leaves > 1 and node.feature is None
 
@@ -65,4 +77,4 @@ def _text(node: TreeNode, label: Callable[[str], str], quantity: str) -> str:
     test = "is present" if node.threshold is None else f"≤ {node.threshold:.4g}"
     test += " or missing" * node.or_missing
     name = wrap(label(node.feature), 28, lines=2)
-    return f"{name}{' ' if len(name) + len(test) < 28 else chr(10)}{test}\n{contents}"
+    return f"{name}{' ' if len(plain_text(name)) + len(test) < 28 else chr(10)}{test}\n{contents}"

@@ -4,25 +4,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mvaflow.report.marks import code
 from mvaflow.report.plots.drawing import label_left, pages, styles, title
 from mvaflow.report.plots.style import Plot, legend
 from mvaflow.studies.classification.classes.curves import ClassifierCurves, Curves
 from mvaflow.studies.classification.classes.results import Results
-from mvaflow.studies.classification.plots.classifiers import draw_outputs
 from mvaflow.studies.classification.plots.performance import draw_calibration
+from mvaflow.studies.classification.plots.scores import draw_outputs
 
 
 def figures(results: Results, curves: Curves) -> Iterator[Plot]:
     yield from _roc(results, curves)
     yield from _calibration(results, curves)
     for name, drawn in curves.classifiers.items():
-        yield from _outputs(name, drawn)
+        yield from _outputs(results, name, drawn)
 
 
 def _roc(results: Results, curves: Curves) -> Iterator[Plot]:
     caption = (
-        "A ROC curve for each class: a cut on its probability, against the other classes in equal parts. "
-        "Nearer the top left corner is better. A dot marks the assignment to the most probable class."
+        "Each ROC curve shows what a cut on one class's probability keeps of that class and of the other "
+        "classes, which count equally. A curve nearer the top left corner is better. A dot marks what is "
+        "kept when each event is assigned to its most probable class."
     )
     for plot, figure, grid in pages("roc", results.summary.classes, height=2.9):
         for axes, label in grid:
@@ -32,7 +34,12 @@ def _roc(results: Results, curves: Curves) -> Iterator[Plot]:
                     results.summary.classifiers[name].confusion,
                 )
                 shown = roc.background_efficiency > 0
-                axes.plot(roc.background_efficiency[shown], roc.signal_efficiency[shown], label=name, **style)
+                axes.plot(
+                    roc.background_efficiency[shown],
+                    roc.signal_efficiency[shown],
+                    label=results.bare_label(name),
+                    **style,
+                )
                 others = np.mean([line[label].value for true, line in confusion.items() if true != label])
                 if others > 0:
                     axes.plot(others, confusion[label][label].value, "o", color=style["color"], ms=5)
@@ -40,38 +47,40 @@ def _roc(results: Results, curves: Curves) -> Iterator[Plot]:
             axes.set_xlim(min(axes.get_xlim()[0], 0.01), 1)
             axes.grid(alpha=0.25)
             label_left(axes, "Efficiency for the class")
-            title(axes, label)
+            title(axes, results.bare_label(label))
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)
 
 
 def _calibration(results: Results, curves: Curves) -> Iterator[Plot]:
     caption = (
-        "Calibration of each class's probability, with the classes balanced. On the dashed diagonal, it is "
-        "the probability for equal priors. A curve flatter than the diagonal is overconfident."
+        "This plot checks each class's probability, with the same total weight for every class. A true "
+        "probability follows the dashed diagonal, and a flatter curve means that the classifier is "
+        "overconfident."
     )
     for plot, figure, grid in pages("calibration", results.summary.classes, height=2.7):
         for axes, label in grid:
             draw_calibration(
-                axes, {name: own.classes[label].calibration for name, own in curves.classifiers.items()}
+                axes,
+                {name: own.classes[label].calibration for name, own in curves.classifiers.items()},
+                results.bare_label,
             )
             axes.set_xlabel("Probability")
             label_left(axes, "Fraction in the class")
-            title(axes, label)
+            title(axes, results.bare_label(label))
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)
 
 
-def _outputs(name: str, drawn: ClassifierCurves) -> Iterator[Plot]:
+def _outputs(results: Results, name: str, drawn: ClassifierCurves) -> Iterator[Plot]:
     caption = (
-        f"The probability that {name} gives each class, for its first model's test events (shaded) and "
-        "training events (points). If the points lie further apart than the shapes, it is overtrained."
+        f"The probability that {code(name)} gives each class, for the first fold's test events (shaded) and "
+        "training events (points). An overtrained classifier separates the training events better than the "
+        "test events."
     )
     for plot, figure, grid in pages(f"outputs-{name}-classes", list(drawn.classes.items()), height=2.7):
         for axes, (label, own) in grid:
-            draw_outputs(axes, own.outputs, "The class", "The others")
-            axes.set(xlabel="Probability", yscale="log")
-            axes.set_ylim(max(axes.get_ylim()[0], 1e-6), 1.5)
-            title(axes, f"{name}: {label}")
+            draw_outputs(axes, own.outputs, "The class", "The others", "Probability")
+            title(axes, f"{results.bare_label(name)}: {results.bare_label(label)}")
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)
