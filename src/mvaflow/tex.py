@@ -29,7 +29,7 @@ SYMBOLS = GREEK | _pairs("""
     ne:≠ neq:≠ ll:≪ gg:≫ approx:≈ sim:∼ simeq:≃ equiv:≡ propto:∝ in:∈ rightarrow:→ to:→ leftarrow:←
     leftrightarrow:↔ uparrow:↑ downarrow:↓
 """)
-"""The character of each command."""
+"""The character of each command. Of two names for one, Matplotlib knows the second."""
 COMMANDS = {char: name for name, char in SYMBOLS.items()} | {"µ": "mu"}
 _FUNCTIONS = ("ln", "log", "exp", "sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "arctan", "min", "max")
 ACCENTS = _pairs("bar:\u0304 overline:\u0305 hat:\u0302 tilde:\u0303 dot:\u0307 vec:\u20d7")
@@ -194,7 +194,9 @@ def _symbol(token: str, font: str) -> Formula:
         char = SYMBOLS[name]
         # LaTeX's \epsilon and \phi are rare characters, which many fonts lack.
         text = unicodedata.normalize("NFKC", char) if name in GREEK else char
-        return Formula(rf"\{name} ", text, f"<i>{text}</i>" if name in GREEK and char.islower() else text)
+        return Formula(
+            rf"\{COMMANDS[char]} ", text, f"<i>{text}</i>" if name in GREEK and char.islower() else text
+        )
     if name in ("%", "{", "}", "#", "_"):
         return Formula(token, name, name)
     if name:

@@ -2,7 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvaflow.metrics.distributions import bin_edges, calibration, correlations, histogram, separation
+from mvaflow.metrics.distributions import (
+    bin_edges,
+    calibration,
+    correlations,
+    efficiency_ratio,
+    histogram,
+    log_odds_edges,
+    separation,
+)
 from mvaflow.metrics.importance import permutation_importance
 from mvaflow.metrics.sampling import Sampling
 from tests.metrics.toys import draw
@@ -60,3 +68,25 @@ def test_shuffling_the_only_useful_feature_leaves_a_random_choice():
     assert useful.value == pytest.approx(0.9214 - 0.5, abs=3 * useful.error)  # Φ(√2) = 0.9214
     assert 0.005 < useful.error < 0.02
     assert (unused.value, unused.error) == (0, 0)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_the_ratio_of_shapes_has_the_spread_of_pseudo_experiments(copies):
+    """A loose cut keeps most events, so the two shapes are far from independent."""
+    rng, edges, found = np.random.default_rng(0), np.linspace(0, 1, 21), []
+    for _ in range(400):
+        x, u, weight = np.repeat(rng.random((3, 2000)), copies, axis=1)
+        sampling = Sampling(0.5 + weight, np.arange(len(x)) // copies)
+        found.append(efficiency_ratio(x, u < 0.6 + 0.2 * x, sampling, edges))
+    ratios, errors = np.array([each.share for each in found]), np.array([each.error for each in found])
+    assert ratios.mean(axis=0) == pytest.approx((0.6 + 0.1 * (edges[:-1] + edges[1:])) / 0.7, abs=0.015)
+    assert np.mean(errors.mean(axis=0) / ratios.std(axis=0)) == pytest.approx(1, abs=0.05)
+
+
+def test_only_a_score_that_piles_up_at_its_ends_gets_bins_in_the_log_odds():
+    rng, is_signal = np.random.default_rng(0), np.arange(4000) < 2000
+    log_odds = rng.normal(np.where(is_signal, 8, -8), 4)
+    edges = log_odds_edges(1 / (1 + np.exp(-log_odds)), is_signal)
+    assert edges[[0, -1]] == pytest.approx(np.quantile(log_odds, [0.002, 0.998]), abs=0.3)
+    for score in log_odds, rng.random(4000), 1.0 * is_signal, np.where(is_signal, 0.9, 0.1):
+        assert log_odds_edges(score, is_signal) is None

@@ -1,3 +1,4 @@
+import subprocess
 import typing
 
 import pytest
@@ -5,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mvaflow.config.style import Look, Style
-from mvaflow.report.plots.saving import plot_style, save_plot
+from mvaflow.report.marks import with_tex
+from mvaflow.report.plots.saving import finish, plot_style, save_plot
 from mvaflow.report.plots.style import Plot, legend, new_axes, wrap
 
 
@@ -32,6 +34,51 @@ def test_log_axes_have_plain_labels(tmp_path, limits, label):
 @pytest.mark.parametrize("style", typing.get_args(Look)[1:])
 def test_each_experiments_style_changes_the_look(tmp_path, style):
     assert saved(tmp_path, style)[1] != saved(tmp_path)[1]
+
+
+@pytest.mark.parametrize("style", ["mvaflow", "LHCb"])
+def test_a_pdf_has_truetype_fonts_and_its_text(tmp_path, program, style):
+    saved(tmp_path, style)
+    fonts, text = (
+        subprocess.run(
+            [program(tool), f"{style}.pdf", *more], cwd=tmp_path, capture_output=True, text=True, check=True
+        )
+        for tool, *more in (["pdffonts"], ["pdftotext", "-"])
+    )
+    assert "TrueType" in fonts.stdout and "Type 3" not in fonts.stdout and not fonts.stderr
+    assert r"$\broken{ χ²" in text.stdout
+    assert ("Work in progress" in text.stdout) == (style == "LHCb")
+
+
+def test_only_the_marked_part_of_a_text_is_tex():
+    with plot_style():
+        figure, axes = new_axes("$5 to $6 " + with_tex(r"$\tau$"), "$x$")
+        axes.set_yticks([0, 1], ["$a$", with_tex("$a$")])
+        finish(Plot("p", "", figure))
+    assert axes.get_xlabel() == r"\$5 to \$6 $\tau $" and axes.xaxis.label.get_parse_math()
+    assert [text.get_text() for text in axes.get_yticklabels()] == [r"\$a\$", "$a$"]
+    assert axes.get_ylabel() == "$x$" and not axes.yaxis.label.get_parse_math()
+
+
+@pytest.mark.parametrize(
+    ("scale", "limits", "label"),
+    [
+        ("linear", (0.1, 0.9), "x"),
+        ("linear", (0, 3e-9), "x (in units of 10⁻⁹)"),
+        ("log", (91.1, 91.3), "x (log scale)"),
+        ("logit", (0.991, 0.998), "x (logit scale)"),
+        ("symlog", (-10, 10), "x (non-linear scale)"),
+    ],
+)
+def test_an_axis_says_how_to_read_it(scale, limits, label):
+    with plot_style():
+        figure, axes = new_axes("x", "y")
+        axes.set(xscale=scale, xlim=limits)
+        axes.plot([], [], label="bdt")
+        legend(figure, axes)
+        assert finish(Plot("p", "", figure))["description"] == "y against x. The series are: bdt."
+    assert axes.get_xlabel() == label
+    assert len({text.get_text() for text in axes.get_xticklabels()}) > 1
 
 
 def test_a_branch_name_breaks_between_its_words():

@@ -71,12 +71,14 @@ def log_odds_edges(score: FloatArray, is_signal: BoolArray) -> FloatArray | None
     if not (score.min() >= 0 and score.max() <= 1 and inner[y == 0].any() and inner[y == 1].any()):
         return None
 
-    def fullest(values: FloatArray, edges: FloatArray) -> float:
-        return max(np.bincount(bin_numbers(values[own], edges)).max() / own.sum() for own in _members(y))
+    def fullest(values: FloatArray, edges: FloatArray) -> FloatArray:
+        return np.array(
+            [np.bincount(bin_numbers(values[own], edges)).max() / own.sum() for own in _members(y)]
+        )
 
     edges = class_edges(log_odds(score[inner]), y[inner])
     pile = fullest(score, class_edges(score, y))
-    return edges if pile > _PILE and fullest(log_odds(score), edges) < 0.6 * pile else None
+    return edges if ((pile > _PILE) & (fullest(log_odds(score), edges) < 0.6 * pile)).any() else None
 
 
 def bins_for(n_events: float) -> int:

@@ -78,7 +78,7 @@ def _draw_yields(axes: Axes, stack: Stack, colours: dict[str, str], label: Calla
         below = below + yields
     axes.stairs(total + stack.error, edges, baseline=total - stack.error, label="Uncertainty", **_BAND)
     for index, (name, yields) in enumerate(stack.overlaid.items()):
-        style = line_style(index) | {"color": _LINES[index % len(_LINES)]}
+        style: dict[str, Any] = line_style(index) | {"color": _LINES[index % len(_LINES)]}
         axes.stairs(yields, edges, lw=1.5, label=label(name), **style)
     highest = max(np.max(yields) for yields in (total + stack.error, *stack.overlaid.values()))
     if stack.data is not None:

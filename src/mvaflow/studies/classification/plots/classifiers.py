@@ -57,14 +57,14 @@ def _outputs(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> Ite
             draw_outputs(axes, entry.outputs, "Signal", "Background", "Score")
             axes.axvline(entry.outputs.cut, label="Cut", **REFERENCE)
             p_value = results.summary.models[name].overtraining.p_value
-            title(axes, results.bare_label(name), f"overtraining check: {_p_text(p_value)}")
+            title(axes, results.bare_label(name), f"overtraining {_p_text(p_value)}")
         legend(figure, grid[0][0])
         yield Plot(plot, caption, figure)
 
 
 def _p_text(p_value: float) -> str:
     if np.isnan(p_value):
-        return "no p-value"
+        return "p unknown"
     if p_value < 1e-6:
         return f"p < {power_of_ten(1e-6)}"
     return f"p = {p_value:.2g}" if p_value >= 1e-3 else f"p = {power_of_ten(float(f'{p_value:.0e}'))}"
@@ -77,9 +77,9 @@ def _against_cut(results: Results, drawn: list[tuple[str, ClassifierCurves]]) ->
     )
     if drawn[0][1].against_cut.significance is not None:
         caption += (
-            f" The significance, by the formula {code(drawn[0][1].formula)}, is drawn as a fraction of its highest value, which stands above the panel. "
-            "That value is too high on average, because it is picked on the test events. Quote a working "
-            "point instead."
+            f" The significance, by the formula {code(drawn[0][1].formula)}, is drawn as a fraction of its "
+            "highest value, which stands above the panel. That value is too high on average, because it is "
+            "picked on the test events. Quote a working point instead."
         )
     for plot, figure, grid in pages("cuts", drawn, height=2.8):
         for axes, (name, entry) in grid:
@@ -98,7 +98,7 @@ def _against_cut(results: Results, drawn: list[tuple[str, ClassifierCurves]]) ->
                 shown = np.where(table.has_enough_background, table.significance, np.nan)
                 peak = np.fmax.reduce(shown, initial=0.0)
                 axes.plot(cuts, shown / (peak or 1), ":", color=PALETTE[6], label="Significance / highest")
-                note = f"highest significance: {peak:.3g}"
+                note = f"significance up to {peak:.3g}"
             axes.axvline(table.cuts[table.index], label="Cut", **REFERENCE)
             score_axis(axes, entry.outputs, "Cut on the score")
             axes.set_ylim(0, 1.04)

@@ -21,7 +21,7 @@ def load_comparison(results: StudyResults[Study, object]) -> DataComparison | No
 
 def quantity_label(results: StudyResults[Study, object], compared: Compared) -> str:
     return (
-        f"Score of {compared.name} {compared.part}".strip()
+        f"Score of {results.bare_label(compared.name)} {compared.part}".strip()
         if compared.is_score
         else results.label(compared.name)
     )
