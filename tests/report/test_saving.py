@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from mvaflow.config.style import Look, Style
 from mvaflow.report.marks import with_tex
 from mvaflow.report.plots.saving import finish, plot_style, save_plot
-from mvaflow.report.plots.style import Plot, legend, new_axes, wrap
+from mvaflow.report.plots.style import Plot, legend, new_axes, panels, wrap
 
 
 def saved(folder, style="mvaflow", limits=(1, 100)):
@@ -79,6 +79,16 @@ def test_an_axis_says_how_to_read_it(scale, limits, label):
         assert finish(Plot("p", "", figure))["description"] == "y against x. The series are: bdt."
     assert axes.get_xlabel() == label
     assert len({text.get_text() for text in axes.get_xticklabels()}) > 1
+
+
+def test_a_panel_repeats_its_rows_label_only_where_the_scale_changes():
+    with plot_style():
+        figure, row = panels(3, height=4)
+        for axes in row[:2]:
+            axes.set_yscale("log")
+        row[0].set_ylabel("N")
+        finish(Plot("p", "", figure))
+    assert [axes.get_ylabel() for axes in row] == ["N (log scale)", "", "N (linear scale)"]
 
 
 def test_a_branch_name_breaks_between_its_words():

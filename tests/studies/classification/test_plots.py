@@ -106,7 +106,8 @@ def test_a_sharp_probability_is_spread_over_a_logit_axis(sharp):
         plot = next(plot for plot in figures(sharp) if plot.name == "outputs")
         assert "logit scale stretches" in assert_readable(plot)["caption"]
     assert [axes.get_xlabel() for axes in plot.figure.axes] == ["Score (logit scale)", "Score"]
-    assert all(axes.get_ylabel().endswith("(log scale)") for axes in plot.figure.axes)
+    assert [axes.get_yscale() for axes in plot.figure.axes] == ["log", "log"]
+    assert plot.figure.axes[0].get_ylabel().endswith("(log scale)")
 
 
 def test_the_band_is_the_quoted_uncertainty_and_rounding_is_no_shift(sharp):

@@ -51,6 +51,11 @@ def lay_out(figure: Figure, renderer: RendererBase) -> None:
     figure.set_layout_engine(None)
     for axes in panels:
         _thin_numbers(axes.xaxis, [box.width for box in numbers[axes.xaxis]])
+        if (
+            axes.get_title()
+            and (excess := axes.title.get_window_extent(renderer).width / axes.bbox.width) > 1
+        ):
+            axes.title.set_fontsize(float(axes.title.get_fontsize()) / excess)
 
 
 def _tick_boxes(axis: Axis, renderer: RendererBase) -> list[Bbox]:

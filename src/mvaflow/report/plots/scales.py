@@ -57,17 +57,23 @@ def explain_scales(figure: Figure) -> str:
 
 def settle_ticks(figure: Figure) -> None:
     """Fixed ticks also spare Matplotlib working them out again each time that it measures or draws them."""
-    powers: dict[int, str] = {}
     labels = {axis: axis.get_label_text() for axis in every_axis(figure)}
+    notes: dict[int, str] = {}  # By the ticks' identity, since shared axes have theirs in common.
     for axis in labels:
-        if id(axis.major) not in powers:  # Shared axes have their ticks in common.
-            powers[id(axis.major)] = _fix_ticks(axis)
-        notes = [powers[id(axis.major)], _NAMES.get(axis.get_scale(), "non-linear scale")]
-        if any(notes) and shows_numbers(axis):
-            label = next(filter(None, map(labels.get, in_line_with(axis))), "")
-            note = f"({', '.join(filter(None, notes))})"
+        if id(axis.major) not in notes:
+            scale = _NAMES.get(axis.get_scale(), "non-linear scale")
+            notes[id(axis.major)] = ", ".join(filter(None, [_fix_ticks(axis), scale]))
+    for axis, label in labels.items():
+        note, line = notes[id(axis.major)], in_line_with(axis)
+        if not label and len(line) > 1:  # Its neighbour's label serves it, unless the notes differ.
+            is_alike = note == notes[id(line[1].major)]
+            label, note = (
+                next(filter(None, map(labels.get, line)), ""),
+                "" if is_alike else note or "linear scale",
+            )
+        if note and shows_numbers(axis):
             fits = CHARACTER_WIDTH * len(plain_text(label).split("\n")[-1] + note) < length(axis)
-            axis.label.set_text((" " if fits else "\n").join(filter(None, [label, note])))
+            axis.label.set_text((" " if fits else "\n").join(filter(None, [label, f"({note})"])))
 
 
 def _fix_ticks(axis: Axis) -> str:
