@@ -245,6 +245,18 @@ def test_a_section_of_the_first_release_is_shown(visit, results, summary, tmp_pa
     assert page.get_attribute("img", "alt") in page.inner_text(".plots figcaption").replace("\xa0", " ")
 
 
+@pytest.mark.parametrize(("cuts", "first"), [([None, 0.5], "−∞"), ([0.5, 1e308], "0.5"), ([0, 1e-30], "0")])
+def test_the_explorer_serves_a_constant_score_without_yields(visit, results, tmp_path, cuts, first):
+    columns = {"signal_efficiency": [1, 0], "background_efficiency": [1, 0], "purity_error": [0, None]}
+    curve = {"cuts": cuts, "index": 0, "signal_error": [0, 0], "background_error": [0, 0], **columns}
+    explorer = {"signal_prior": 0.5, "signal_yield": None, "classifiers": {"__proto__": curve}}
+    page = visit(written(tmp_path, stored_arc(results), explorer=explorer))
+    assert (field(page, "cut").input_value(), shown(page, "purity")) == (first, 0.5)
+    assert page.locator(".explorer .tick").count() >= 2
+    field(page, "cut").press("ArrowUp")
+    assert (shown(page, "signal_efficiency"), field(page, "purity").inner_text()) == (0, "–")
+
+
 def test_every_plot_and_table_can_be_downloaded_without_javascript(visit, results):
     page = visit(java_script_enabled=False)
     links = page.locator("a[download]")
