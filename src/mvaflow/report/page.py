@@ -83,7 +83,10 @@ def _naming_column(table: Mapping[str, Any]) -> int:
     return next(names, next((i for i, cells in enumerate(columns) if len(cells) > 1), 0))
 
 
-def _least_width(table: Mapping[str, Any]) -> int:
-    """In characters, with every cell wrapped. Paper cannot scroll, so a wide table is set in smaller type."""
-    columns = zip(table["columns"], *table["rows"], strict=True)
-    return sum(max(map(len, plain_text(" ".join(cells)).split()), default=0) + 2 for cells in columns)
+def _least_width(table: Mapping[str, Any], wrap_numbers: bool = False) -> int:
+    """In characters. Paper cannot scroll, so a wide table is set in smaller type."""
+    width = 0
+    for numeric, head, *cells in zip(table["numeric"], table["columns"], *table["rows"], strict=True):
+        unbroken = cells if numeric and not wrap_numbers else " ".join(cells).split()
+        width += 2 + max((len(plain_text(each)) for each in [*head.split(), *unbroken]), default=0)
+    return width

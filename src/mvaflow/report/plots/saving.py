@@ -19,6 +19,7 @@ from mvaflow.report.marks import has_tex, pieces
 from mvaflow.report.plots.description import describe
 from mvaflow.report.plots.fonts import FALLBACK, small_copy
 from mvaflow.report.plots.layout import lay_out
+from mvaflow.report.plots.palette import with_palette
 from mvaflow.report.plots.scales import every_axis, explain_scales, settle_ticks
 from mvaflow.report.plots.stamp import draw_stamp, make_room, stamp_of
 from mvaflow.report.plots.style import RC, Plot
@@ -95,8 +96,7 @@ def save_plot(plot: Plot, folder: Path, style: Style = PLAIN) -> dict[str, Any]:
     assert isinstance(canvas, FigureCanvasAgg)
     canvas.draw()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
-    # 256 colours look the same in 40% of the bytes, which the report embeds. This method keeps white.
-    image = image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    image = with_palette(image)
     image.save(folder / f"{plot.name}.png", dpi=(DPI, DPI))
     plot.figure.savefig(folder / f"{plot.name}.pdf", dpi=DPI, metadata={"CreationDate": None})
     return {"name": plot.name, **words, "width": image.width, "height": image.height}
