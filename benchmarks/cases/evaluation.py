@@ -42,6 +42,16 @@ WEIGHTED = {
     "classifiers": {"fisher": {"method": "fisher"}},
     "working_points": {"best": {"maximise": "asimov"}, "tight": {"background_efficiency": 0.01}},
 }
+REGRESSION = {
+    "events": {"files": ["signal.parquet", "background.parquet"]},
+    "features": ["x2", "x3", "x5"],
+    "target": "100 + 5*x4",
+    "regressors": {"linear": {"method": "linear"}},
+}
+EVALUATION_STEPS = {
+    "classification": [(name, name) for name in ("assess", "choose_cuts", "evaluate")],
+    "regression": [("evaluate", "measure_resolution")],
+}
 
 
 def scores(n, decimals=None):
@@ -105,17 +115,17 @@ def our_study(study, threads):
     return summary["classifiers"]["gradient_boosting"]["auc"]["value"]
 
 
-def trained_study(n, study):
+def trained_study(n, kind, study):
     """Runs the study, and gives the function and the job of each step that comes after the training."""
     import mvaflow
 
     parquet_files(n)
     shutil.rmtree("results", ignore_errors=True)
-    Path("study.yaml").write_text(json.dumps({"classification": {"study": study}}))
+    Path("study.yaml").write_text(json.dumps({kind: {"study": study}}))
     with ExitStack() as stack:
         spies = {}
-        for name in ("assess", "choose_cuts", "evaluate"):
-            step = getattr(module := import_module(f"mvaflow.studies.classification.{name}"), name)
+        for module_name, name in EVALUATION_STEPS[kind]:
+            step = getattr(module := import_module(f"mvaflow.studies.{kind}.{module_name}"), name)
             spies[step] = stack.enter_context(patch.object(module, name, wraps=step))
         mvaflow.run("study.yaml", present=False)
     return [(step, call.args[0]) for step, spy in spies.items() for call in spy.call_args_list]
@@ -126,7 +136,6 @@ def our_evaluation(steps, threads):
         shutil.rmtree(output := Path("output"), ignore_errors=True)
         output.mkdir()
         step(replace(job, output=output, threads=threads))
-    return json.loads((output / "summary.json").read_text())["classifiers"]["fisher"]["auc"]["value"]
 
 
 def sklearn_study(study, threads):
@@ -155,16 +164,20 @@ CASES = [
         Case(
             name=name,
             title=f"Evaluate 2.5 million {work}",
-            prepare=partial(trained_study, 5_000_000, study),
+            prepare=partial(trained_study, 5_000_000, kind, study),
             contenders={"mvaflow": our_evaluation},
-            quality=itself,
-            quality_name="Fisher's AUC",
             target="",
             slow=True,
         )
-        for name, work, study in (
-            ("evaluate-2.5m", "test events × 28, for two classifiers", LARGE),
-            ("evaluate-2.5m-weighted", "weighted test events, with yields and two working points", WEIGHTED),
+        for name, work, kind, study in (
+            ("evaluate-2.5m", "test events × 28, for two classifiers", "classification", LARGE),
+            (
+                "evaluate-2.5m-weighted",
+                "weighted test events, with yields and two working points",
+                "classification",
+                WEIGHTED,
+            ),
+            ("evaluate-2.5m-regression", "test events of a regression", "regression", REGRESSION),
         )
     ),
     Case(

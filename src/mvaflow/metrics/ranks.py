@@ -57,6 +57,11 @@ class Ranking:
         return by_row
 
 
+def ascending(values: FloatArray) -> IntArray:
+    """The order of a stable argsort, found sooner. NaN counts as +∞."""
+    return rank(np.fmin(values, np.inf)).order
+
+
 def rank(score: FloatArray) -> Ranking:
     """Sorts the scores.
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.metrics.measurement import Measurement
+from mvaflow.metrics.ranks import ascending
 from mvaflow.metrics.sampling import Sampling, effective_events
 
 CENTRAL = np.array([0.16, 0.84])
@@ -60,8 +61,8 @@ def quantiles(values: FloatArray, weight: FloatArray, levels: FloatArray) -> Flo
     Negative weights make the cumulative sum go back and forth. Sorting it (Chernozhukov's rearrangement)
     gives a rising curve that leans to neither side.
     """
-    order = np.argsort(values, kind="stable")
-    order = order[weight[order] != 0]
+    order = ascending(values)
+    order = order if weight.all() else order[weight[order] != 0]
     share = weight[order] / weight.sum()
     return np.interp(levels, np.sort(np.cumsum(share) - share / 2), values[order])
 

@@ -8,10 +8,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import BSpline
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.metrics.distributions import thinned
+from mvaflow.metrics.ranks import ascending
 from mvaflow.metrics.resolution import (
     Statistic,
     mean,
@@ -21,6 +21,7 @@ from mvaflow.metrics.resolution import (
     root_mean_square,
 )
 from mvaflow.metrics.sampling import effective_events
+from mvaflow.metrics.splines import SplineBasis
 
 _MOST_PIECES = 16
 _SLOPE_ERROR = 0.04
@@ -36,7 +37,8 @@ _SHARE_IN_PEAKS = 0.2
 class Response:
     """A quadratic spline through the residuals: relative ones against ln y, or absolute ones against y."""
 
-    spline: BSpline
+    basis: SplineBasis
+    coefficients: FloatArray
     place: FloatArray
     weight: FloatArray
     relative: bool
@@ -52,27 +54,28 @@ class Response:
         place = np.clip(place, place[used].min(), place[used].max())
         edges = _pieces(*(thinned(values[used], _ENOUGH_EVENTS) for values in (place, r, weight)))
         degree = 2 if ((place > place.min()) & (place < place.max())).any() else 1
-        knots = np.concatenate([[place.min()] * (degree + 1), edges, [place.max()] * (degree + 1)])
-        design = BSpline.design_matrix(place, knots, degree)
-        inverse = np.linalg.pinv((design.T @ design.multiply(weight[:, None])).toarray(), hermitian=True)
-        spline = BSpline(knots, inverse @ (design.T @ (weight * r)), degree)
+        basis = SplineBasis(place, edges, degree)
+        inverse = np.linalg.pinv(basis.gram(weight), hermitian=True)
+        coefficients = inverse @ basis.sums(basis.values, weight * r)
         freedom = 1 - len(inverse) / max(effective_events(weight), 2 * len(inverse))
-        return cls(spline, place, weight, relative, (r - spline(place)) / math.sqrt(freedom), inverse)
+        scatter = (r - basis.at(basis.values @ coefficients)) / math.sqrt(freedom)
+        return cls(basis, coefficients, place, weight, relative, scatter, inverse)
 
     def corrected_resolution(self, rows: IntArray) -> Statistic:
         """Of these rows; NaN unless the response rises. Every row has an influence, through the slope."""
-        place, weight = self.place[rows], self.weight[rows]
-        spread = root_mean_square(self.scatter[rows] / (1 if self.relative else place), weight)
-        slope = mean(1 + self._excess_slope(self.spline.c, place), weight)
+        basis, weight = self.basis, self.weight[rows]
+        spread = root_mean_square(self.scatter[rows] / (1 if self.relative else self.place[rows]), weight)
+        # d⟨f|y⟩/dy − 1, where ⟨f|y⟩ is y·(1 + spline(ln y)) or y + spline(y).
+        excess = basis.slopes + basis.values if self.relative else basis.slopes
+        slope = mean(1 + basis.at(excess @ self.coefficients, rows), weight)
         rise = slope.value if slope.value > 0 else math.nan
         value = spread.value / rise
-        by_coefficient = [
-            mean(self._excess_slope(c, place), weight).value for c in np.eye(len(self.spline.c))
-        ]
-        leverage = self._with(self.inverse_gram @ by_coefficient)(self.place)
-        influence = -value * leverage * self.weight * self.scatter
-        influence[rows] += spread.influence - value * slope.influence
-        return Statistic(value, influence / rise)
+        by_coefficient = basis.sums(excess, weight / weight.sum(), rows)
+        influence = basis.at(basis.values @ (self.inverse_gram @ by_coefficient) * (-value / rise))
+        influence *= self.weight
+        influence *= self.scatter
+        influence[rows] += (spread.influence - value * slope.influence) / rise
+        return Statistic(value, influence)
 
     def overall_resolution(self) -> Statistic:
         """The root mean square of the corrected resolution over the lower and the upper half of the truth.
@@ -80,11 +83,11 @@ class Response:
         In one bin, events where the response is flat would count too little. More bins have noisy slopes, as
         do two where the spline has one piece.
         """
-        n_bins = min(len(np.unique(self.spline.t)) - 1, 2)
+        n_bins = min(self.basis.n_pieces, 2)
         edges = quantiles(self.place, np.abs(self.weight), np.arange(1, n_bins) / n_bins)
         index = np.searchsorted(edges, self.place, side="right")
         squares, influence = np.zeros((2, len(index)))
-        for k in np.unique(index[self.weight != 0]):
+        for k in np.flatnonzero(np.bincount(index, self.weight != 0)):
             rows = np.flatnonzero(index == k)
             found = self.corrected_resolution(rows)
             squares[rows] = found.value**2
@@ -93,18 +96,10 @@ class Response:
         root = math.sqrt(square.value)
         return Statistic(root, (influence + square.influence) / (2 * root or 1.0))
 
-    def _with(self, coefficients: FloatArray) -> BSpline:
-        return BSpline(self.spline.t, coefficients, self.spline.k)
-
-    def _excess_slope(self, coefficients: FloatArray, place: FloatArray) -> FloatArray:
-        """d⟨f|y⟩/dy − 1, where ⟨f|y⟩ is y·(1 + spline(ln y)) or y + spline(y)."""
-        spline = self._with(coefficients)
-        return spline(place, 1) + (spline(place) if self.relative else 0)
-
 
 def _pieces(place: FloatArray, r: FloatArray, weight: FloatArray) -> list[float]:
     """The inner edges of the spline's pieces."""
-    steps = np.diff(r[np.argsort(place, kind="stable")])  # Between neighbours, so that no trend counts.
+    steps = np.diff(r[ascending(place)])  # Between neighbours, so that no trend counts.
     spread = robust_centre_and_spread(steps, np.ones(len(steps)))[1] / math.sqrt(2)
 
     def tells_slope(low: float, high: float) -> bool:

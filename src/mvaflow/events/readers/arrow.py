@@ -1,4 +1,4 @@
-"""Arrow arrays as columns. pyarrow's own conversions import pandas, which costs more than a small job."""
+"""Arrow arrays to and from columns. pyarrow's conversions import pandas, which outlasts a small job."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mvaflow.events.columns import Column, concatenate, from_awkward, text_column
+from mvaflow.events.columns import Column, concatenate, from_awkward, is_text, text_column
 
 
 def use_threads(threads: int) -> bool:
@@ -23,6 +23,17 @@ def from_arrow(chunked: Any, fields: Sequence[str] = ()) -> Column:
     `fields` lead to one member of the structs in a list.
     """
     return concatenate([_convert(array, fields) for array in chunked.chunks or [pa.nulls(0, chunked.type)]])
+
+
+def to_arrow(values: Column) -> Any:
+    """A flat column of numbers, conditions or text as an Arrow array."""
+    if is_text(values):
+        encoded = [text.encode() for text in values.tolist()]
+        buffers = np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded)
+        large = pa.Array.from_buffers(pa.large_string(), len(values), [None, *map(pa.py_buffer, buffers)])
+        return large.cast(pa.string())
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
 
 
 def _bits(buffer: Any, array: Any) -> Column:

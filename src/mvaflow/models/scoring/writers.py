@@ -27,19 +27,13 @@ def _elements(lists: Column) -> np.ndarray:
 def _arrow_table(chunk: Mapping[str, Column]) -> Any:
     import pyarrow as pa
 
+    from mvaflow.events.readers.arrow import to_arrow
+
     def convert(values: Column) -> Any:
         if is_jagged(values):
-            offsets = convert(np.asarray(values.layout.offsets.data, np.int64))
+            offsets = to_arrow(np.asarray(values.layout.offsets.data, np.int64))
             return pa.LargeListArray.from_arrays(offsets, convert(_elements(values)))
-        if is_text(values):
-            return pa.array(values.tolist(), pa.string())
-        # pa.array would import pandas, which takes longer than most files do.
-        data = (
-            np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
-        )
-        return pa.Array.from_buffers(
-            pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)]
-        )
+        return to_arrow(values)
 
     return pa.Table.from_arrays([convert(values) for values in chunk.values()], names=list(chunk))
 

@@ -4,6 +4,7 @@ It writes summary.json, curves.json (for the plots) and scores.parquet.
 """
 
 import math
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.resolution import correlation, residuals
+from mvaflow.parallel import side_by_side
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.regression.curves import curves
 from mvaflow.studies.regression.figures import tested
@@ -35,7 +37,8 @@ def measure_resolution(job: Job) -> None:
     for number, target in enumerate(targets):
         with target.named_in_errors():
             study = studies[target.text] = load_trained(job, stored, target, number)
-            summaries[target.text], drawn[target.text] = _summary(study), curves(study)
+            both = side_by_side(partial(_summary, study), partial(curves, study), job.threads)
+            summaries[target.text], drawn[target.text] = both
     if targets[0].is_listed:
         write_json(job.output / "summary.json", _joined(studies, summaries))
         write_json(job.output / "curves.json", drawn)

@@ -64,6 +64,7 @@ def plan(study: Regression, seed: int, used: UsedSteps) -> list[Step]:
         },
         inputs=inputs,
         publish={name: name for name in ("summary.json", "curves.json", "scores.parquet")},
+        threads=2,
         effort=1.0 + 2 * len(study.regressors) * len(study.targets),
     )
     return [*inputs.values(), resolution]

@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 
 from mvaflow.arrays import FloatArray
 from mvaflow.metrics.distributions import thinned
+from mvaflow.metrics.ranks import ascending
 
 _AT_THE_EDGE = 20
 _SHARP = 0.25
@@ -29,7 +30,7 @@ def clear_of_threshold(columns: FloatArray, estimate: FloatArray, truth: FloatAr
     """
     if len(truth) < 2 * _WINDOW:
         return None
-    rows = thinned(np.argsort(truth, kind="stable"), _ENOUGH_EVENTS)
+    rows = thinned(ascending(truth), _ENOUGH_EVENTS)
     estimate, truth = estimate[rows], truth[rows]
     measures = _measures(columns[rows].astype(np.float64), truth)
     related = [measured for measured in measures if _fluctuate_together(measured, estimate, truth)]

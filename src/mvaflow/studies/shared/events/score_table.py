@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.events.columns import text_column
+from mvaflow.events.readers.arrow import to_arrow
 from mvaflow.studies.shared.events.rows import WeightedRows
 
 
@@ -24,7 +26,7 @@ def write_score_table(
     if test.events.two_classes:
         truth = {"is_signal": test.is_signal}
     if names := test.events.classes:
-        truth = {"class": pa.DictionaryArray.from_arrays(test.y.astype(np.int32), names)}
+        truth = {"class": _named(test.y, names)}
     fold = np.repeat(np.arange(len(fold_sizes), dtype=np.int8), fold_sizes)
     write_event_table(path, test, truth | {"fold": fold}, scores)
 
@@ -34,12 +36,19 @@ def write_event_table(
 ) -> None:
     """A score or spectator whose name is taken gets the prefix `score_` or `spectator_`."""
     events = rows.events
-    sample = pa.DictionaryArray.from_arrays(events.sample[rows.rows].astype(np.int32), events.sample_names)
+    sample = _named(events.sample[rows.rows], events.sample_names)
     columns = {"row": rows.rows, "sample": sample, **known, "weight": rows.sampling.weight}
     spectators = {name: values[rows.rows] for name, values in events.spectators.items()}
     for prefix, named in (("score_", scores), ("spectator_", spectators)):
         for name, values in named.items():
             while name in columns:
                 name = prefix + name
-            columns[name] = values.tolist() if values.dtype.kind == "T" else values
-    pq.write_table(pa.table(columns), path, use_dictionary=["sample", "class", "fold"])
+            columns[name] = values
+    arrays = [values if isinstance(values, pa.Array) else to_arrow(values) for values in columns.values()]
+    pq.write_table(
+        pa.Table.from_arrays(arrays, list(columns)), path, use_dictionary=["sample", "class", "fold"]
+    )
+
+
+def _named(numbers: IntArray, names: Sequence[str]) -> Any:
+    return pa.DictionaryArray.from_arrays(to_arrow(numbers.astype(np.int32)), to_arrow(text_column(names)))
