@@ -65,7 +65,7 @@ def pages(
         width = {2: 4.2, 3: 3.1, 4: 2.7}[max(min(columns, len(shown)), 2)]
         figure, grid = panels(len(shown), columns, width, height)
         for axes in grid:
-            axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+            axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
             axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         yield name + f"-{page + 1}" * bool(page), figure, list(zip(grid, shown, strict=True))
 

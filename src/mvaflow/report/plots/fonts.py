@@ -4,9 +4,11 @@ Some journals refuse Matplotlib's Type 3 fonts. It can embed TrueType instead, b
 whole font down for each PDF as to draw the plot, and embeds the experiments' OpenType fonts wrongly.
 """
 
+import atexit
+import shutil
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any
 
 from fontTools.fontBuilder import FontBuilder
@@ -28,7 +30,7 @@ def small_copy(family: str, every_face: bool) -> str:
     """Makes a copy of the family known to Matplotlib, and returns the copy's name."""
     name = f"{family} {'Faces' if every_face else 'Text'}"
     for face in _FACES if every_face else ["Regular"]:
-        path = Path(_folder().name) / f"{name} {face}.ttf"
+        path = _folder() / f"{name} {face}.ttf"
         with TTFont(findfont(FontProperties(family=[family], **_FACES[face])), lazy=True) as font:
             _copy(font, name, face).save(path)
         fontManager.addfont(path)
@@ -36,9 +38,11 @@ def small_copy(family: str, every_face: bool) -> str:
 
 
 @cache
-def _folder() -> TemporaryDirectory[str]:
+def _folder() -> Path:
     """Lasts as long as the process, as Matplotlib's list of fonts does."""
-    return TemporaryDirectory(prefix="mvaflow-fonts-")
+    folder = mkdtemp(prefix="mvaflow-fonts-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def _copy(font: TTFont, family: str, face: str) -> FontBuilder:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from PIL import Image
 
 from mvaflow.config.style import Style
 from mvaflow.errors import InputError
@@ -95,8 +95,7 @@ def save_plot(plot: Plot, folder: Path, style: Style = PLAIN) -> dict[str, Any]:
     words, canvas = finish(plot, style), plot.figure.canvas
     assert isinstance(canvas, FigureCanvasAgg)
     canvas.draw()
-    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
-    image = with_palette(image)
+    image = with_palette(np.asarray(canvas.buffer_rgba()))
     image.save(folder / f"{plot.name}.png", dpi=(DPI, DPI))
     plot.figure.savefig(folder / f"{plot.name}.pdf", dpi=DPI, metadata={"CreationDate": None})
     return {"name": plot.name, **words, "width": image.width, "height": image.height}

@@ -106,6 +106,8 @@ def _fix_ticks(axis: Axis) -> str:
 
 def power_of_ten(value: float) -> str:
     mantissa, exponent = f"{value:.2e}".split("e")
+    if not int(exponent):
+        return f"{float(mantissa):g}"
     factor = f"{float(mantissa):g}×" * (float(mantissa) != 1)
     return f"{factor}10{str(int(exponent)).translate(SUPERSCRIPTS)}"
 

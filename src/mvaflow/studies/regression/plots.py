@@ -121,17 +121,18 @@ def _draw_bins(axes: Axes, bins: Profile, measure: BinFigure, style: Mapping[str
 
 def _planes(results: Results, plane: EstimatePlanes) -> Iterator[Plot]:
     edges = plane.edges
+    norm = PowerNorm(0.5, 0, max(100 * share.max() for share in plane.share.values()) or 1)
     for page, figure, grid in pages("estimates", list(plane.share.items()), height=2.9):
         for axes, (name, share) in grid:
-            cells = np.ma.masked_less_equal(share, 0)
-            norm = PowerNorm(0.5, 0, cells.max() if cells.count() else 1)
-            axes.pcolormesh(edges, edges, cells, cmap="viridis_r", norm=norm, rasterized=True)
+            cells = np.ma.masked_less_equal(100 * share, 0)
+            mesh = axes.pcolormesh(edges, edges, cells, cmap="viridis_r", norm=norm, rasterized=True)
             axes.plot(edges[[0, -1]], edges[[0, -1]], **REFERENCE)
             if plane.logarithmic:
                 axes.set(xscale="log", yscale="log")
             axes.set_xlabel(wrap(f"True {_target(results)}", 30, 2))
             label_left(axes, _in_unit(results, "Estimate"))
             title(axes, results.bare_label(name))
+        figure.colorbar(mesh, ax=figure.axes, label="Events in the cell [%]", aspect=30)
         caption = (
             "Each regressor's estimate against the true value, for the test events. A darker cell holds more "
             "events. A perfect regressor would put all events on the dashed diagonal."

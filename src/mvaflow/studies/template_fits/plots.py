@@ -260,8 +260,7 @@ def _impacts(results: Results, fit: FitSummary) -> Plot:
 
 
 def _sample_size_note(names: Sequence[str]) -> str:
-    note = f" A row named Sample size is a {code('staterror')} parameter, the statistical "
-    note += "uncertainty of one bin's simulation."
+    note = f" A row named Sample size is a {code('staterror')}: the uncertainty of one bin's simulation."
     return note * any(name.startswith("staterror_") for name in names)
 
 

@@ -9,7 +9,7 @@ from mvaflow.studies.classification.curves import Outputs
 
 _THIN_OVERLAP = 0.15
 """If the classes' histograms share less of their area, a linear axis hides the events that a cut mistakes."""
-_SPIKE = 0.3
+_SPIKE = 0.4
 
 
 def score_axis(axes: Axes, outputs: Outputs, label: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from mvaflow.arrays import FloatArray
 from mvaflow.config.base import Study
 from mvaflow.fitting.records import FitRecord
-from mvaflow.report.blocks import Cell, Table, code, decimal, plain_text
+from mvaflow.report.blocks import Cell, Table, code, decimal
 from mvaflow.report.results import StudyResults
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.shared.fits.summary import WithToys
@@ -24,11 +24,6 @@ _MOST_IN_ANSWER = 4
 def in_scale_of(value: float | None, error: float) -> Cell:
     """A number to the decimal place of the third digit of `error`, or in powers of ten if that is far out."""
     return decimal(value, max(0, 2 - math.floor(math.log10(error)))) if 1e-5 < error < 1e7 else value
-
-
-def name_and_unit(results: StudyResults[Study, object], name: str) -> tuple[str, str]:
-    """For a plot: the label, and the unit with a space before it."""
-    return plain_text(mention(results, name)), unit_of(results, name)
 
 
 def stated(results: FitResults, name: str, text: str | None = None) -> str:
