@@ -159,6 +159,8 @@ def _compiled_in(value: Any, seen: set[int]) -> Iterator[bytes]:
         for item in used:
             if not (callable(item) and str(getattr(item, "__module__", "")).startswith(_LIBRARIES)):
                 yield from _compiled_in(item, seen)
+    elif isinstance(value, type) and value.__module__.startswith("mvaflow."):  # It may write an intrinsic.
+        yield from _compiled_in(tuple(f for f in vars(value).values() if isinstance(f, FunctionType)), seen)
     elif isinstance(value, CodeType):
         yield value.co_code
         yield from _compiled_in((value.co_names, value.co_consts), seen)

@@ -9,6 +9,7 @@ from mvaflow.events.sample import Fold
 from mvaflow.learning.backpropagation import ACTIVATIONS, LOSSES
 from mvaflow.learning.losses import Loss
 from mvaflow.learning.network import _Descent, _draws, fit_network
+from mvaflow.models.composite import Pipeline
 from tests.learning.samples import auc_on, best_auc, fit, generated, training_set
 
 ARC = generated("arc", 165)
@@ -35,20 +36,21 @@ def test_so_is_a_regression():
     )
 
 
+@pytest.mark.parametrize("embedding", [0, 2])
 @pytest.mark.parametrize("single", [False, True])
 @pytest.mark.parametrize(
     ("activation", "name"), [*zip(ACTIVATIONS * 2, LOSSES, strict=False), ("silu", "logistic")]
 )
-def test_the_compiled_gradient_is_that_of_the_stored_network(activation, name, single):
+def test_the_compiled_gradient_is_that_of_the_stored_network(activation, name, single, embedding):
     loss, weight = Loss(name, 0.3), np.linspace(0, 2, len(ARC.y))
-    options = NetworkOptions(
-        hidden_layer_sizes=[3, 2], activation=activation, alpha=0, batch_size=999, early_stopping=single
-    )
+    layers = {"hidden_layer_sizes": [3, 2], "activation": activation, "embedding": embedding}
+    options = NetworkOptions(**layers, alpha=0, batch_size=999, early_stopping=single)
     descent = _Descent(ARC, options, loss, np.random.RandomState(1))
     start = descent.parameters.astype(np.float64)
 
     def slow(parameters):
-        return loss.mean(descent.network(parameters).predict(ARC.x), ARC.y, weight)
+        model = Pipeline(descent.embedding(parameters), descent.network(parameters))
+        return loss.mean(model.predict(ARC.x), ARC.y, weight)
 
     assert descent.run(np.arange(len(ARC.y)), weight, 0.001) == pytest.approx(slow(start), rel=1e-5)
     slopes = [(slow(start + step) - slow(start - step)) / 2e-7 for step in 1e-7 * np.eye(len(start))]
@@ -100,6 +102,16 @@ def test_the_default_gets_past_a_flat_start_and_useless_features():
     x = np.random.default_rng(0).uniform(0, 4, (6000, 4))
     board = training_set(x, (x[:, :2].astype(int).sum(axis=1) % 2).astype(np.int8))
     assert auc_on(board.take(np.arange(4000, 6000)), fit(board.take(np.arange(4000)), "mlp")) > 0.95
+
+
+def test_curves_follow_edges_that_a_small_network_cannot():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.uniform(0, 8, 4000), rng.integers(2, size=4000), np.ones(4000)])
+    stripes = training_set(x, (x[:, 0].astype(int) % 2).astype(np.int8))
+    training, test = stripes.take(np.arange(2000)), stripes.take(np.arange(2000, 4000))
+    plain, embedding = (fit(training, "mlp", hidden_layer_sizes=[], embedding=n) for n in (0, 1))
+    assert auc_on(test, plain) < 0.7
+    assert auc_on(test, embedding) > 0.95
 
 
 def test_running_out_of_passes_is_reported():

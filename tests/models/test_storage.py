@@ -58,6 +58,7 @@ PROMISED = {
     "linear.Linear": "coefficients intercept",
     "metric.Metric": "centre scale knee",
     "neighbours.Neighbours": "metric points boxes counts sums k taper",
+    "network.Embed": "middles steepness rises",
     "network.Network": "weights biases activation output",
     "regression.Bound": "estimate ends relative upper outside",
     "regression.Corrected": "baseline correction floor",

@@ -16,4 +16,4 @@ def fit(data: TrainingSet, options: Mlp, seed: int, threads: int) -> Fitted:
         else [f"The network was still improving when it reached `max_iter = {options.max_iter}`."]
     )
     info = {"iterations": trained.iterations, "notes": notes}
-    return Fitted.of_log_odds(trained.network, data.classes, info)
+    return Fitted.of_log_odds(trained.model, data.classes, info)

@@ -252,6 +252,9 @@ class NetworkOptions(Options):
     """The number of nodes in each hidden layer."""
     activation: Literal["relu", "tanh", "logistic", "identity", "silu"] = "relu"
     """The hidden nodes' activation function; silu is z / (1 + exp(−z))."""
+    embedding: int = Field(0, ge=0, le=16)
+    """The number of curves that the network learns of each feature, and takes as further inputs. Curves help
+    with narrow peaks and sharp edges."""
     alpha: float = Field(1e-4, ge=0)
     """The L2 penalty on the weights."""
     sparsity: float = Field(0.15, ge=0, le=1)

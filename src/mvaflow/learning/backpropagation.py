@@ -1,13 +1,19 @@
 """Compiled gradients and Adam steps for a network, in float32 or float64.
 
-All parameters lie in one vector: for each layer its matrix (outputs × inputs), then its biases. A batch's
-values are kept node by node, so that the loops over events vectorise however narrow a layer is.
+All parameters lie in one vector: the rises of the features' curves (features × curves × pieces), and then for
+each layer its matrix (outputs × inputs) and its biases. A batch's values are kept node by node, so that the
+loops over events vectorise however narrow a layer is. Events that count for nothing fill up the last vector.
+
+`pieces` (features × pieces × 2) has the middle of each straight piece of a feature's curves, and the inverse
+of its length. The first layer takes the features, and then the curves of one feature after another.
 """
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.boosting.intrinsics import prefetch
 from mvaflow.compiled import kernel
+from mvaflow.learning.matrices import VECTOR_BYTES, multiply, multiply_rows
 
 ACTIVATIONS = ("identity", "logistic", "tanh", "relu", "silu")
 IDENTITY, LOGISTIC, TANH, RELU, SILU = range(5)
@@ -114,41 +120,81 @@ def _event_loss(
     return value
 
 
+@kernel
+def padded(n_events: int, itemsize: int) -> int:
+    """The room that a node's values take."""
+    return n_events + -n_events % (VECTOR_BYTES // itemsize)
+
+
+@kernel(fastmath=_FAST)
+def _embed(rises: FloatArray, pieces: FloatArray, inputs: FloatArray, ramps: FloatArray) -> None:
+    """Fill in the curves behind the features. Each is a sum of ramps, which go from −½ to ½ along a piece."""
+    (n_features, n_curves, n_pieces), half = rises.shape, rises.dtype.type(0.5)
+    for j in range(n_features):
+        feature, first = inputs[j], n_features + j * n_curves
+        for k in range(n_pieces):
+            ramp, middle, steepness = ramps[j, k], pieces[j, k, 0], pieces[j, k, 1]
+            for i in range(len(ramp)):
+                ramp[i] = min(max((feature[i] - middle) * steepness, -half), half)
+        multiply(rises[j], ramps[j], inputs[first : first + n_curves])
+
+
+@kernel(forceinline=True)
+def _curves(
+    vector: FloatArray, pieces: FloatArray, n_inputs: int, n: int, work: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Views of the rises in `vector`, and of the ramps of n events."""
+    n_features, n_pieces, _ = pieces.shape
+    n_curves = n_inputs // n_features - 1
+    return (
+        vector[: n_features * n_curves * n_pieces].reshape(n_features, n_curves, n_pieces),
+        work[3, : n_features * n_pieces * n].reshape(n_features, n_pieces, n),
+    )
+
+
 @kernel(fastmath=_FAST)
 def _forward(
-    parameters: FloatArray, sizes: IntArray, activation: int, x: FloatArray, rows: IntArray, work: FloatArray
-) -> int:
-    """Fill work[0] with each layer's values and work[1] with their slopes. Returns where the outputs are."""
-    n, values, slopes = len(rows), work[0], work[1]
+    parameters: FloatArray,
+    sizes: IntArray,
+    pieces: FloatArray,
+    activation: int,
+    x: FloatArray,
+    rows: IntArray,
+    work: FloatArray,
+) -> FloatArray:
+    """Fill work[0] with each layer's values and work[1] with their slopes. Returns outputs × events."""
+    n, values, slopes = padded(len(rows), x.itemsize), work[0], work[1]
     for i in range(n):
-        event = x[rows[i]]
-        for j in range(sizes[0]):
-            values[np.uint64(j * n + i)] = event[j]
-    at = start = 0
+        row = rows[min(i, len(rows) - 1)]
+        for j in range(x.shape[1]):
+            values[np.uint64(j * n + i)] = x[row, j]
+    z = values[: sizes[0] * n].reshape(sizes[0], n)
+    rises, ramps = _curves(parameters, pieces, sizes[0], n, work)
+    if rises.size:
+        _embed(rises, pieces, z, ramps)
+    at, start = rises.size, 0
     for layer in range(len(sizes) - 1):
         n_in, n_out = sizes[layer], sizes[layer + 1]
         middle, end = start + n_in * n, start + (n_in + n_out) * n
-        z = values[middle:end].reshape(n_out, n)
-        np.dot(
-            parameters[at : at + n_out * n_in].reshape(n_out, n_in), values[start:middle].reshape(n_in, n), z
-        )
+        below, z = z, values[middle:end].reshape(n_out, n)
+        multiply(parameters[at : at + n_out * n_in].reshape(n_out, n_in), below, z)
         at += n_out * n_in
         for j in range(n_out):
-            node, bias = z[j], parameters[at + j]
+            bias = parameters[at + j]
             for i in range(n):
-                node[i] += bias
+                z[j, i] += bias
         if layer < len(sizes) - 2:
             _activate(values[middle:end], slopes[middle:end], activation)
         at, start = at + n_out, middle
-    return start
+    return z
 
 
 @kernel(fastmath=_FAST)
 def _backward(
     parameters: FloatArray,
     sizes: IntArray,
+    pieces: FloatArray,
     n: int,
-    start: int,
     l2: float,
     work: FloatArray,
     gradient: FloatArray,
@@ -156,26 +202,34 @@ def _backward(
     """From the outputs' derivatives in work[2], the gradient, plus l2 · W. Returns Σ W²."""
     values, slopes, deltas = work[0], work[1], work[2]
     at, squares, penalty = len(parameters), 0.0, parameters.dtype.type(l2)
+    by_rise, ramps = _curves(gradient, pieces, sizes[0], n, work)
+    start = sizes[:-1].sum() * n
     for layer in range(len(sizes) - 2, -1, -1):
         n_in, n_out = sizes[layer], sizes[layer + 1]
         delta = deltas[start : start + n_out * n].reshape(n_out, n)
         for j in range(n_out):
-            node, total = delta[j], parameters.dtype.type(0)
+            total = parameters.dtype.type(0)
             for i in range(n):
-                total += node[i]
+                total += delta[j, i]
             gradient[at - n_out + j] = total
         at, below = at - n_out * (n_in + 1), start - n_in * n
         matrix, change = parameters[at : at + n_out * n_in], gradient[at : at + n_out * n_in]
-        np.dot(delta, values[below:start].reshape(n_in, n).T, change.reshape(n_out, n_in))
+        multiply_rows(delta, values[below:start].reshape(n_in, n), change.reshape(n_out, n_in))
         for i in range(len(matrix)):
             change[i] += penalty * matrix[i]
             squares += matrix[i] * matrix[i]
+        passed, slope = deltas[below:start], slopes[below:start]
+        if layer > 0 or by_rise.size:
+            multiply(matrix.reshape(n_out, n_in).T, delta, passed.reshape(n_in, n))
         if layer > 0:
-            passed, slope = deltas[below:start], slopes[below:start]
-            np.dot(matrix.reshape(n_out, n_in).T, delta, passed.reshape(n_in, n))
             for i in range(len(passed)):
                 passed[i] *= slope[i]
         start = below
+    if by_rise.size:
+        n_features, n_curves, _ = by_rise.shape
+        by_curve = deltas[n_features * n : sizes[0] * n].reshape(n_features, n_curves, n)
+        for j in range(n_features):
+            multiply_rows(by_curve[j], ramps[j], by_rise[j])
     return squares
 
 
@@ -203,6 +257,7 @@ def descend(
     state: FloatArray,
     work: FloatArray,
     sizes: IntArray,
+    pieces: FloatArray,
     activation: int,
     x: FloatArray,
     y: FloatArray,
@@ -230,14 +285,20 @@ def descend(
             total_weight += weight[row]
         if total_weight <= 0:
             continue
-        start = _forward(state[0], sizes, activation, x, batch, work)
-        n = len(batch)
-        last_layer, deltas = work[0, start : start + len(slopes) * n].reshape(-1, n), work[2, start:]
+        last_layer = _forward(state[0], sizes, pieces, activation, x, batch, work)
+        n = last_layer.shape[1]
+        deltas = work[2, sizes[:-1].sum() * n : sizes.sum() * n]
+        deltas[:] = 0
         for i, row in enumerate(batch):
+            coming = rows[min(first + batch_size + i, len(rows) - 1)]  # Shuffled rows all miss the cache.
+            prefetch(x, coming * x.shape[1])
+            prefetch(x, (coming + 1) * x.shape[1] - 1)
+            prefetch(y, coming)
+            prefetch(weight, coming)
             total += weight[row] * _event_loss(last_layer, i, y[row], loss, parameter, slopes)
             for k in range(len(slopes)):
                 deltas[k * n + i] = weight[row] * slopes[k] / total_weight if abs(slopes[k]) > 1e-15 else 0.0
-        squares = _backward(state[0], sizes, len(batch), start, alpha / total_weight, work, state[1])
+        squares = _backward(state[0], sizes, pieces, n, alpha / total_weight, work, state[1])
         _adam(state, step, rate, averaging)
         mean_loss += (total + alpha * squares / 2) / total_weight * len(batch) / len(rows)
     return mean_loss
@@ -248,6 +309,7 @@ def outputs(
     parameters: FloatArray,
     work: FloatArray,
     sizes: IntArray,
+    pieces: FloatArray,
     activation: int,
     x: FloatArray,
     rows: IntArray,
@@ -257,10 +319,10 @@ def outputs(
     result = np.empty((len(rows), sizes[-1]))
     for first in range(0, len(rows), batch_size):
         batch = rows[first : first + batch_size]
-        start = _forward(parameters, sizes, activation, x, batch, work)
+        last_layer = _forward(parameters, sizes, pieces, activation, x, batch, work)
         for k in range(sizes[-1]):
             for i in range(len(batch)):
-                result[first + i, k] = work[0, start + k * len(batch) + i]
+                result[first + i, k] = last_layer[k, i]
     return result
 
 

@@ -11,7 +11,6 @@ from scipy.optimize import minimize
 from mvaflow.arrays import FloatArray
 from mvaflow.config.learning import NetworkOptions
 from mvaflow.events.sample import Fold, TrainingSet
-from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.losses import Loss
 from mvaflow.learning.network import fit_network
 from mvaflow.learning.preparation import Prepared
@@ -29,7 +28,6 @@ _LEAST_WEIGHT = 0.02
 """A member with less than this is not worth its time in scoring."""
 _PRIOR_EVENTS = 4.0
 """A preference for equal weights, worth this many events: a handful cannot tell which member is best."""
-_MANY_EVENTS = 300_000
 
 
 @dataclass(frozen=True)
@@ -56,16 +54,9 @@ class Blended:
 
 def network_member(prepared: Prepared, options: NetworkOptions, loss: Loss) -> Member:
     def member(fold: Fold, seed: int) -> Model:
-        return Pipeline(prepared.transforms, fit_network(prepared.data, options, loss, seed, fold).network)
+        return Pipeline(prepared.transforms, fit_network(prepared.data, options, loss, seed, fold).model)
 
     return member
-
-
-def blend_folds(data: TrainingSet, seed: int, has_classes: bool) -> list[Fold]:
-    """Five folds, or three where the events are many."""
-    return cross_validation_folds(
-        data, seed, has_classes=has_classes, k=5 if len(data.y) <= _MANY_EVENTS else 3
-    )
 
 
 def fit_blend(

@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.boosting.intrinsics import aligned_zeros
 from mvaflow.compiled import read_only
 from mvaflow.config.learning import NetworkOptions
 from mvaflow.errors import InputError
@@ -16,9 +17,12 @@ from mvaflow.learning import backpropagation
 from mvaflow.learning.folds import hold_out
 from mvaflow.learning.losses import Loss
 from mvaflow.memory import require_memory
+from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.sampling import effective_events
+from mvaflow.models.base import Model
+from mvaflow.models.composite import Pipeline
 from mvaflow.models.linear import Linear
-from mvaflow.models.network import Network
+from mvaflow.models.network import Embed, Network
 from mvaflow.progress import progress
 
 _STEPS_PER_CHECK = (20, 500)
@@ -28,6 +32,12 @@ _LEAST_STEPS, _LEAST_PASSES = 2000, 200
 """It never stops before one of these: the loss often stays flat before the network finds an interaction."""
 _AVERAGED_CHECKS = 4
 _IDLE_CHECKS_PER_HALVING = 4
+_CLOSING_SHARE = 0.5
+"""Over this last share of `max_iter` the steps shrink to nothing, so that a short training ends settled."""
+_PIECES = 16
+_SHORTEST_PIECE = 1e-5
+"""As a share of the feature's range. A frequent value makes pieces of no length, which stay flat."""
+_FIRST_RISE = 0.1
 _DECAY = 0.1
 _PRIOR = 3.0
 _REFERENCE_EVENTS, _REFERENCE_FEATURES = 5000, 30
@@ -36,12 +46,18 @@ _REFERENCE_EVENTS, _REFERENCE_FEATURES = 5000, 30
 
 @dataclass(frozen=True)
 class TrainedNetwork:
+    embedding: tuple[Embed, ...]
+    """What the features pass through before the network, if anything."""
     network: Network
     iterations: int
     """Passes over the training events."""
     losses: list[float]
     """On the held-out events at each check; without early stopping, on the training events in each pass."""
     converged: bool
+
+    @property
+    def model(self) -> Model:
+        return Pipeline(self.embedding, self.network) if self.embedding else self.network
 
 
 def fit_network(
@@ -75,34 +91,44 @@ class _Descent:
         self.alpha = float(options.alpha)
         # float32 is twice as fast; float64 follows scikit-learn.
         real = np.dtype(np.float32 if options.early_stopping else np.float64)
-        sizes = [data.x.shape[1], *options.hidden_layer_sizes, math.prod(loss.shape)]
+        n_features, n_pieces = data.x.shape[1], _PIECES if options.embedding else 0
+        sizes = [n_features * (1 + options.embedding), *options.hidden_layer_sizes, math.prod(loss.shape)]
+        self.curves = n_features, options.embedding, n_pieces
         self.batch_size = min(options.batch_size, len(data.y))
-        n_parameters = sum((n_in + 1) * n_out for n_in, n_out in pairwise(sizes))
+        room = backpropagation.padded(self.batch_size, real.itemsize) * max(sum(sizes), n_features * n_pieces)
+        n_parameters = math.prod(self.curves) + sum((n_in + 1) * n_out for n_in, n_out in pairwise(sizes))
         require_memory(
-            real.itemsize * (9 * n_parameters + 3 * self.batch_size * sum(sizes) + data.x.size),
+            real.itemsize * (9 * n_parameters + 4 * room + data.x.size),
             f"A network of {n_parameters:,} parameters on {len(data.y):,} events",
             "Shrink hidden_layer_sizes or batch_size.",
         )
         self.sizes = np.array(sizes, np.int64)
         self.activation = backpropagation.ACTIVATIONS.index(options.activation)
         self.x, self.y = read_only(data.x, real), read_only(data.y, np.float64)
-        self.work = np.zeros((3, self.batch_size * sum(sizes)), real)
+        self.work = aligned_zeros((4, room), real)
         self.state = np.zeros((7, n_parameters), real)
         self.parameters, *_, self.average, self.decay, self.pull = self.state
         for matrix, biases in self.layers(self.parameters):
             bound = math.sqrt((2 if options.activation == "logistic" else 6) / sum(matrix.shape))  # Glorot's.
             matrix[:] = random.uniform(-bound, bound, matrix.shape)
             biases[:] = random.uniform(-bound, bound, biases.shape)
+        self.pieces = read_only(_pieces(data, n_pieces), real)
+        self.rises(self.parameters)[:] = random.normal(0, _FIRST_RISE, self.curves)
+
+    def rises(self, vector: FloatArray) -> FloatArray:
+        """A view of how much each curve rises along each piece."""
+        return vector[: math.prod(self.curves)].reshape(self.curves)
 
     def layers(self, vector: FloatArray) -> Iterator[tuple[FloatArray, FloatArray]]:
         """Views of each layer's matrix (inputs × outputs) and biases."""
+        vector = vector[math.prod(self.curves) :]
         for n_in, n_out in pairwise(self.sizes):
             matrix, biases, vector = np.split(vector, [n_in * n_out, (n_in + 1) * n_out])
             yield matrix.reshape(n_out, n_in).T, biases
 
     def run(self, rows: IntArray, weight: FloatArray, rate: float, averaging: float = 1.0) -> float:
         mean_loss = backpropagation.descend(
-            *(self.state, self.work, self.sizes, self.activation),
+            *(self.state, self.work, self.sizes, self.pieces, self.activation),
             *(self.x, self.y, read_only(weight, np.float64), read_only(rows, np.int64), self.batch_size),
             *(self.loss.code, float(self.loss.parameter), self.alpha),
             *(float(rate), averaging, self.steps),
@@ -113,9 +139,14 @@ class _Descent:
     def loss_of_average(self, rows: IntArray, weight: FloatArray) -> float:
         rows = read_only(rows, np.int64)
         outputs = backpropagation.outputs(
-            self.average, self.work, self.sizes, self.activation, self.x, rows, self.batch_size
+            self.average, self.work, self.sizes, self.pieces, self.activation, self.x, rows, self.batch_size
         )
         return self.loss.mean(outputs.reshape(-1, *self.loss.shape), self.y[rows], weight[rows])
+
+    def embedding(self, vector: FloatArray) -> tuple[Embed, ...]:
+        rises = self.rises(vector).astype(np.float64)
+        middles, steepness = (self.pieces[..., i].astype(np.float64) for i in range(2))
+        return (Embed(middles, steepness, rises),) if rises.size else ()
 
     def network(self, vector: FloatArray) -> Network:
         *hidden, (matrix, bias) = self.layers(vector.astype(np.float64))
@@ -127,6 +158,18 @@ class _Descent:
             if self.loss.shape
             else Linear(matrix[:, 0].copy(), float(bias[0])),
         )
+
+
+def _pieces(data: TrainingSet, n_pieces: int) -> FloatArray:
+    """For each feature, the middles and the inverse lengths of pieces that hold equally many events."""
+    if not n_pieces:
+        return np.zeros((data.x.shape[1], 0, 2))
+    some = data.x[thinned(np.flatnonzero(data.weight), 20_000)].astype(np.float64)
+    knots = np.quantile(some, np.linspace(0.002, 0.998, n_pieces + 1), axis=0).T
+    lengths = np.diff(knots)
+    is_long = lengths > _SHORTEST_PIECE * np.ptp(knots, axis=1, keepdims=True)
+    steepness = np.divide(1, lengths, out=np.zeros(lengths.shape), where=is_long)
+    return np.dstack([knots[:, :-1] + lengths / 2, steepness])
 
 
 def _until_the_loss_settles(descent: _Descent, random: np.random.RandomState) -> TrainedNetwork:
@@ -142,7 +185,11 @@ def _until_the_loss_settles(descent: _Descent, random: np.random.RandomState) ->
             best = min(best, losses[-1])
             advance(1)
     return TrainedNetwork(
-        descent.network(descent.parameters), len(losses), losses, idle > options.n_iter_no_change
+        descent.embedding(descent.parameters),
+        descent.network(descent.parameters),
+        len(losses),
+        losses,
+        idle > options.n_iter_no_change,
     )
 
 
@@ -156,7 +203,8 @@ def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator
     steps = int(np.clip(round(effective / descent.batch_size), *_STEPS_PER_CHECK))
     per_check = steps * descent.batch_size
     checks = math.ceil(options.max_iter * n / per_check)
-    rate, ones = options.learning_rate_init or 0.01, np.ones(len(descent.y))
+    rate = first_rate = options.learning_rate_init or 0.01
+    ones = np.ones(len(descent.y))
     least_steps = min(_LEAST_STEPS, _LEAST_PASSES * effective / descent.batch_size)
     held_out = fold.test, descent.data.weight
     if len(fold.test) > per_check:
@@ -167,7 +215,8 @@ def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator
     best, kept, idle = math.inf, descent.average.copy(), 0
     with progress("Network", checks) as advance:
         for rows in islice(_draws(fold.train, descent.data.weight, per_check, rng), checks):
-            descent.run(rows, ones, rate, 1 / (_AVERAGED_CHECKS * steps))
+            closing_rate = first_rate * (1 - len(losses) / checks) / _CLOSING_SHARE
+            descent.run(rows, ones, min(rate, closing_rate), 1 / (_AVERAGED_CHECKS * steps))
             losses.append(latest := descent.loss_of_average(*held_out))
             idle = 0 if latest < best * (1 - options.tol) else idle + 1
             if latest < best:
@@ -179,7 +228,9 @@ def _with_early_stopping(descent: _Descent, fold: Fold, rng: np.random.Generator
                     rate /= 2
             advance(1)
     passes = min(math.ceil(len(losses) * per_check / n), options.max_iter)
-    return TrainedNetwork(descent.network(kept), passes, losses, idle > options.n_iter_no_change)
+    return TrainedNetwork(
+        descent.embedding(kept), descent.network(kept), passes, losses, idle > options.n_iter_no_change
+    )
 
 
 def _set_shrinkage(descent: _Descent, effective: float) -> None:
@@ -187,8 +238,9 @@ def _set_shrinkage(descent: _Descent, effective: float) -> None:
     noise = math.sqrt(_REFERENCE_EVENTS / max(effective, _REFERENCE_EVENTS / 10))
     for matrix, _ in descent.layers(descent.decay):
         matrix[:] = _DECAY * noise
+    descent.rises(descent.decay)[:] = _DECAY * noise
     # The more features there are, the larger the largest chance correlation.
-    choice = math.log(1 + descent.sizes[0]) / math.log(1 + _REFERENCE_FEATURES)
+    choice = math.log(1 + descent.x.shape[1]) / math.log(1 + _REFERENCE_FEATURES)
     next(descent.layers(descent.pull))[0][:] = descent.options.sparsity * noise * min(choice, 1.0)
     if descent.loss.name == "logistic":  # A log-likelihood, so a Gaussian prior on the weights has a scale.
         descent.alpha += _PRIOR * descent.batch_size / effective

@@ -28,6 +28,8 @@ _LARGE = 2**25
 """From this many values on, float32 features stay float32 in training."""
 _DEGENERATE = 1e-10
 """An eigenvalue of a correlation matrix below this is rounding, and its direction has no spread."""
+_FAINT = 0.01
+"""The ε of `whiten`, which therefore magnifies no direction more than tenfold."""
 
 
 @dataclass(frozen=True)
@@ -153,12 +155,26 @@ def _normal_quantiles(column: FloatArray, weight: FloatArray) -> tuple[FloatArra
     return distinct[kept], normal[kept]
 
 
+def whiten(prepared: Prepared) -> Prepared:
+    """x (C + ε)^(−1/2) for complete features of about unit variance, whose covariance matrix is C.
+
+    Correlated features often tell the classes apart by their small differences, which a network is slow to
+    find. Of all the ways to magnify those, this one leaves each column closest to its own feature.
+    """
+    variances, axes = _principal_axes(prepared.data)
+    return prepared.then(Project(axes / np.sqrt(variances + _FAINT) @ axes.T), prepared.renamed("whitened"))
+
+
+def _principal_axes(data: TrainingSet) -> tuple[FloatArray, FloatArray]:
+    summed = moments(data.x, np.abs(data.weight))
+    return np.linalg.eigh(summed.scatter / summed.total)
+
+
 def _rotate(prepared: Prepared, kind: str) -> Prepared:
     """With the correlation matrix V Λ Vᵀ: `pca` is z V, and `decorrelate` is z V Λ^(−1/2) Vᵀ."""
     names = prepared.renamed("decorrelated")
     prepared = standardise(prepared)
-    summed = moments(prepared.data.x, np.abs(prepared.data.weight))
-    variances, axes = np.linalg.eigh(summed.scatter / summed.total)
+    variances, axes = _principal_axes(prepared.data)
     kept = np.flatnonzero(variances > _DEGENERATE)[::-1]
     if not len(kept):
         return prepared

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from mvaflow.arrays import FloatArray
-from mvaflow.models.base import Model, require, require_array
+from mvaflow.models.base import Model, Transform, require, require_array
 from mvaflow.models.composite import sigmoid
 from mvaflow.models.linear import Linear
 from mvaflow.parallel import blocks
@@ -53,3 +53,33 @@ class Network(Model):
             n_features = weight.shape[1]
             require_array("biases", bias, n_features)
         self.output.check(n_features)
+
+
+@dataclass(frozen=True, eq=False)
+class Embed(Transform):
+    """The columns, and then some curves of each column in turn, which are made of straight pieces.
+
+    Curve c of column j is Σₖ rises[j, c, k] · clip((xⱼ − middles[j, k]) · steepness[j, k], −½, ½).
+    """
+
+    middles: FloatArray
+    steepness: FloatArray
+    rises: FloatArray
+
+    def apply(self, x: FloatArray) -> FloatArray:
+        n_features, n_curves, _ = self.rises.shape
+        result = np.empty((len(x), n_features * (1 + n_curves)))
+        result[:, :n_features] = x
+        for block in blocks(len(x), _CACHED_ROWS):
+            ramps = np.ascontiguousarray(x[block].T)[:, None] - self.middles[..., None]
+            ramps *= self.steepness[..., None]
+            curves = self.rises @ np.clip(ramps, -0.5, 0.5, out=ramps)
+            result[block, n_features:] = curves.reshape(n_features * n_curves, -1).T
+        return result
+
+    def check(self, n_features: int) -> int:
+        require_array("rises", self.rises, n_features, None, None)
+        require(self.rises.size, "there are no curves")
+        require_array("middles", self.middles, n_features, self.rises.shape[2])
+        require_array("steepness", self.steepness, *self.middles.shape)
+        return n_features * (1 + self.rises.shape[1])

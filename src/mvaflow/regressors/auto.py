@@ -8,8 +8,10 @@ from mvaflow.arrays import FloatArray
 from mvaflow.config.learning import BoostingOptions, NetworkOptions
 from mvaflow.config.regressors import NETWORK_SPARSITY, AutoRegression
 from mvaflow.events.sample import Fold, TrainingSet
-from mvaflow.learning.blending import Member, blend_folds, fit_blend, network_member
+from mvaflow.learning.blending import Member, fit_blend, network_member
+from mvaflow.learning.compression import compress
 from mvaflow.learning.fitted import Fitted
+from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.losses import Loss
 from mvaflow.learning.preparation import Prepared, impute
 from mvaflow.metrics.distributions import thinned
@@ -17,7 +19,6 @@ from mvaflow.metrics.resolution import half_width
 from mvaflow.models.base import predict
 from mvaflow.models.composite import Blend
 from mvaflow.regressors import gradient_boosting
-from mvaflow.regressors.compression import compress
 
 
 def fit(data: TrainingSet, options: AutoRegression, seed: int, threads: int, loss: Loss) -> Fitted:
@@ -32,7 +33,7 @@ def fit(data: TrainingSet, options: AutoRegression, seed: int, threads: int, los
         "silu network": _network(compressed, loss, activation="silu", hidden_layer_sizes=[32, 32, 32]),
         "trees": _trees(data, loss, max_depth=5, learning_rate=0.05 if len(data.y) < 30_000 else None),
     }
-    folds = blend_folds(data, seed, has_classes=False)
+    folds = cross_validation_folds(data, seed, has_classes=False, k=5 if len(data.y) <= 300_000 else 3)
     blended = fit_blend(data, members, folds, loss, seed, threads)
     info = blended.info() | {"narrowing": _narrowing(data, folds, blended.by_fold, blended.out_of_fold)}
     return Fitted(blended.model, info=info, out_of_fold=blended.out_of_fold)

@@ -14,7 +14,7 @@ from mvaflow.models.export.onnx_graph import to_onnx
 from mvaflow.models.forest import Forest
 from mvaflow.models.inputs import Inputs
 from mvaflow.models.linear import Linear
-from mvaflow.models.network import ACTIVATIONS, Network
+from mvaflow.models.network import ACTIVATIONS, Embed, Network
 from mvaflow.models.predictor import Predictor
 from mvaflow.models.regression import Bound, Outside
 from mvaflow.models.storage import StoredModel
@@ -68,6 +68,8 @@ def parts():
     models["interpolated"] = Pipeline(
         (Interpolate(knots, tuple(k**3 for k in knots)),), Linear(np.ones(2), 0.0)
     )
+    embed = Embed(rng.normal(size=(2, 4)), np.array([[1, 0, 2, 0.5]] * 2), rng.normal(size=(2, 3, 4)))
+    models["embedded"] = Pipeline((embed,), Linear(rng.normal(size=8), 0.0))
     low, high = np.array([-1.0, -np.inf]), np.array([0.5, 2.0])
     models["clipped"] = Pipeline((Clip(low, high),), Linear(np.ones(2), 0.0))
     models["outside"] = Outside(low, high, np.array([True, False]))

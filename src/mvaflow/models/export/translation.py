@@ -18,7 +18,7 @@ from mvaflow.models.forest import Forest
 from mvaflow.models.inputs import Inputs
 from mvaflow.models.levels import MISSING, Encode, LevelTable, UnlessUnseen
 from mvaflow.models.linear import Linear
-from mvaflow.models.network import Network
+from mvaflow.models.network import Embed, Network
 from mvaflow.models.parameter import Append, Parameterised
 from mvaflow.models.predictor import Predictor
 from mvaflow.models.regression import Bound, Corrected, Outside
@@ -265,6 +265,8 @@ def _transform(program: Program, transform: Transform, x: Row) -> Row:
             return program.multiply(x, transform.matrix)
         case Interpolate():
             return _interpolate(program, transform, x)
+        case Embed():
+            return _embed(program, transform, x)
         case Scores():
             return program.join([translate(program, model, x) for model in transform.models])
         case Monomials():
@@ -276,6 +278,17 @@ def _transform(program: Program, transform: Transform, x: Row) -> Row:
                 columns.append(_for_each_event(program, x, program.evaluate(parsed, used)))
             return program.formula("abs(x) == inf ? nan : x", x=program.join(columns), inf=np.inf, nan=np.nan)
     raise _unsupported(transform)
+
+
+def _embed(program: Program, transform: Embed, x: Row) -> Row:
+    curves = [
+        program.multiply(
+            program.formula("clip((x - m)*s, -0.5, 0.5)", x=program.columns(x, [j]), m=middles, s=steepness),
+            transform.rises[j].T,
+        )
+        for j, (middles, steepness) in enumerate(zip(transform.middles, transform.steepness, strict=True))
+    ]
+    return program.join([x, *curves])
 
 
 def _level_row(program: Program, table: LevelTable, x: Row) -> Row:
