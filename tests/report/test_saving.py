@@ -91,6 +91,14 @@ def test_a_panel_repeats_its_rows_label_only_where_the_scale_changes():
     assert [axes.get_ylabel() for axes in row] == ["N (log scale)", "", "N (linear scale)"]
 
 
+def test_the_fonts_leave_no_file_behind(tmp_path, monkeypatch):
+    """A job may end without Python's usual clean-up."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with plot_style():
+        assert list(tmp_path.iterdir())
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_branch_name_breaks_between_its_words():
     assert wrap("DER_mass_transverse_met_lep", 26) == "DER_mass_transverse_met_\nlep"
 

@@ -4,11 +4,12 @@ Some journals refuse Matplotlib's Type 3 fonts. It can embed TrueType instead, b
 whole font down for each PDF as to draw the plot, and embeds the experiments' OpenType fonts wrongly.
 """
 
-import atexit
-import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from io import BytesIO
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from fontTools.fontBuilder import FontBuilder
@@ -25,24 +26,25 @@ _CHARACTERS = [*(c for ends in _RANGES for c in range(*ends)), *map(ord, "⁰⁴
 _FACES: dict[str, dict[str, Any]] = {"Regular": {}, "Bold": {"weight": "bold"}, "Italic": {"style": "italic"}}
 
 
-@cache
-def small_copy(family: str, every_face: bool) -> str:
-    """Makes a copy of the family known to Matplotlib, and returns the copy's name."""
+@contextmanager
+def small_copy(family: str, every_face: bool) -> Iterator[str]:
+    """Lets Matplotlib use a copy of the family, and gives the copy's name."""
     name = f"{family} {'Faces' if every_face else 'Text'}"
-    for face in _FACES if every_face else ["Regular"]:
-        path = _folder() / f"{name} {face}.ttf"
-        with TTFont(findfont(FontProperties(family=[family], **_FACES[face])), lazy=True) as font:
-            _copy(font, name, face).save(path)
-        fontManager.addfont(path)
-    return name
+    with TemporaryDirectory(prefix="mvaflow-fonts-", ignore_cleanup_errors=True) as folder:
+        try:
+            for face in _FACES if every_face else ["Regular"]:
+                (path := Path(folder) / f"{face}.ttf").write_bytes(_font_file(family, name, face))
+                fontManager.addfont(path)
+            yield name
+        finally:
+            fontManager.ttflist = [font for font in fontManager.ttflist if not font.fname.startswith(folder)]
 
 
 @cache
-def _folder() -> Path:
-    """Lasts as long as the process, as Matplotlib's list of fonts does."""
-    folder = mkdtemp(prefix="mvaflow-fonts-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
+def _font_file(family: str, name: str, face: str) -> bytes:
+    with TTFont(findfont(FontProperties(family=[family], **_FACES[face])), lazy=True) as font:
+        _copy(font, name, face).save(file := BytesIO())
+    return file.getvalue()
 
 
 def _copy(font: TTFont, family: str, face: str) -> FontBuilder:

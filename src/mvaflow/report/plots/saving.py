@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -37,17 +37,17 @@ def plot_style(style: Style = PLAIN) -> Iterator[None]:
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     logging.getLogger("matplotlib.mathtext").setLevel(logging.ERROR)
     logging.getLogger("fontTools").setLevel(logging.ERROR)
-    with matplotlib.style.context(["default", RC]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", RC]), warnings.catch_warnings(), ExitStack() as fonts:
         warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from")
-        if style.look == "mvaflow":
-            look = {"font.family": [small_copy(FALLBACK, every_face=bool(style.name)), FALLBACK]}
-        else:
-            look = _experiment_look(style.look)
-        matplotlib.style.use(look)
+        is_ours = style.look == "mvaflow"
+        families = [fonts.enter_context(small_copy(FALLBACK, is_ours and bool(style.name))), FALLBACK]
+        matplotlib.style.use(
+            {"font.family": families} if is_ours else _experiment_look(style.look, families, fonts)
+        )
         yield
 
 
-def _experiment_look(name: str) -> dict[str, Any]:
+def _experiment_look(name: str, fallbacks: list[str], fonts: ExitStack) -> dict[str, Any]:
     try:
         import mplhep
     except ImportError:
@@ -55,7 +55,7 @@ def _experiment_look(name: str) -> dict[str, Any]:
     style = getattr(mplhep.style, {"LHCb": "LHCb2"}.get(name, name))
     look = {key: value for key, value in style.items() if key.startswith(_LOOK)}
     look = {key: value for key, value in look.items() if not key.endswith(("size", "width", "pad"))}
-    font = small_copy(style[f"font.{style['font.family']}"][0], every_face=True)
+    font = fonts.enter_context(small_copy(style[f"font.{style['font.family']}"][0], every_face=True))
     faces = {"rm": "", "sf": "", "tt": "", "it": ":italic", "cal": ":italic", "bf": ":bold", "bfit": ":bold"}
     return {
         **look,
@@ -67,7 +67,7 @@ def _experiment_look(name: str) -> dict[str, Any]:
         **{f"mathtext.{key}": font + face for key, face in faces.items()},
         "mathtext.fontset": "custom",
         "mathtext.fallback": "stix" if style["font.family"] == "serif" else "stixsans",
-        "font.family": [font, small_copy(FALLBACK, every_face=False), FALLBACK],
+        "font.family": [font, *fallbacks],
     }
 
 
