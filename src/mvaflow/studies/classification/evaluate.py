@@ -83,7 +83,7 @@ def described_features(job: Job) -> Features:
     events, folds = stored.events, stored.folds
     n_test, n_probabilities = sum(len(fold.test) for fold in folds), len(events.classes)
     require_memory(
-        (150 + 48 * n_probabilities) * len(events.y)
+        (100 + 50 * min(job.threads, 2) + 48 * n_probabilities) * len(events.y)
         + (17 + 8 * n_probabilities) * n_test * len(job.options["classifiers"]),
         f"Comparing the classifiers on {n_test:,} test events",
         "Put fewer classifiers in this study, or lower split.test.",
