@@ -203,6 +203,8 @@ def _against_target(results: Results, logarithmic: bool) -> Plot:
         "How far off the estimates are on average (left) and how widely they spread (right), "
         "in bins of the true value."
     )
+    if measures[1][0] is _corrected:
+        caption += " The corrected resolution undoes the edge bias, which squeezes the estimates together."
     if fits:
         caption += (
             " Each curve is a fit of a/√E ⊕ b/E ⊕ c, where E is the true value and ⊕ adds in quadrature."
