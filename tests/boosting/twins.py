@@ -34,6 +34,25 @@ def tree_values(x, pull, hessian, depth, min_leaf=1, l2=0.0):
     return result
 
 
+def symmetric_tree_values(x, pull, hessian, depth, min_leaf, l2):
+    """The same for the tree with one cut for each level. A node that it would leave too small stays whole."""
+
+    def split(nodes, left):
+        for rows in nodes:
+            halves = rows & left, rows & ~left
+            yield from halves if min(half.sum() for half in halves) >= min_leaf else [rows]
+
+    def worth(nodes):
+        return sum(pull[rows].sum() ** 2 / (hessian[rows].sum() + l2) for rows in nodes)
+
+    cuts = [(values, cut) for values in x.T for cut in np.unique(values[~np.isnan(values)])]
+    lefts = [left for values, cut in cuts for left in (values <= cut, ~(values > cut))]
+    nodes = [np.ones(len(x), bool)]
+    for _ in range(depth):
+        nodes = max([nodes, *(list(split(nodes, left)) for left in lefts)], key=worth)
+    return sum(rows * pull[rows].sum() / (hessian[rows].sum() + l2) for rows in nodes)
+
+
 def adaboost_scores(x, y, weight, n_trees, depth, rate, min_leaf=1):
     sign, score = 2 * y - 1, np.zeros(len(y))
     for _ in range(n_trees):

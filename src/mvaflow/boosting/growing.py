@@ -8,14 +8,13 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.binning import MISSING_BIN
-from mvaflow.boosting.drawing import random_fraction
+from mvaflow.boosting.drawing import random_fraction, random_key
 from mvaflow.boosting.forest import LEAF
 from mvaflow.boosting.histograms import add_gains, fill, left_of, middle_of_gap, search, subtract
 from mvaflow.boosting.intrinsics import (
     Record,
     accumulate_pairs,
     bits_of_float,
-    float_from_bits,
     inlined,
     inner,
 )
@@ -23,6 +22,12 @@ from mvaflow.boosting.pairs import opening_feature
 from mvaflow.boosting.splits import TIE
 from mvaflow.boosting.workspace import CELLS, Drawn, Growth, Pairs, Settings
 
+_BLUR = 0.6
+"""In standard deviations of √gain. Of cuts that the events cannot tell apart, each symmetric tree then takes
+another one, and the sum of the trees is smoother."""
+_LEVEL_KEYS = 8
+"""The first purpose of `random_key` that the rounds leave free."""
+_ONE, _BITS_OF_ONE = np.float32(1), 127 << 23
 _VECTOR_LEVELS = 4
 """Down to here, a vector pass for each node is faster than a look-up for each event."""
 
@@ -129,7 +134,7 @@ def make_leaf(
 
 @inner
 def split_level(
-    growth: Growth, pairs: Pairs, control: Record, settings: Settings, nodes: FloatArray, count_bits: int
+    growth: Growth, drawn: Drawn, pairs: Pairs, control: Record, settings: Settings, nodes: FloatArray
 ) -> int:
     """Split the nodes that were searched, list them as parents, and return their number."""
     control.first, n_splits, excess = control.size, 0, 0
@@ -142,7 +147,7 @@ def split_level(
         if not settings.symmetric:
             _best_of_node(growth, branch.slot, cut)
         elif i == 0:
-            _best_of_level(growth, min(control.n_jobs, len(growth.gains)), count_bits, cut)
+            _best_of_level(growth, drawn, control, settings, cut)
         if k == 0:
             feature = opening_feature(pairs, growth.allowed[0], cut.gain * unit, settings.learning_rate)
             if feature != LEAF:
@@ -150,7 +155,7 @@ def split_level(
         if cut.feature == LEAF or control.size + 2 > len(nodes):
             continue
         cells = growth.histograms[branch.slot, cut.feature * CELLS :]
-        count, heavier_left, gain = left_of(cells, cut, control.l2, count_bits)
+        count, heavier_left, gain = left_of(cells, cut, control.l2, drawn.count_bits)
         if min(count, _size(branch) - count) < settings.min_leaf:
             continue
         if not settings.symmetric and cells[MISSING_BIN, 1] == cells[MISSING_BIN - 1, 1]:
@@ -178,29 +183,43 @@ def _best_of_node(growth: Growth, slot: int, cut: Record) -> None:
 
 
 @inner
-def _best_of_level(growth: Growth, n_parts: int, count_bits: int, cut: Record) -> None:
-    cut.feature, best = LEAF, 0
+def _best_of_level(growth: Growth, drawn: Drawn, control: Record, settings: Settings, cut: Record) -> None:
+    """The cut with the largest √gain + blur × an exponential random number."""
+    # `add_gains` drops the low bits of the sums, which changes the unit of a gain.
+    coarse, n_parts = 2.0 ** (32 + drawn.count_bits), min(control.n_jobs, len(growth.gains))
+    mean_pull, mean_hessian = control.pull / drawn.out_of, (control.hessian or 1.0) / drawn.out_of
+    by_chance = mean_pull / control.pull_unit * np.sqrt(control.hessian_unit / (mean_hessian * coarse))
+    # A draw of less than half of the events blurs the gains by itself.
+    blur = _BLUR * by_chance * min(2 * len(drawn.row) / drawn.out_of, 1.0) * settings.sample_splits
+    key = random_key(settings.seed, control.tree, _LEVEL_KEYS + control.level)
+    cut.feature, cut.gain, best, scale = LEAF, 0, 0, np.float32(blur * np.log(2) / 2**23)
     for f in range(len(growth.edges)):
         for missing_left in range(growth.allowed[0, f] * (1 + growth.has_missing[f])):
-            gains, largest = growth.gains[0, f, missing_left], 0
+            gains, merits, largest = growth.gains[0, f, missing_left], growth.merits, np.int32(0)
             for part in range(1, n_parts):
+                further = growth.gains[part, f, missing_left]
                 for i in range(CELLS):
-                    gains[i] += growth.gains[part, f, missing_left, i]
-            # Positive floats have the order of their bits, and the largest of integers is found in vectors.
+                    gains[i] += further[i]
+            for i in range(CELLS):
+                # A float's bits are close to its logarithm. They also have its order, and compare in vectors.
+                uniform = _ONE - random_fraction(key, f * CELLS + i)
+                luck = np.float32(np.int32(_BITS_OF_ONE - bits_of_float(uniform)))
+                merit = np.sqrt(abs(gains[i])) + scale * luck
+                merits[i] = bits_of_float(merit if gains[i] > 0 else np.float32(0))
             for i in range(MISSING_BIN):
-                largest = max(largest, bits_of_float(gains[i]))
+                largest = max(largest, merits[i])
             if largest > best:
-                best, cut.feature, cut.missing_left = largest, f, missing_left
-    cut.gain = float_from_bits(best) * 2.0 ** (32 + count_bits)
+                best, cut.feature, cut.missing_left, cut.bin = largest, f, missing_left, 0
+                while merits[cut.bin] != largest:
+                    cut.bin += 1
     if cut.feature == LEAF:
         return
-    gains, first = growth.gains[0, cut.feature, cut.missing_left], 0
-    while bits_of_float(gains[first]) != best:
-        first += 1
-    end = first + 1
-    while end < MISSING_BIN and gains[end] == gains[first]:
+    gains, first, end = growth.gains[0, cut.feature, cut.missing_left], cut.bin, cut.bin
+    while first > 0 and gains[first - 1] == gains[cut.bin]:
+        first -= 1
+    while end < MISSING_BIN and gains[end] == gains[cut.bin]:
         end += 1
-    cut.bin = middle_of_gap(first, end)
+    cut.bin, cut.gain = middle_of_gap(first, end), gains[first] * coarse
 
 
 @inner

@@ -9,7 +9,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.binning import MISSING_BIN
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.intrinsics import Record, add_pair, inlined, inner, prefetch
+from mvaflow.boosting.intrinsics import Record, add_pair, in_a_row, inlined, inner, prefetch
 from mvaflow.boosting.splits import TIE
 from mvaflow.boosting.workspace import CELLS, GROUP
 
@@ -20,8 +20,9 @@ _F = np.float32
 @inner
 def fill(histogram: IntArray, bins: IntArray, pairs: IntArray, order: IntArray) -> None:
     """Sum the pairs of the events in `order`, for one group of features. The sums are not yet cumulative."""
-    for i in range(len(histogram)):
-        histogram[i, 0] = histogram[i, 1] = 0
+    numbers = in_a_row(histogram)
+    for i in range(2 * len(histogram)):
+        numbers[i] = 0
     width, last = len(histogram) // CELLS, len(order) - 1
     for i in range(len(order)):
         event, later = order[i], order[np.uint64(min(i + _LOOK_AHEAD, last))]
@@ -35,8 +36,9 @@ def fill(histogram: IntArray, bins: IntArray, pairs: IntArray, order: IntArray) 
 
 @inner
 def subtract(histogram: IntArray, other: IntArray) -> None:
-    for i in range(len(histogram)):
-        histogram[i, 0], histogram[i, 1] = histogram[i, 0] - other[i, 0], histogram[i, 1] - other[i, 1]
+    numbers, less = in_a_row(histogram), in_a_row(other)
+    for i in range(2 * len(histogram)):
+        numbers[i] -= less[i]
 
 
 @inlined
@@ -128,9 +130,13 @@ def add_gains(
     total = hessian + _F(2) * penalty
     mean = _F(whole_pull >> 32) / total
     cost = mean * mean * penalty / (hessian + penalty)
+    numbers = in_a_row(cells)
     for i in range(CELLS):
-        left = packed + cells[i, 1]
+        left = packed + numbers[np.uint64(2 * i + 1)]
         a, b = _F(np.int32(left >> 32)) + penalty, _F(np.int32(whole - left >> 32)) + penalty
-        contrast, count = _F(np.int32(pull + cells[i, 0] >> 32)) - mean * a, np.int32(left & mask)
+        contrast, count = (
+            _F(np.int32(pull + numbers[np.uint64(2 * i)] >> 32)) - mean * a,
+            np.int32(left & mask),
+        )
         gain = total * (contrast * contrast / (a * b) - cost)
         gains[i] += gain if (least <= count) & (count <= most) else _F(0)

@@ -62,6 +62,12 @@ def declared(builder: Any, kind: Any, name: str) -> Any:
 
 
 @intrinsic
+def in_a_row(typing_context: Any, pairs: Any) -> Any:
+    """An n × 2 array as a pointer to 2n numbers. Not knowing that 2, the compiler would not vectorise."""
+    return types.CPointer(pairs.dtype)(pairs), _data
+
+
+@intrinsic
 def add_pair(typing_context: Any, cells: Any, row: Any, first: Any, second: Any) -> Any:
     """cells[row] += (first, second) in an n × 2 array of int64 or float64, as one vector addition."""
 

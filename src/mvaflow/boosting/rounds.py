@@ -157,7 +157,7 @@ def _run(
             if n_searches:
                 following, n_tasks = _SEARCH, n_searches
         elif phase == _SEARCH:
-            n_splits = split_level(growth, pairs, control, settings, tree, drawn.count_bits)
+            n_splits = split_level(growth, drawn, pairs, control, settings, tree)
             if n_splits and (settings.loss == QUANTILE or control.level < settings.max_depth):
                 following, n_tasks = _PARTITION, n_splits
         elif phase == _ROUTE and settings.loss == QUANTILE:

@@ -98,6 +98,8 @@ class Drawn(NamedTuple):
     """These two are room for finding quantiles."""
     target: float
     """How many to draw, or 0 for all."""
+    out_of: int
+    """The events that have a weight."""
     whole: bool
     """Whether every tree takes every event. Then only the pairs change from tree to tree."""
     count_bits: int
@@ -145,6 +147,8 @@ class Growth(NamedTuple):
     has_missing: BoolArray
     gains: FloatArray
     """Of a symmetric level. Parts of its nodes × features × where missing values go × 256."""
+    merits: IntArray
+    """Room for ranking one feature's cuts."""
     cuts: FloatArray
     """A symmetric tree's cut at each level; or that of the node in hand."""
     leaf_of: IntArray
@@ -243,6 +247,7 @@ def prepare(
         np.zeros(capacity, np.float32),
         np.zeros(capacity),
         target,
+        n_weighted,
         whole,
         capacity.bit_length(),
     )
@@ -257,6 +262,7 @@ def prepare(
         np.zeros((n_slots, n_groups), SPLIT),
         columns[:, :n].max(axis=1) == MISSING_BIN,
         aligned_zeros((min(1 + capacity // 20_000, 4), n_features, 2, CELLS), np.float32),
+        aligned_zeros(CELLS, np.int32),
         np.zeros(settings.max_depth, SPLIT),
         np.arange(n_cells),
         aligned_zeros(n_cells, np.float32),
@@ -293,12 +299,14 @@ def draw_size(n: float, settings: Settings) -> float:
     That limit grows as √(depth/3) for deeper trees, whose last splits rest on fewer events. It shrinks for
     many classes, down to a quarter, since each tree is about one of them.
     A leaf needs `min_leaf` drawn events, so the draw grows until that is at most 1/200 of it.
-    A symmetric tree judges each cut on the whole draw. So it needs fewer events, and draws from any sample.
+    A symmetric tree judges each cut on the whole draw. So its limit does not grow with its depth,
+    `min_leaf` may be 1/50 of the draw, and small samples are drawn from too.
     """
     if settings.symmetric:
-        most, leaves, fewest = 140 * n**0.5, 50.0, 0
+        deeper, leaves, fewest = 1.0, 50.0, 0
     else:
-        most, leaves, fewest = 160 * (n * max(settings.max_depth / 3, 1)) ** 0.5, 200.0, _ALWAYS_WHOLE
+        deeper, leaves, fewest = max(settings.max_depth / 3, 1), 200.0, _ALWAYS_WHOLE
+    most = 160 * (n * deeper) ** 0.5
     size = max(min(n / 2, most * min(max(1.5 / settings.n_scores, 0.25), 1)), leaves * settings.min_leaf)
     return size if n > fewest and size < 0.7 * n else 0.0
 

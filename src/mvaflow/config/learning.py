@@ -305,26 +305,32 @@ class BoostingOptions(Options):
     """The depth of each tree. The default is 6, or 8 for many classes in a large sample. On small samples,
     early stopping also tries less."""
     learning_rate: float | None = Field(None, gt=0)
-    """The factor on each tree. The default is 0.1, or with early stopping from 0.03 for small samples to
+    """The factor on each tree. The default is 0.1, or with early stopping from about 0.02 for small samples to
     0.2 for large ones."""
     symmetric: bool | None = None
     """Whether all nodes at one depth of a tree share one cut. Such trees score several times faster, and
-    max_depth is at most 8. By default they serve two classes, if early stopping is on and max_depth is not
-    given."""
+    their max_depth is at most 8. They are the default if early stopping is on and max_depth is not given,
+    except for the absolute and quantile losses."""
     min_samples_leaf: int | None = Field(None, ge=1)
-    """The fewest training events in a leaf. The default is 20, or 5 in symmetric trees."""
+    """The fewest training events in a leaf. The default is 20, or 2 in symmetric trees."""
     l2_regularization: float = Field(1.0, ge=0)
     """The penalty on squared leaf values, in effective events."""
-    subsample: float = Field(0.8, gt=0, le=1)
-    """The part of the events that each tree sees."""
-    max_features: float = Field(0.5, gt=0, le=1)
-    """The part of the features that each split chooses from."""
+    subsample: float | None = Field(None, gt=0, le=1)
+    """The part of the events that each tree sees. The default is 0.8, or 1 in symmetric trees."""
+    max_features: float | None = Field(None, gt=0, le=1)
+    """The part of the features that each split chooses from. The default is 0.5, or 1 in symmetric trees."""
     max_bins: int = Field(255, ge=2, le=255)
     """The most bins for each feature."""
     validation_fraction: float = Field(0.2, gt=0, le=0.5)
     """The part of the training events that early stopping holds out."""
     n_iter_no_change: int = Field(50, ge=1)
     """Stop after this many trees without a gain."""
+
+    @model_validator(mode="after")
+    def _check_symmetric_depth(self) -> Self:
+        if self.symmetric and (self.max_depth or 0) > 8:
+            raise ValueError("symmetric trees have a max_depth of at most 8")
+        return self
 
 
 def _check_import_path(path: str) -> str:

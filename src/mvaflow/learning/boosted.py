@@ -15,6 +15,7 @@ from mvaflow.metrics.sampling import effective_events
 from mvaflow.models.base import Model
 from mvaflow.models.columns import side_by_side
 from mvaflow.models.forest import Forest
+from mvaflow.seeds import derive_seed
 
 FIXED_RATE = 0.1
 """The learning rate for a given number of trees."""
@@ -26,13 +27,17 @@ _MOST_HELD_OUT, _FEWER_HELD_OUT = 200_000, 40_000
 """The second is for many classes and for symmetric trees."""
 _MANY_CLASSES_DEPTH = 8
 """On large samples. One class has a border with each of the others, and its tree must follow them all."""
-_EVIDENCE = 5.0
+_EVIDENCE = 2.0
 """Shallower symmetric trees must raise the held-out log-likelihood by this much. Less is mostly chance."""
-_MIN_LEAF, _SYMMETRIC_MIN_LEAF = 20, 5
+_FREE = {"min_samples_leaf": 20, "subsample": 0.8, "max_features": 0.5}
+_SYMMETRIC = {"min_samples_leaf": 2, "subsample": 1.0, "max_features": 1.0}
+"""The defaults of each kind of tree. Symmetric trees overfit less, and need less restraint."""
+_ENOUGH_EVENTS, _MOST_PILOTS = 5000, 4
+"""Fewer events are split several times, since one small held-out part would stop the trees at random."""
 _HASTE, _PILOTED = 2, 400_000
 """Symmetric trees are many. A pilot with steps `_HASTE` times as long finds their number. That leaves time to
 train again on all events, for up to `_PILOTED` of them."""
-_PASSED_ON = {"subsample", "max_features", "max_bins", "n_iter_no_change"}
+_PASSED_ON = {"min_samples_leaf", "subsample", "max_features", "max_bins", "n_iter_no_change"}
 
 
 @dataclass(frozen=True)
@@ -68,15 +73,13 @@ def fit_boosted(
     """
     n, n_classes = len(data.y), len(data.class_rows()) if loss == "log_loss" else 2
     stops = options.n_estimators is None if options.early_stopping is None else options.early_stopping
-    rate = options.learning_rate or (
-        float(np.clip(0.03 * (n / 10_000) ** 0.45, 0.03, 0.2)) if stops else FIXED_RATE
-    )
-    # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
-    l2 = options.l2_regularization * float(data.weight.sum()) / effective_events(data.weight)
-
     symmetric = options.symmetric
     if symmetric is None:
-        symmetric = stops and options.max_depth is None and loss == "log_loss" and n_classes == 2
+        # A quantile in a small leaf is biased, and a symmetric tree has many small leaves.
+        symmetric = stops and options.max_depth is None and loss not in ("quantile", "absolute_error")
+    rate = options.learning_rate or (_rate_for(n, symmetric) if stops else FIXED_RATE)
+    # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
+    l2 = options.l2_regularization * float(data.weight.sum()) / effective_events(data.weight)
 
     def boost(
         part: TrainingSet, depth: int, n_trees: int, held_out: TrainingSet | None = None, haste: int = 1
@@ -89,7 +92,6 @@ def fit_boosted(
             n_estimators=n_trees,
             max_depth=depth,
             learning_rate=rate * haste,
-            min_samples_leaf=options.min_samples_leaf or (_SYMMETRIC_MIN_LEAF if symmetric else _MIN_LEAF),
             symmetric=symmetric,
             pair_search=True,
             l2_regularization=l2,
@@ -97,7 +99,8 @@ def fit_boosted(
             flatness=flatness,
             seed=seed,
             threads=threads,
-            **options.model_dump(include=_PASSED_ON),
+            **(_SYMMETRIC if symmetric else _FREE)
+            | options.model_dump(include=_PASSED_ON, exclude_none=True),
         )
 
     many = n_classes > 2 and n > _SMALL
@@ -109,25 +112,42 @@ def fit_boosted(
         haste = _HASTE if symmetric and again and options.learning_rate is None else 1
         most_held_out = _FEWER_HELD_OUT if many or symmetric else _MOST_HELD_OUT
         fraction = min(options.validation_fraction, most_held_out / n)
-        split = fold or hold_out(data, fraction, seed, loss == "log_loss")
-        training, held_out = _training_part(data, split), data.take(split.test)
+        n_pilots = int(np.clip(_ENOUGH_EVENTS // n, 1, _MOST_PILOTS)) if symmetric and again else 1
+        seeds = [seed, *(derive_seed(seed, "pilot", k) for k in range(1, n_pilots))]
+        splits = [fold or hold_out(data, fraction, own, loss == "log_loss") for own in seeds]
+        parts = [(_training_part(data, split), data.take(split.test)) for split in splits]
         most = options.n_estimators or _MOST_TREES
         most_tried = -(-most // haste)
-        boosted = boost(training, depth, most_tried, held_out, haste)
-        margin = _EVIDENCE / effective_events(held_out.weight) if symmetric and loss == "log_loss" else 0.0
+
+        def pilots(depth: int) -> list[Boosted]:
+            return [boost(training, depth, most_tried, held_out, haste) for training, held_out in parts]
+
+        tried, n_held_out = pilots(depth), sum(effective_events(held_out.weight) for _, held_out in parts)
+        margin = _EVIDENCE / n_held_out if symmetric and loss == "log_loss" else 0.0
         for shallower in _DEPTHS[1:] if options.max_depth is None and n <= _SMALL else ():
-            other = boost(training, shallower, most_tried, held_out, haste)
-            if boosted.validation_loss.min() - other.validation_loss.min() <= margin:
+            others = pilots(shallower)
+            if _least_loss(tried) - _least_loss(others) <= margin:
                 break
-            boosted, depth = other, shallower
-        if boosted.n_rounds == most_tried and options.n_estimators is None:
+            tried, depth = others, shallower
+        boosted, n_rounds = tried[0], float(np.mean([pilot.n_rounds for pilot in tried]))
+        if n_rounds == most_tried and options.n_estimators is None:
             notes.append(f"The model was still improving at {most} trees. Try a larger `learning_rate`.")
         if again:
             # More events bear more trees.
-            n_trees = round(boosted.n_rounds * haste * n / len(split.train))
+            n_trees = round(n_rounds * haste * n / len(splits[0].train))
             boosted = boost(data, depth, min(most, max(1, n_trees)))
     info = {"iterations": boosted.n_rounds, "max_depth": depth, "learning_rate": rate, "notes": notes}
     return TrainedForest(tuple(map(Forest.of, boosted.forests)), info)
+
+
+def _rate_for(n: int, symmetric: bool) -> float:
+    """More events bear longer steps."""
+    size = n / 10_000
+    return float(np.clip(0.03 * size**0.45, 0.03 * min(size, 1) ** 0.25 if symmetric else 0.03, 0.2))
+
+
+def _least_loss(pilots: list[Boosted]) -> float:
+    return float(np.mean([pilot.validation_loss.min() for pilot in pilots]))
 
 
 def _training_part(data: TrainingSet, fold: Fold) -> TrainingSet:
