@@ -77,9 +77,11 @@ def fit_boosted(
     if symmetric is None:
         # A quantile in a small leaf is biased, and a symmetric tree has many small leaves.
         symmetric = stops and options.max_depth is None and loss not in ("quantile", "absolute_error")
-    rate = options.learning_rate or (_rate_for(n, symmetric) if stops else FIXED_RATE)
     # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
     l2 = options.l2_regularization * float(data.weight.sum()) / effective_events(data.weight)
+
+    def rate(depth: int) -> float:
+        return options.learning_rate or (_rate_for(n, depth, symmetric) if stops else FIXED_RATE)
 
     def boost(
         part: TrainingSet, depth: int, n_trees: int, held_out: TrainingSet | None = None, haste: int = 1
@@ -91,7 +93,7 @@ def fit_boosted(
             n_classes=n_classes,
             n_estimators=n_trees,
             max_depth=depth,
-            learning_rate=rate * haste,
+            learning_rate=rate(depth) * haste,
             symmetric=symmetric,
             pair_search=True,
             l2_regularization=l2,
@@ -123,12 +125,15 @@ def fit_boosted(
             return [boost(training, depth, most_tried, held_out, haste) for training, held_out in parts]
 
         tried, n_held_out = pilots(depth), sum(effective_events(held_out.weight) for _, held_out in parts)
-        margin = _EVIDENCE / n_held_out if symmetric and loss == "log_loss" else 0.0
+        last = _least_loss(tried)
+        to_beat = last - (_EVIDENCE / n_held_out if symmetric and loss == "log_loss" else 0.0)
         for shallower in _DEPTHS[1:] if options.max_depth is None and n <= _SMALL else ():
             others = pilots(shallower)
-            if _least_loss(tried) - _least_loss(others) <= margin:
+            if _least_loss(others) >= last:
                 break
-            tried, depth = others, shallower
+            last = _least_loss(others)
+            if last < to_beat:
+                tried, depth = others, shallower
         boosted, n_rounds = tried[0], float(np.mean([pilot.n_rounds for pilot in tried]))
         if n_rounds == most_tried and options.n_estimators is None:
             notes.append(f"The model was still improving at {most} trees. Try a larger `learning_rate`.")
@@ -136,14 +141,16 @@ def fit_boosted(
             # More events bear more trees.
             n_trees = round(n_rounds * haste * n / len(splits[0].train))
             boosted = boost(data, depth, min(most, max(1, n_trees)))
-    info = {"iterations": boosted.n_rounds, "max_depth": depth, "learning_rate": rate, "notes": notes}
+    info = {"iterations": boosted.n_rounds, "max_depth": depth, "learning_rate": rate(depth), "notes": notes}
     return TrainedForest(tuple(map(Forest.of, boosted.forests)), info)
 
 
-def _rate_for(n: int, symmetric: bool) -> float:
-    """More events bear longer steps."""
+def _rate_for(n: int, depth: int, symmetric: bool) -> float:
+    """More events bear longer steps, and so do shallow symmetric trees, of which too many would be needed."""
     size = n / 10_000
-    return float(np.clip(0.03 * size**0.45, 0.03 * min(size, 1) ** 0.25 if symmetric else 0.03, 0.2))
+    if not symmetric:
+        return float(np.clip(0.03 * size**0.45, 0.03, 0.2))
+    return float(min(0.03 * size ** (0.45 if size > 1 else 0.25) * max(6 / depth, 1) ** 0.7, 0.2))
 
 
 def _least_loss(pilots: list[Boosted]) -> float:
