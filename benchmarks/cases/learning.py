@@ -1,4 +1,4 @@
-"""Networks and Fisher's discriminant against scikit-learn."""
+"""Networks and Fisher's discriminant against scikit-learn, and `auto` against CatBoost."""
 
 import warnings
 from functools import partial
@@ -7,8 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.case import Case
-from benchmarks.classifier_problems import ringnorm, waveform
-from benchmarks.classifier_quality import train
+from benchmarks.classifier_problems import products, ringnorm, waveform
+from benchmarks.classifier_quality import catboost, train
 from mvaflow.metrics.roc import auc
 
 
@@ -39,7 +39,11 @@ def their_fisher(solver, sample, threads):
     return LinearDiscriminantAnalysis(solver=solver).fit(*sample[0]).decision_function
 
 
-def case(name, title, problem, n, contenders):
+def default_catboost(sample, threads):
+    return catboost(*sample[0], threads=threads)
+
+
+def case(name, title, problem, n, contenders, **settings):
     return Case(
         name=name,
         title=title,
@@ -48,6 +52,7 @@ def case(name, title, problem, n, contenders):
         contenders=contenders,
         quality=lambda sample, score: auc(sample[1][1], score(sample[1][0])),
         quality_name="AUC",
+        **settings,
     )
 
 
@@ -78,6 +83,14 @@ CASES = [
         "mlp-same-steps", "MLP 100, the same 20 passes, 50,000 × 20", ringnorm, 50_000, **SAME_STEPS
     ),
     network_case("mlp-small", "MLP 3, the same steps, 1,000 × 21", waveform, 1000, **SMALL),
+    case(
+        "auto-200k",
+        "`auto` against default CatBoost, 200,000 × 11",
+        products,
+        200_000,
+        {"mvaflow": partial(ours, "auto"), "CatBoost": default_catboost},
+        target="no slower",
+    ),
     case(
         "fisher-2m",
         "Fisher's discriminant, 2 million × 28",

@@ -20,7 +20,7 @@ from mvaflow.metrics.sampling import effective_events
 from mvaflow.models.composite import LINKS, Linked
 
 _MANY_EVENTS = 50_000
-"""Beyond this, further folds and the strongly shrunk members gain too little for their time."""
+"""Beyond this, further folds and members gain too little for their time."""
 _DRAWS, _PASSES = 1_500_000, (12, 1000)
 """A network makes at most `_DRAWS` / events passes, but within these bounds."""
 
@@ -31,13 +31,14 @@ def fit(data: TrainingSet, options: Auto, seed: int, threads: int) -> Fitted:
     compressed = impute(compress(tamed))
     whitened = whiten(compressed)
     members = {
-        "deep trees": _trees(data, max_depth=6),
+        "symmetric trees": _trees(data, max_depth=6, symmetric=True),
         "embedding network": _network(compressed, sparsity=0.1, embedding=2),
         "smooth network": _network(whitened, sparsity=0.2, activation="silu"),
         "dense network": _network(whiten(impute(gaussianise(Prepared(data)))), sparsity=0.08),
     }
     if few:
         members |= {
+            "deep trees": _trees(data, max_depth=8, min_samples_leaf=5),
             "sparse network": _network(whitened, sparsity=0.25),
             "shallow trees": _trees(data, max_depth=2),
             "linear": _network(impute(standardise(tamed)), sparsity=0.0, hidden_layer_sizes=[]),

@@ -13,7 +13,7 @@ from mvaflow.learning.compression import compress
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.losses import Loss
-from mvaflow.learning.preparation import Prepared, impute
+from mvaflow.learning.preparation import Prepared, impute, whiten
 from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.resolution import half_width
 from mvaflow.models.base import predict
@@ -29,8 +29,9 @@ def fit(data: TrainingSet, options: AutoRegression, seed: int, threads: int, los
         loss = Loss("relative_in_log", loss.parameter / 3)
     compressed = impute(compress(Prepared(data)))
     members = {
-        "relu network": _network(compressed, loss, activation="relu", hidden_layer_sizes=[48, 48, 48]),
-        "silu network": _network(compressed, loss, activation="silu", hidden_layer_sizes=[32, 32, 32]),
+        "embedding network": _network(compressed, loss, embedding=2, hidden_layer_sizes=[48, 48, 48]),
+        "whitened network": _network(whiten(compressed), loss, hidden_layer_sizes=[48, 48, 48]),
+        "smooth network": _network(compressed, loss, activation="silu", hidden_layer_sizes=[32, 32, 32]),
         "trees": _trees(data, loss, max_depth=5, learning_rate=0.05 if len(data.y) < 30_000 else None),
     }
     folds = cross_validation_folds(data, seed, has_classes=False, k=5 if len(data.y) <= 300_000 else 3)
