@@ -30,7 +30,8 @@ global_compiler_lock = private(numba, "core.compiler_lock.global_compiler_lock")
 rtsys = private(numba, "core.runtime.rtsys", "initialize")
 # What kernels and their intrinsics use.
 private(numba, "core.options.DefaultOptions", "_nrt", "no_cfunc_wrapper", "no_cpython_wrapper")
-private(numba, "core.base.BaseContext", "make_array")
+private(numba, "core.base.BaseContext", "make_array", "get_data_type")
+private(numba, "core.codegen.CPUCodegen", "magic_tuple")
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:

@@ -192,7 +192,7 @@ def _best_of_level(growth: Growth, drawn: Drawn, control: Record, settings: Sett
     # A draw of less than half of the events blurs the gains by itself.
     blur = _BLUR * by_chance * min(2 * len(drawn.row) / drawn.out_of, 1.0) * settings.sample_splits
     key = random_key(settings.seed, control.tree, _LEVEL_KEYS + control.level)
-    cut.feature, cut.gain, best, scale = LEAF, 0, 0, np.float32(blur * np.log(2) / 2**23)
+    cut.feature, cut.gain, best, scale = LEAF, 0, np.int32(0), np.float32(blur * np.log(2) / 2**23)
     for f in range(len(growth.edges)):
         for missing_left in range(growth.allowed[0, f] * (1 + growth.has_missing[f])):
             gains, merits, largest = growth.gains[0, f, missing_left], growth.merits, np.int32(0)

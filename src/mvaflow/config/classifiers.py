@@ -92,7 +92,7 @@ class GradientBoosting(BoostingOptions, ClassifierOptions):
     method: Literal["gradient_boosting"] = "gradient_boosting"
 
     def as_trained(self, info: Mapping[str, Any]) -> Self:
-        chosen = {name: info[name] for name in ("max_depth", "learning_rate")}
+        chosen = {name: info[name] for name in ("max_depth", "learning_rate", "symmetric")}
         trees = {"n_estimators": max(info["iterations"], 1), "early_stopping": False}
         return self.as_searched(info).choose(chosen | trees)
 

@@ -305,8 +305,8 @@ class BoostingOptions(Options):
     """The depth of each tree. The default is 6, or 8 for many classes in a large sample. On small samples,
     early stopping also tries less."""
     learning_rate: float | None = Field(None, gt=0)
-    """The factor on each tree. The default is 0.1, or with early stopping from about 0.02 for small samples to
-    0.2 for large ones."""
+    """The factor on each tree. The default is 0.1, or with early stopping from about 0.02 for small samples
+    to 0.2 for large ones."""
     symmetric: bool | None = None
     """Whether all nodes at one depth of a tree share one cut. Such trees score several times faster, and
     their max_depth is at most 8. They are the default if early stopping is on and max_depth is not given,

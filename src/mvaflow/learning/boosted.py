@@ -29,8 +29,8 @@ _MANY_CLASSES_DEPTH = 8
 """On large samples. One class has a border with each of the others, and its tree must follow them all."""
 _EVIDENCE = 2.0
 """Shallower symmetric trees must raise the held-out log-likelihood by this much. Less is mostly chance."""
-_FREE = {"min_samples_leaf": 20, "subsample": 0.8, "max_features": 0.5}
-_SYMMETRIC = {"min_samples_leaf": 2, "subsample": 1.0, "max_features": 1.0}
+_FREE: dict[str, Any] = {"min_samples_leaf": 20, "subsample": 0.8, "max_features": 0.5}
+_SYMMETRIC: dict[str, Any] = {"min_samples_leaf": 2, "subsample": 1.0, "max_features": 1.0}
 """The defaults of each kind of tree. Symmetric trees overfit less, and need less restraint."""
 _ENOUGH_EVENTS, _MOST_PILOTS = 5000, 4
 """Fewer events are split several times, since one small held-out part would stop the trees at random."""
@@ -141,7 +141,8 @@ def fit_boosted(
             # More events bear more trees.
             n_trees = round(n_rounds * haste * n / len(splits[0].train))
             boosted = boost(data, depth, min(most, max(1, n_trees)))
-    info = {"iterations": boosted.n_rounds, "max_depth": depth, "learning_rate": rate(depth), "notes": notes}
+    chosen = {"max_depth": depth, "learning_rate": rate(depth), "symmetric": symmetric}
+    info = {"iterations": boosted.n_rounds, **chosen, "notes": notes}
     return TrainedForest(tuple(map(Forest.of, boosted.forests)), info)
 
 

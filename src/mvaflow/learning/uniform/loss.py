@@ -66,7 +66,8 @@ def train_with_loss(
 
 def _settled(data: TrainingSet, options: GradientBoosting, seed: int, threads: int) -> GradientBoosting:
     """With what `search` and early stopping choose for the plain classifier."""
-    chosen = {}
+    # The strengths of the loss were chosen for free trees, so only the user can ask for symmetric ones.
+    chosen, options = {}, options.model_copy(update={"symmetric": bool(options.symmetric)})
     if (
         options.search
         or options.early_stopping
