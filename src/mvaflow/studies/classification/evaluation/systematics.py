@@ -18,6 +18,9 @@ from mvaflow.studies.shared.events.varied_rows import VariedRows
 
 NOMINAL_EVENTS = 1000
 """The size of the data that the statistical uncertainty is shown for, where there are no yields."""
+_MOST_KEPT_ROWS = 4_000_000
+"""Of all entries together, at about 50 bytes each. More are made again for each figure, one at a time."""
+_Entry = tuple[str, str, VariedRows, FloatArray]
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Systematics:
     scores: FloatArray
     """Of the nominal test events."""
     _known_totals: dict[tuple[bytes, bool], FloatArray] = field(default_factory=dict, init=False)
+    _kept: list[_Entry] = field(default_factory=list, init=False)
 
     def in_test(self, cut: float) -> Measurement:
         """The relative uncertainty on b from the test events above the cut."""
@@ -134,8 +138,13 @@ class Systematics:
             )
             yield source, signal, background
 
-    def _tested(self) -> Iterator[tuple[str, str, VariedRows, FloatArray]]:
-        return self.study.tested_variations(self.classifier, self.scores, self.chosen.joined)
+    def _tested(self) -> Iterator[_Entry]:
+        entries = self.study.tested_variations(self.classifier, self.scores, self.chosen.joined)
+        if len(self.scores) * len(self.study.stored.events.variations) > _MOST_KEPT_ROWS:
+            return entries
+        if not self._kept:
+            self._kept.extend(entries)
+        return iter(self._kept)
 
 
 def training_uncertainty(study: EvaluationInputs, classifier: str, fold: int, cuts: FloatArray) -> FloatArray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.events.sample import Events
-from mvaflow.events.weights import balanced_weights, physical_weights
+from mvaflow.events.weights import balanced_weights, part_factors, physical_weights
 from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.metrics.selection import OtherEvents
@@ -65,6 +65,11 @@ class WeightedRows:
         group = None if self.events.group is None else self.events.group[self.rows]
         stratum = self.strata(self.events.sample[self.rows])
         return Sampling(physical_weights(self.events, self.rows), group, stratum, self.variance_factor)
+
+    @cached_property
+    def factors(self) -> FloatArray:
+        """By sample, what scales these rows up to all events."""
+        return part_factors(self.events, self.rows)
 
     def strata(self, sample: IntArray) -> IntArray | None:
         """`Sampling.stratum` for rows of these samples."""

@@ -8,7 +8,6 @@ from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, join_files
 from mvaflow.events.sample import Fold, VariedEvents
-from mvaflow.events.weights import part_factors
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.metrics.shifts import Paired
 from mvaflow.studies.shared.events.rows import WeightedRows
@@ -49,7 +48,7 @@ class VariedRows:
         self.y = joined(events.y, "y")
         self.is_signal: BoolArray = self.y == 1
         self.sampling = Sampling(
-            weight * part_factors(events, nominal.rows)[sample],
+            weight * nominal.factors.take(sample),
             joined(collisions, "group"),
             nominal.strata(sample),
         )
