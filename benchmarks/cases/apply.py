@@ -13,20 +13,19 @@ import numpy as np
 
 from benchmarks.boosting_samples import samples
 from benchmarks.case import Case, Timed
+from benchmarks.cases import boosting
 
 SCRIPT = Path(__file__).parents[1] / "peers" / "apply_script.py"
 NAMES = [f"x{i}" for i in range(28)]
-TREES, RATE, CHUNK = 300, 0.1, 100_000
+TREES, RATE, N_TRAINING, CHUNK = boosting.TREES, boosting.RATE, 20_000, 100_000
+PEERS_FILES = {"catboost": "catboost.cbm", "xgboost": "xgboost.ubj", "lightgbm": "lightgbm.txt"}
 
 
 def _train(data, depth):
-    import lightgbm
-    import xgboost
-
     import mvaflow
 
     np.savez("train.npz", y=data.y, **dict(zip(NAMES, data.x.T, strict=True)))
-    bdt = {"n_estimators": TREES, "max_depth": depth, "learning_rate": RATE, "early_stopping": False}
+    bdt = {"n_estimators": TREES, "max_depth": depth, "learning_rate": RATE, "symmetric": depth >= 6}
     study = {
         "signal": {"files": "train.npz", "selection": "y == 1"},
         "background": {"files": "train.npz", "selection": "y == 0"},
@@ -36,11 +35,13 @@ def _train(data, depth):
     }
     Path("train.yaml").write_text(json.dumps({"classification": {"study": study}}))
     mvaflow.run("train.yaml", present=False)
-    shared = {"max_depth": depth, "learning_rate": RATE}
-    options = shared | {"objective": "binary:logistic"}
-    xgboost.train(options, xgboost.DMatrix(data.x, data.y), TREES).save_model("xgboost.ubj")
-    options = shared | {"objective": "binary", "num_leaves": 2**depth, "verbose": -1}
-    lightgbm.train(options, lightgbm.Dataset(data.x, data.y), TREES).save_model("lightgbm.txt")
+
+
+def _train_peer(library, depth):
+    model = getattr(boosting, library)(depth, False, 1, N_TRAINING)
+    data = samples(N_TRAINING, n_test=1)
+    model.fit(data.x, data.y)
+    getattr(model, "booster_", model).save_model(PEERS_FILES[library])
 
 
 def _prepare(suffix, n_events, depth):
@@ -49,7 +50,7 @@ def _prepare(suffix, n_events, depth):
     import pyarrow.parquet as pq
     import uproot
 
-    data = samples(20_000, n_test=min(n_events, CHUNK))
+    data = samples(N_TRAINING, n_test=min(n_events, CHUNK))
     _train(data, depth)
     columns = dict(zip(NAMES, np.ascontiguousarray(data.x_test.T), strict=True))
     copies = n_events // len(data.x_test)
@@ -79,9 +80,12 @@ def _mvaflow(data, threads):
     _run([program, "apply", "results/study", *files, "--cores", str(threads)], suffix)
 
 
-def _script(library, data, threads):
-    suffix, _ = data
+def _script(library, depth, data, threads):
+    if not Path(PEERS_FILES[library]).exists():
+        _train_peer(library, depth)
+    (suffix, _), start = data, time.perf_counter()
     _run([sys.executable, SCRIPT, library, str(threads), f"events.{suffix}", f"scores.{suffix}"], suffix)
+    return Timed(None, time.perf_counter() - start)
 
 
 def _auc(data, _):
@@ -97,8 +101,9 @@ def _apply_case(name, suffix, n_events, depth):
         partial(_prepare, suffix, n_events, depth),
         {
             "mvaflow apply": _mvaflow,
-            "XGBoost script": partial(_script, "xgboost"),
-            "LightGBM script": partial(_script, "lightgbm"),
+            "CatBoost script": partial(_script, "catboost", depth),
+            "XGBoost script": partial(_script, "xgboost", depth),
+            "LightGBM script": partial(_script, "lightgbm", depth),
         },
         _auc,
         "AUC",
@@ -108,7 +113,7 @@ def _apply_case(name, suffix, n_events, depth):
 def _small_files(n_files=1000, n_events=200):
     import uproot
 
-    data = samples(20_000, n_test=n_events)
+    data = samples(N_TRAINING, n_test=n_events)
     _train(data, 3)
     Path("small").mkdir()
     with uproot.recreate("small/0.root") as file:

@@ -1,7 +1,9 @@
-"""The boosting engine beside LightGBM, XGBoost, scikit-learn and TMVA.
+"""The boosting engine beside CatBoost, LightGBM, XGBoost, scikit-learn and TMVA.
 
-All grow full trees of the same depth, with 255 bins, 20 events to a leaf and no penalty, unless a name says
-otherwise. Times include binning.
+All grow 300 trees of the same depth at the same learning rate, and times include binning. Each peer has the
+fastest setting that we found, on 500,000 × 28 events, with an AUC within 0.001 of ours or of its own on all
+events. We tried 15 to 255 bins, subsampling, GOSS, quantised gradients, half of the features, LightGBM's two
+layouts of histograms and CatBoost's Newton steps. The main rows also have the most accurate setting found.
 """
 
 import time
@@ -15,42 +17,73 @@ from benchmarks.in_root import run_in_root
 
 TREES, RATE = 300, 0.1
 ADABOOST_RATE = 0.5
+SUBSAMPLE, LARGE = 0.3, 200_000
+"""The peers that gain by it train each tree on this share of the events, if there are that many."""
 
 
-def ours(depth, regression, threads, **options):
+def ours(depth, regression, threads, n, **options):
+    """From depth 6, symmetric trees, as `gradient_boosting` has by default."""
     from mvaflow.boosting import GradientBoostingClassifier, GradientBoostingRegressor
 
     kind = GradientBoostingRegressor if regression else GradientBoostingClassifier
+    options = {"symmetric": depth >= 6} | options
     return kind(TREES, max_depth=depth, learning_rate=RATE, n_jobs=threads, **options)
 
 
-def lightgbm(depth, regression, threads, max_bins=255, trees=TREES):
+def catboost(depth, regression, threads, n, **options):
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    kind = CatBoostRegressor if regression else CatBoostClassifier
+    draw = {"bootstrap_type": "Bernoulli", "subsample": SUBSAMPLE} if n >= LARGE else {"bootstrap_type": "No"}
+    fast = options or {"border_count": 32, "leaf_estimation_iterations": 1, **draw}
+    quiet = {"verbose": False, "allow_writing_files": False}
+    return kind(TREES, depth=depth, learning_rate=RATE, thread_count=threads, **quiet, **fast)
+
+
+def lightgbm(depth, regression, threads, n, trees=TREES, **options):
     from lightgbm import LGBMClassifier, LGBMRegressor
 
     kind = LGBMRegressor if regression else LGBMClassifier
-    sizes = {"n_estimators": trees, "max_depth": depth, "num_leaves": 2**depth, "max_bin": max_bins}
-    return kind(**sizes, learning_rate=RATE, n_jobs=threads, verbose=-1)
+    sizes = {"n_estimators": trees, "max_depth": depth, "num_leaves": 2**depth}
+    bins = {"max_bin": 63, "subsample_for_bin": 30_000, "force_col_wise": True}
+    # Deep trees lose too much by subsampling, and gain no time.
+    draw = {"subsample": SUBSAMPLE, "subsample_freq": 5} if depth <= 3 else {"num_grad_quant_bins": 16}
+    fast = options or ({"use_quantized_grad": True, **draw} if n >= LARGE else {})
+    return kind(**sizes, **bins, **fast, learning_rate=RATE, n_jobs=threads, verbose=-1)
 
 
-def xgboost(depth, regression, threads, max_bins=255):
+def xgboost(depth, regression, threads, n):
+    """Subsampling makes it slower."""
     from xgboost import XGBClassifier, XGBRegressor
 
     kind = XGBRegressor if regression else XGBClassifier
-    # XGBoost limits a leaf's hessian, not its events: 1 for each in regression, and up to 1/4 otherwise.
-    leaves = {"reg_lambda": 0, "min_child_weight": 20 if regression else 4, "max_bin": max_bins}
-    return kind(n_estimators=TREES, max_depth=depth, learning_rate=RATE, n_jobs=threads, **leaves)
+    return kind(n_estimators=TREES, max_depth=depth, learning_rate=RATE, n_jobs=threads, max_bin=64)
 
 
-def scikit_learn(depth, regression, threads, max_bins=255):
+def scikit_learn(depth, regression, threads, n):
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     kind = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
-    sizes = {"max_iter": TREES, "max_depth": depth, "max_leaf_nodes": None, "max_bins": max_bins}
+    sizes = {"max_iter": TREES, "max_depth": depth, "max_leaf_nodes": None, "max_bins": 63}
     return kind(**sizes, learning_rate=RATE, early_stopping=False)
 
 
-PEERS = {"LightGBM": lightgbm, "XGBoost": xgboost, "scikit-learn": scikit_learn}
-ALL_EVENTS = {"mvaflow, sample_splits=False": partial(ours, sample_splits=False)}
+PEERS = {"CatBoost": catboost, "LightGBM": lightgbm, "XGBoost": xgboost}
+FREE = {"mvaflow, symmetric=False": partial(ours, symmetric=False)}
+AT_DEPTH_3 = {
+    "scikit-learn": scikit_learn,
+    "LightGBM, most accurate": partial(lightgbm, data_sample_strategy="goss", top_rate=0.05, other_rate=0.1),
+}
+AT_DEPTH_6 = {
+    **FREE,
+    "mvaflow, sample_splits=False": partial(ours, sample_splits=False),
+    "CatBoost, most accurate": partial(catboost, bootstrap_type="MVS"),
+}
+
+
+def laid_out(x, model):
+    """CatBoost reads a feature at a time. The copy that suits it is not timed."""
+    return np.asfortranarray(x) if type(model).__module__.startswith("catboost") else x
 
 
 def scores(model, x):
@@ -65,17 +98,21 @@ def auc(data, result):
 
 
 def r_squared(data, model):
-    return model.score(data.x_test, data.y_test, sample_weight=data.weight_test)
+    from sklearn.metrics import r2_score
+
+    return r2_score(data.y_test, model.predict(data.x_test), sample_weight=data.weight_test)
 
 
-def training(name, title, n, depth=3, *, target="2×", slow=False, also=None, max_bins=255, **kind):
+def training(name, title, n, depth=3, *, target="2×", slow=False, also=None, **kind):
     regression = kind.get("regression", False)
 
     def train(make, data, threads):
-        model = make(depth, regression, threads, max_bins=max_bins)
-        return model.fit(data.x, data.y, sample_weight=data.weight)
+        model = make(depth, regression, threads, len(data.x))
+        x, start = laid_out(data.x, model), time.perf_counter()
+        model.fit(x, data.y, sample_weight=data.weight)
+        return Timed(model, time.perf_counter() - start)
 
-    makers = {"mvaflow": ours, **(also or {}), **PEERS}
+    makers = {"mvaflow": ours, **PEERS, **(also or {})}
     return Case(
         f"boosting-{name}",
         f"Train 300 trees of depth {depth}, {n:,} × {kind.get('n_features', 28)}{title}",
@@ -88,14 +125,15 @@ def training(name, title, n, depth=3, *, target="2×", slow=False, also=None, ma
     )
 
 
-def scoring(depth, target):
+def scoring(depth, target, also=None):
     models = {}
 
     def score(make, data, threads):
         if (make, len(data.x)) not in models:
-            models[make, len(data.x)] = make(depth, False, threads).fit(data.x, data.y)
+            model = make(depth, False, threads, len(data.x)).fit(data.x, data.y)
+            models[make, len(data.x)] = model, laid_out(data.x_test, model)
         start = time.perf_counter()
-        result = scores(models[make, len(data.x)], data.x_test)
+        result = scores(*models[make, len(data.x)])
         return Timed(result, time.perf_counter() - start)
 
     return Case(
@@ -103,7 +141,7 @@ def scoring(depth, target):
         f"Score 500,000 × 28 with 300 trees of depth {depth}",
         # The time to score a tree does not depend on how many events grew it.
         partial(samples, 50_000, n_test=500_000),
-        {name: partial(score, make) for name, make in {"mvaflow": ours, **PEERS}.items()},
+        {name: partial(score, make) for name, make in {"mvaflow": ours, **PEERS, **(also or {})}.items()},
         auc,
         "AUC",
         target=target,
@@ -134,7 +172,7 @@ def our_scan(trees, data, threads):
 
 
 def lightgbm_stumps(trees, data, threads):
-    return lightgbm(1, False, threads, trees=trees(data)).fit(data.x, data.y)
+    return lightgbm(1, False, threads, len(data.x), trees=trees(data)).fit(data.x, data.y)
 
 
 def scikit_learn_scan(trees, data, threads):
@@ -168,24 +206,23 @@ def scan(name, title, prepare, peers, target, slow=False):
 
 STUMPS = {"LightGBM, training only": lightgbm_stumps}
 CASES = [
-    training("500k", "", 500_000, target="3×", also=ALL_EVENTS),
-    training("500k-depth6", "", 500_000, 6, also=ALL_EVENTS),
+    training("500k", "", 500_000, target="5×", also=AT_DEPTH_3),
+    training("500k-depth6", "", 500_000, 6, target="5×", also=AT_DEPTH_6),
     training("10k", "", 10_000),
     training("10k-depth6", "", 10_000, 6),
-    training("100k", "", 100_000),
+    training("100k", "", 100_000, slow=True),
     training("5m", "", 5_000_000, slow=True),
-    training("63-bins", ", 63 bins", 500_000, max_bins=63, slow=True),
     training("regression-500k", ", regression", 500_000, target="3×", regression=True),
     training("regression-500k-depth6", ", regression", 500_000, 6, regression=True, slow=True),
     training("regression-10k", ", regression", 10_000, regression=True),
     training("regression-5m", ", regression", 5_000_000, regression=True, slow=True),
     training("few-features", "", 500_000, n_features=3),
     training("many-features", "", 20_000, n_features=300),
-    training("discrete", ", 5 values to a feature", 200_000, levels=4),
+    training("discrete", ", 5 values to a feature", 200_000, levels=4, slow=True),
     training("weights", ", weighted", 200_000, weighted=True),
     training("missing", ", 20% missing", 200_000, missing=True),
-    scoring(3, "10×"),
-    scoring(6, "3×"),
+    scoring(3, "2×"),
+    scoring(6, "2×", also=FREE),
     Case(
         "boosting-adaboost",
         "Train AdaBoost, 300 trees of depth 3, 50,000 × 28",

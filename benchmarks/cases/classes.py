@@ -1,6 +1,7 @@
 """Many classes, beside XGBoost, LightGBM and CatBoost. The files need MVAFLOW_REFERENCE_DATA.
 
-CatBoost is in none of the project's extras: `pip install catboost` adds it.
+On the ALICE tracks, fewer bins and subsampling by gradients brought XGBoost no nearer to the goal in a given
+time, and GOSS made LightGBM slower. So both train on all events.
 """
 
 import time

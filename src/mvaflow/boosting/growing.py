@@ -22,9 +22,9 @@ from mvaflow.boosting.pairs import opening_feature
 from mvaflow.boosting.splits import TIE
 from mvaflow.boosting.workspace import CELLS, Drawn, Growth, Pairs, Settings
 
-_BLUR = 0.6
+_BLUR, _FULLY_BLURRED = 0.6, 10_000
 """In standard deviations of √gain. Of cuts that the events cannot tell apart, each symmetric tree then takes
-another one, and the sum of the trees is smoother."""
+another one, and the sum of the trees is smoother. With more events that gains little, and the blur fades."""
 _LEVEL_KEYS = 8
 """The first purpose of `random_key` that the rounds leave free."""
 _ONE, _BITS_OF_ONE = np.float32(1), 127 << 23
@@ -90,7 +90,7 @@ def search_nodes(growth: Growth, drawn: Drawn, control: Record, settings: Settin
             order = drawn.order[small.depth % 2, small.start : small.stop]
             fill(
                 growth.histograms[small.slot, first * CELLS : stop * CELLS],
-                drawn.bins[group],
+                drawn.words[group],
                 drawn.pairs,
                 order,
             )
@@ -189,8 +189,7 @@ def _best_of_level(growth: Growth, drawn: Drawn, control: Record, settings: Sett
     coarse, n_parts = 2.0 ** (32 + drawn.count_bits), min(control.n_jobs, len(growth.gains))
     mean_pull, mean_hessian = control.pull / drawn.out_of, (control.hessian or 1.0) / drawn.out_of
     by_chance = mean_pull / control.pull_unit * np.sqrt(control.hessian_unit / (mean_hessian * coarse))
-    # A draw of less than half of the events blurs the gains by itself.
-    blur = _BLUR * by_chance * min(2 * len(drawn.row) / drawn.out_of, 1.0) * settings.sample_splits
+    blur = _BLUR * by_chance * min(_FULLY_BLURRED / drawn.out_of, 1.0) ** 0.5 * settings.sample_splits
     key = random_key(settings.seed, control.tree, _LEVEL_KEYS + control.level)
     cut.feature, cut.gain, best, scale = LEAF, 0, np.int32(0), np.float32(blur * np.log(2) / 2**23)
     for f in range(len(growth.edges)):

@@ -13,25 +13,29 @@ from mvaflow.boosting.intrinsics import Record, add_pair, in_a_row, inlined, inn
 from mvaflow.boosting.splits import TIE
 from mvaflow.boosting.workspace import CELLS, GROUP
 
-_LOOK_AHEAD = 16
+_LOOK_AHEAD, _SPARSE = 16, 16
+"""The processor itself fetches ahead where a node has more than one in `_SPARSE` of the events."""
 _F = np.float32
 
 
 @inner
-def fill(histogram: IntArray, bins: IntArray, pairs: IntArray, order: IntArray) -> None:
+def fill(histogram: IntArray, words: IntArray, pairs: IntArray, order: IntArray) -> None:
     """Sum the pairs of the events in `order`, for one group of features. The sums are not yet cumulative."""
     numbers = in_a_row(histogram)
     for i in range(2 * len(histogram)):
         numbers[i] = 0
-    width, last = len(histogram) // CELLS, len(order) - 1
+    width, last, values = len(histogram) // CELLS, len(order) - 1, in_a_row(pairs)
+    far_apart = len(order) * _SPARSE < len(words)
     for i in range(len(order)):
-        event, later = order[i], order[np.uint64(min(i + _LOOK_AHEAD, last))]
-        prefetch(pairs, 2 * later)
-        prefetch(bins, 8 * later)
-        pull, packed = pairs[event, 0], pairs[event, 1]
+        if far_apart:
+            later = order[np.uint64(min(i + _LOOK_AHEAD, last))]
+            prefetch(pairs, 2 * later)
+            prefetch(words, later)
+        event = order[i]
+        pull, packed, word = values[2 * event], values[2 * event + 1], np.int64(words[event])
         for k in range(GROUP):
             if k < width:
-                add_pair(histogram, k * CELLS + bins[np.uint64(8 * event + k)], pull, packed)
+                add_pair(histogram, k * CELLS + (word >> 8 * k & 255), pull, packed)
 
 
 @inner
