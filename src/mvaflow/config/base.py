@@ -188,6 +188,10 @@ class Study(Options):
         """The one luminosity that its yields are normalised to, if there is one."""
         return None
 
+    def as_shown(self, studies: Mapping[str, "Study"]) -> Self:
+        """With any labels and status that its plots and tables take over from another study."""
+        return self
+
     def package(self, kind: str) -> str:
         """The one whose modules plan this study and present it."""
         return f"mvaflow.studies.{kind}"

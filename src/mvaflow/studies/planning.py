@@ -21,7 +21,8 @@ def plan_studies(config: Config, present: bool = True) -> dict[str, StudyPlan]:
         own_steps[name] = [step for step in in_order(last) if step not in borrowed]
         own = [step for step in own_steps[name] if step.publish]
         if present:
-            own.append(_present_step(kind, name, study, config.style_of(kind, study), own))
+            shown = study.as_shown(config.by_name())
+            own.append(_present_step(kind, name, shown, config.style_of(kind, study), own))
         plans[name] = StudyPlan(name, kind, study.dump(), in_order([*last, *own]), own)
     return plans
 

@@ -57,9 +57,9 @@ class Config(Options):
         """With the status and the luminosity that hold for this study."""
         style = Style(look=self.style) if isinstance(self.style, str) else self.style
         style = style if KINDS[kind].simulated else style.without_simulation()
-        own: dict[str, Any] = {"status": study.status}
-        if style.name:
-            own["luminosity"] = study.stated_luminosity({name: each for _, name, each in self.studies()})
+        own: dict[str, Any] = {"status": study.as_shown(self.by_name()).status}
+        if style.name or style.sqrt_s or style.luminosity:  # Or else the plots have no line above them.
+            own["luminosity"] = study.stated_luminosity(self.by_name())
         return style.model_copy(update={key: value for key, value in own.items() if value is not None})
 
     def studies(self) -> Iterator[tuple[str, str, Study]]:
@@ -67,6 +67,9 @@ class Config(Options):
         for kind in KINDS:
             for name, study in getattr(self, kind).items():
                 yield kind, name, study
+
+    def by_name(self) -> dict[str, Study]:
+        return {name: study for _, name, study in self.studies()}
 
     def in_order_of_use(self) -> list[tuple[str, str, Study]]:
         """As `studies`, but each comes after those that it uses."""
@@ -105,7 +108,7 @@ class Config(Options):
             taken[name.lower()] = f"{kind}.{name}"
         if not taken:
             raise ValueError(f"there is no study. Add one under {', '.join(KINDS)}")
-        studies = {name: study for _, name, study in self.studies()}
+        studies = self.by_name()
         for kind, name, study in self.studies():
             try:
                 for use in study.uses():

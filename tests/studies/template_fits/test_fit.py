@@ -10,6 +10,7 @@ import mvaflow
 from mvaflow.errors import InputError
 from mvaflow.fitting import fit_workspace
 from mvaflow.jsonfiles import plain, read_json
+from mvaflow.studies.planning import plan_studies
 from mvaflow.studies.project import load_project
 from mvaflow.studies.shared.present import study_results
 from mvaflow.studies.template_fits.fit import rich_background
@@ -105,7 +106,7 @@ def test_a_blind_study_with_few_events_gets_toys_and_nothing_observed(tmp_path):
     assert summary["observed"] is summary["toys"]["observed"] is summary["goodness_of_fit"] is None
     assert summary["parameters"]["mu"]["value"] == 1
     assert read_json(tmp_path / "results/fit/fits.json")[""]["data"] is None
-    assert "No data were fitted" in report.answer
+    assert "No data were fitted, because the fit is blind." in report.answer
     assert "from pseudo-experiments" in report.answer
     assert "postfit" not in plots
 
@@ -166,4 +167,38 @@ def test_a_fit_of_generated_events_says_so(tmp_path):
         "classifiers": {"f": {"method": "fisher"}},
     }
     fit = {"study": "s", "variable": "f", "bins": [-99, 0, 99], "toys": 0}
-    assert "examples that mvaflow generated" in run(tmp_path, fit, classification={"s": study})[1].answer
+    answer = run(tmp_path, fit, classification={"s": study})[1].answer
+    assert "examples that mvaflow generated" in answer
+    assert "blind" not in answer
+
+
+def test_a_fit_shows_its_studys_labels_status_and_luminosity(tmp_path):
+    sample = {"generate": "arc", "n_events": 400, "cross_section": 1, "sum_of_weights": 400}
+    study = {
+        "signal": sample,
+        "background": sample,
+        "luminosity": 138,
+        "features": ["x1", "x2"],
+        "variations": {"x1": {"norm": 0.1}, "x2": {"norm": 0.1}},
+        "labels": {name: {"label": "the study's"} for name in ("x1", "x2", "mu", "signal", "background")},
+        "status": "Sidebands",
+    }
+    fit = {"study": "s", "variable": "x2", "labels": {"signal": {"label": "the fit's"}}}
+    config = {"style": {"luminosity": 62}, "classification": {"s": study}, "template_fits": {"fit": fit}}
+    (path := tmp_path / "config.yaml").write_text(json.dumps(config))
+    plans = plan_studies(load_project(path).config)
+    shown = next(step.options for step in plans["fit"].steps if step.rule == "present")
+    labels = {name: each["label"] for name, each in shown["study"]["labels"].items()}
+    assert labels == {"x2": "the study's", "background": "the study's", "signal": "the fit's"}
+    assert (shown["style"]["status"], shown["style"]["luminosity"]) == ("Sidebands", 138)
+
+
+def test_a_narrow_statistical_profile_is_drawn_through_the_ends_of_its_interval(tmp_path):
+    spec = counting([100], [10000], [10100])
+    spec["channels"][0]["samples"][1]["modifiers"].append(modifier("rate", "normsys", {"hi": 1.2, "lo": 0.8}))
+    summary = given(tmp_path, spec)[0]
+    files = {file.name: file for file in (tmp_path / "results/fit").iterdir()}
+    options = load_project(tmp_path / "config.yaml").config.template_fits["fit"]
+    plots = {plot.name: plot for plot in figures(study_results("template_fits", "fit", options, files))}
+    mu, rise = plots["profile"].figure.axes[0].lines[1].get_data()
+    assert np.interp(summary["statistical_interval"], mu, rise) == pytest.approx([1, 1], abs=0.05)

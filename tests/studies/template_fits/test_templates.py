@@ -416,8 +416,7 @@ def test_the_report_tells_of_empty_bins_of_events_left_out_and_of_noise(tmp_path
     results = StudyResults("fit", None, None, {"templates.json": folder / "templates.json"})
     notes = unmarked(" ".join(template_attention(results)))
     assert (
-        "zero or negative in bin 4 of all" in notes
-        and "% of the background in all is left out of the fit" in notes
+        "zero or negative in bin 4 of all" in notes and "% of the background is left out of the fit" in notes
     )
     tables = {
         b.name: b.rows

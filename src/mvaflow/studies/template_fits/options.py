@@ -39,6 +39,16 @@ class TemplateFit(FitOfStudy, Study):
     def stated_luminosity(self, studies: Mapping[str, Study]) -> float | None:
         return studies[self.study].stated_luminosity(studies) if self.study else None
 
+    def as_shown(self, studies: Mapping[str, Study]) -> Self:
+        if not self.study:
+            return self
+        study = studies[self.study]
+        # A column may share its name with a parameter of the fit, as the pile-up `mu` does.
+        parameters = {"mu", *(name for name in getattr(study, "variations", ()) if name != self.variable)}
+        labels = {name: label for name, label in study.labels.items() if name not in parameters}
+        status = study.status if self.status is None else self.status
+        return self.model_copy(update={"labels": labels | self.labels, "status": status})
+
     def check_uses(self, studies: Mapping[str, Study]) -> None:
         if not self.study:
             return

@@ -96,6 +96,8 @@ def _stacks(
     names, variable = list(yields)[:_MOST_CHANNELS], results.label(results.options.variable or "")
     layers = _layers(details)
     data = details.data or {title: c.observed for title, c in channels.items() if c.observed is not None}
+    if any(np.isnan(counts).any() for counts in data.values()):
+        caption += " A grey bin is blind, and shows no data."
     if len(yields) > len(names):
         caption += f" Only the first {len(names)} of {len(yields)} channels are shown."
     for page, first in enumerate(range(0, len(names), _CHANNELS_PER_FIGURE), 1):
@@ -144,8 +146,14 @@ def _drawable_edges(channel: Channel | None) -> FloatArray | None:
 def _profile(fit: FitSummary, details: Details, strength: str) -> Plot:
     figure, axes = new_axes(strength, "−2 Δ ln L")
     scan = details.profile
-    axes.plot(scan.mu, scan.delta_chi2, color=FIT, label="All uncertainties")
-    axes.plot(scan.mu, scan.statistical, color=THEORY, linestyle="--", label="Statistical only")
+    mu = np.linspace(scan.mu[0], scan.mu[-1], 20 * len(scan.mu) - 19)
+
+    def curve(rises: FloatArray) -> FloatArray:
+        """A narrow parabola spans few points of the scan, but its signed root is a straight line."""
+        return np.interp(mu, scan.mu, np.sign(scan.mu - fit.mu.value) * np.sqrt(np.maximum(rises, 0))) ** 2
+
+    axes.plot(mu, curve(scan.delta_chi2), color=FIT, label="All uncertainties")
+    axes.plot(mu, curve(scan.statistical), color=THEORY, linestyle="--", label="Statistical only")
     for rise in 1, 4:
         axes.axhline(rise, color=NEUTRAL, linestyle=":", linewidth=0.8)
     axes.set(xlim=scan.mu[[0, -1]], ylim=(0, 8))

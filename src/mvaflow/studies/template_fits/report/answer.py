@@ -9,7 +9,9 @@ from mvaflow.report.blocks import Cell, Rounded, Table, code, decimal
 from mvaflow.report.rounding import format_measurement, pdg_round
 from mvaflow.report.tables import cell_text
 from mvaflow.studies.shared.fits.source_report import with_ends
+from mvaflow.studies.template_fits.results import labelled_channels
 from mvaflow.studies.template_fits.summary import FitSummary, ScanSummary, Summary, fits_in
+from mvaflow.studies.template_fits.templates import Templates
 from mvaflow.wording import listed
 
 
@@ -31,16 +33,22 @@ def limit_cell(value: float) -> Cell:
     return Rounded(value, "#.3g" if value < 100 else ".0f") if math.isfinite(value) else None
 
 
-def fit_answer(fit: FitSummary) -> str:
+def why_unfitted(templates: Templates | None) -> str:
+    """What opens the answer of a fit without observed results."""
+    is_blind = templates and any(each.observed is not None for _, each in labelled_channels(templates))
+    return "No data were fitted" + ", because the fit is blind" * bool(is_blind) + "."
+
+
+def fit_answer(fit: FitSummary, unfitted: str) -> str:
     expected, observed = fit.quoted
     z, limit = cell_text(_significance(expected)), cell_text(limit_cell(expected.upper_limit[MEDIAN]))
     from_toys = "upper limits" if is_beyond_toys(fit) else "significances and upper limits"
     source = f" The {from_toys} come from pseudo-experiments." * bool(fit.toys)
     if not observed:
         return (
-            "No data were fitted. The predicted signal would be measured with a strength of μ = "
-            f"{strength_text(fit.mu)}, and a significance of {z}. Without a signal, the expected upper limit "
-            f"on μ is {limit} at 95% confidence level.{source}"
+            f"{unfitted} If the signal is as predicted, the expected significance is {z}, and the signal "
+            f"strength would be measured as μ = {strength_text(fit.mu)}. Without a signal, the expected "
+            f"upper limit on μ is {limit} at 95% confidence level.{source}"
         )
     return (
         f"The signal strength is μ = {strength_text(fit.mu)}, with a significance of "
@@ -49,7 +57,7 @@ def fit_answer(fit: FitSummary) -> str:
     )
 
 
-def scan_answer(summary: ScanSummary) -> str:
+def scan_answer(summary: ScanSummary, unfitted: str) -> str:
     name, quoted = (
         code(summary.parameter_name),
         {label: fit.quoted for label, fit in summary.parameter.items()},
@@ -62,7 +70,7 @@ def scan_answer(summary: ScanSummary) -> str:
     expected = excluded({label: each.upper_limit[MEDIAN] for label, (each, _) in quoted.items()})
     if not (seen := {label: each for label, (_, each) in quoted.items() if each}):
         return (
-            f"No data were fitted. Without a signal, the data are expected to exclude {expected} at 95% "
+            f"{unfitted} Without a signal, the data are expected to exclude {expected} at 95% "
             "confidence level."
         )
     best = max(seen, key=lambda label: np.nan_to_num(seen[label].significance, nan=np.inf))

@@ -133,5 +133,10 @@ def _parameters(fit: FitSummary, label: str) -> Table:
         "deviation σ above or below its fitted value. The ± uncertainties here are symmetric approximations, "
         "so for μ quote the interval above."
     )
+    if any(each.kind == "staterror" for each in fit.parameters.values()):
+        caption += (
+            f" A {code('staterror')} is the uncertainty of one bin's simulation. Its name counts the bins "
+            "from 0, while the plots and the other tables count them from 1."
+        )
     columns = ["Parameter", "Kind", "Value", "Pull", "Constraint", "Δμ at +1σ", "Δμ at −1σ"]
     return Table(plot_name("parameters", label), caption, columns, rows)

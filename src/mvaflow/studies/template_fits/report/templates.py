@@ -58,8 +58,9 @@ def template_attention(results: StudyResults) -> list[str]:
         shares = {name: _share_outside(channel, index) for name, channel in channels.items()}
         name = max(shares, key=shares.__getitem__)
         if shares[name] > _NOTABLE_SHARE:
+            where = f" in {name}" * (len(channels) > 1)
             notes.append(
-                f"{shares[name]:.0%} of the {side} in {name} is left out of the fit. For those events, the "
+                f"{shares[name]:.0%} of the {side}{where} is left out of the fit. For those events, the "
                 "variable is outside the bins or has no value."
             )
     if not templates.simulation_statistics:
