@@ -52,11 +52,11 @@ def test_a_large_bias_in_one_bin_deserves_attention(report):
     (bins,) = (part.blocks[0] for part in found.parts if part.heading == "The bins in numbers")
     lowest = bins.rows[0][bins.columns.index("Bias [%]")]
     assert lowest.value == pytest.approx(8, abs=2)
-    assert line.startswith(f"bent has a bias of ({cell_text(lowest)})%")
+    assert line.startswith(f"bent has a large bias of ({cell_text(lowest)})%")
     assert "other bin" not in line and "edge bias" not in line
 
 
 def test_the_bias_at_the_end_of_the_training_range_is_explained(report):
     tree = {"method": "tree", "max_depth": 6, "loss": "squared"}
-    (line,) = (line for line in report(tree=tree).attention if " has a bias of " in line)
+    (line,) = (line for line in report(tree=tree).attention if " has a large bias of " in line)
     assert "To avoid this edge bias" in line

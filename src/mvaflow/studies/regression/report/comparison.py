@@ -39,7 +39,7 @@ class Headings:
 
 
 _RELATIVE = Headings("Resolution/(1 + bias) [%]", "Resolution [%]", "Bias [%]", "68% half-width [%]")
-_ABSOLUTE = Headings("RMSE", "Standard deviation", "Mean residual", "68% half-width")
+_ABSOLUTE = ("RMSE", "Standard deviation", "Mean residual", "68% half-width")
 CORRECTED = "Corrected resolution [%]"
 
 
@@ -54,8 +54,9 @@ class Comparison:
         self.target_heading = heading(results, results.options.targets[0])
         self.target_unit = unit_of(results, results.options.targets[0])
         self.relative = self.summary.is_relative
-        self.headings = _RELATIVE if self.relative else _ABSOLUTE
-        self.unit = " [%]" * self.relative
+        self._bracketed_unit = f" [{self.target_unit.strip()}]" * bool(self.target_unit)
+        self.unit = " [%]" if self.relative else self._bracketed_unit
+        self.headings = _RELATIVE if self.relative else Headings(*(each + self.unit for each in _ABSOLUTE))
         self.ranked = {rank.name: self.summary.regressors[rank.name] for rank in self.summary.ranking}
         places = [cell.centre for found in self.ranked.values() for cell in found.bins]
         self._size = min(filter(None, map(abs, places)), default=0.0)
@@ -94,7 +95,7 @@ class Comparison:
             self.headings.spread: lambda found: self.cell(found.spread),
             self.headings.half_width: lambda found: self.cell(found.central_half_width),
         }
-        columns.setdefault("RMSE", lambda found: found.rmse)
+        columns.setdefault(f"RMSE{self._bracketed_unit}", lambda found: found.rmse)
         shown = [key for key, figure in columns.items() if any(map(figure, self.ranked.values()))][:n_columns]
         return Table(
             name,

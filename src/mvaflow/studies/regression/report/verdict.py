@@ -132,9 +132,9 @@ def _biased_bins(study: Comparison) -> Iterator[str]:
         return
     worst = max(biased, key=lambda cell: abs(cell.mean.value))
     text = (
-        f"{code(name)} has a bias of {study.text(worst.mean)} where the true {study.target} is between "
-        f"{worst.low:.4g} and {worst.high:.4g}{study.target_unit}. That is more than half of its resolution "
-        f"there. Over all events, its bias is {study.text(best.mean)}."
+        f"{code(name)} has a large bias of {study.text(worst.mean)} where the true {study.target} is "
+        f"between {worst.low:.4g} and {worst.high:.4g}{study.target_unit}. Its resolution there is "
+        f"{study.text(worst.spread)}. Over all events, its bias is {study.text(best.mean)}."
     )
     if n_more := len(biased) - 1:
         text += f" The bias is also large in {counted(n_more, 'other bin')}."
