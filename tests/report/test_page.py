@@ -161,6 +161,23 @@ def test_the_axis_is_numbered_and_the_marker_stands_at_the_cut(page):
         assert float(page.get_attribute("line.cut", "x1")) == pytest.approx(float(tick.get_attribute("x")))
 
 
+def test_scores_that_pile_up_at_the_ends_get_a_logit_axis(visit, results, tmp_path):
+    cuts = [0, 1e-4, 0.01, 0.5, 0.99, 0.9999, 1]
+    columns = {"signal_efficiency": [1, 1, 0.99, 0.9, 0.5, 0.1, 0], "purity_error": [0] * 7}
+    columns |= {"background_efficiency": [1, 0.9, 0.5, 0.1, 0.01, 0, 0], "is_logit": True}
+    curve = {"cuts": cuts, "index": 3, "signal_error": [0] * 7, "background_error": [0] * 7, **columns}
+    explorer = {"signal_prior": 0.5, "signal_yield": None, "classifiers": {"a": curve}}
+    page = visit(written(tmp_path, stored_arc(results), explorer=explorer))
+    assert "logit scale" in page.text_content(".explorer .x-label")
+    ticks = page.locator(".explorer .tick").all()
+    assert [tick.text_content() for tick in ticks] == ["1e−4", "0.01", "0.5", "0.99", "1−1e−4"]
+    for cut, tick in zip(cuts[1:], ticks, strict=False):
+        field(page, "cut").fill(str(cut))
+        assert float(page.get_attribute("line.cut", "x1")) == pytest.approx(float(tick.get_attribute("x")))
+    ticks[1].click()
+    assert field(page, "cut").input_value() == "0.01"
+
+
 def test_a_shown_cut_is_never_below_the_stored_one(page):
     cuts = [-1 / 3, 0, 1e-9 / 3, 0.19, 1 / 3, 0.9999912345, 0.9999923456, 123456.789]
     texts = page.evaluate("(cuts) => cuts.map((_, i) => cutText(cuts, i))", cuts)

@@ -37,7 +37,8 @@ def print_closing(state: RunState) -> None:
             continue
         section = read_section(state.store, outcome)
         console.print(f"\n{study}", style="bold")
-        console.print(_shown(section["answer"], quote), soft_wrap=True)
+        for paragraph in filter(None, (section["answer"], section.get("details"))):
+            console.print(_shown(paragraph, quote), soft_wrap=True)
         if headline := section["headline"]:
             table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
             for column, numeric in zip(headline["columns"], headline["numeric"], strict=True):

@@ -80,6 +80,8 @@ class ExplorerCurve:
     """Relative to b, as in a quoted significance. None without yields."""
     includes: str = ""
     """A sentence on what `background_uncertainty` is made of."""
+    is_logit: bool = False
+    """Whether the chart's axis stretches the scores near 0 and 1."""
 
 
 @dataclass(frozen=True)
@@ -97,10 +99,12 @@ class Explorer:
 @dataclass(frozen=True)
 class Section:
     answer: str
-    """The study's result in a sentence."""
+    """The study's result in a few sentences, which also stand in the report's summary."""
     headline: Table | None
     """A small table for the top of the report and for the terminal."""
     attention: Sequence[str]
     """What the reader should not miss: overtraining, a poor p-value, too few effective events."""
     parts: Sequence[Part]
     explorer: Explorer | None = None
+    details: str = ""
+    """The figures behind the answer, which follow it in the study's own section and in the terminal."""

@@ -44,6 +44,7 @@ def section_record(section: Section, plots: Sequence[Mapping[str, Any]]) -> dict
         parts.append({"heading": "More plots", "folded": False, "blocks": [rest]})
     whole = {
         "answer": section.answer,
+        "details": section.details,
         "headline": section.headline and record(section.headline),
         "attention": section.attention,
         "parts": parts,

@@ -85,7 +85,9 @@ def test_a_cut_that_all_or_nothing_passes_still_has_its_tables(tmp_path, cut):
     figures, found = results.summary.classifiers["fisher"], section(results)
     assert np.isnan(figures.quoted_significance.value) == (cut > 0)
     assert [change.p_value for change in figures.sculpting.values()] == [1, 1]
-    assert found.answer.endswith("projected to unlimited simulation.")
+    assert found.answer.endswith(
+        "projected to unlimited simulation. This takes the background as known exactly."
+    )
     assert all(len(row) == len(table.columns) for table in tables_in(found) for row in table.rows)
 
 
@@ -95,10 +97,29 @@ def test_wrong_densities_are_no_contender_and_are_noticed(tmp_path):
     study = {"signal": sample, "background": sample, "features": ["x1", "x2"], "classifiers": classifiers}
     found = unmarked(section(results_of(tmp_path, study)))
     assert found.answer.startswith("fisher has a test AUC of")
-    assert "if the formulas of guess are right" in found.answer
+    assert "if the formulas of guess are right" in found.details
     text = " ".join(found.attention)
     assert "The AUC of fisher is more than three standard deviations above" in text
     assert "The AUC of guess is no better than that of a random choice" in text
+
+
+def test_the_answer_tells_of_a_useless_classifier_and_of_a_projection_over_categories(tmp_path):
+    sample = {"generate": "gaussian", "n_events": 600, "yield": 100, "parameters": {"mean": [0, 0]}}
+    study = {
+        "signal": sample,
+        "background": sample,
+        "features": ["x1"],
+        "categories": {"low": "x2 < 0", "high": "x2 >= 0"},
+        "classifiers": {"fisher": {"method": "fisher"}},
+        "background_uncertainty": 0.1,
+        "simulation_statistics": False,
+    }
+    found = unmarked(section(results_of(tmp_path, study)))
+    assert "not significantly above the 0.5 of a random choice" in found.answer
+    assert "combined, projected to unlimited simulation. This includes the systematic uncertainties." in (
+        found.answer
+    )
+    assert "Behind the first" not in {column for table in tables_in(found) for column in table.columns}
 
 
 def test_a_heavy_sample_that_nothing_passes_from_is_flagged(tmp_path):
@@ -145,10 +166,11 @@ def test_a_reader_can_compute_the_significance_from_the_numbers_beside_it(tmp_pa
     assert "Its lead over weak is significant" in found.answer
     assert "examples that mvaflow generated" in found.answer
     # The quoted figure is a little lower than the formula, by the correction of its bias.
-    symbols = ("s =", "b =", "σ =", "s/√(b + σ²) is")
-    s, b, sigma, z = (
-        float(re.search(re.escape(f" {each} ") + r"([\d.]+)", found.answer)[1]) for each in symbols
-    )
+    assert "includes the systematic uncertainties and the statistical uncertainty of the" in found.answer
+    assert found.answer.count(". ") == 4
+    assert "The significance is s/√(b + σ²)." in found.details
+    symbols, whole = ("s =", "b =", "σ =", "expected significance of"), found.answer + found.details
+    s, b, sigma, z = (float(re.search(re.escape(f" {each} ") + r"([\d.]*\d)", whole)[1]) for each in symbols)
     assert z == pytest.approx(s / np.hypot(b**0.5, sigma), rel=0.03)
     assert z < 0.8 * s / b**0.5
 

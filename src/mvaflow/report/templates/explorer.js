@@ -36,8 +36,24 @@ function roundTicks(low, high) {
   return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, k) => (first + k) * step);
 }
 
+// Where the cuts lie along the axis. A logit axis counts the powers of ten in score/(1 - score).
+const places = (curve) => (curve.is_logit ? curve.cuts.map((cut) => Math.log10(odds(clamp(cut, 0, 1)))) : curve.cuts);
+
+// Each tick's place and text.
+function axisTicks(curve, low, high) {
+  const ticks = roundTicks(low, high);
+  if (!curve.is_logit) return ticks.map((tick) => [tick, short(tick, 12).replace(/^-/, "−")]);
+  return ticks.map((tick) => {
+    const power = Math.abs(tick);
+    const tail = power >= 2 && Number.isInteger(power) ? 10 ** -power : Number(short(1 / (1 + 10 ** power), 2));
+    const text = tail < 5e-4 ? `${tick > 0 ? "1−" : ""}${tail.toExponential(1).replace(".0", "")}` : short(tick > 0 ? 1 - tail : tail, 12);
+    return [-Math.sign(tick) * Math.log10(odds(tail)), text.replace("-", "−")];
+  });
+}
+
 // The ends of the axis. A few far scores should not squeeze the range in which the efficiencies change.
-function axisRange({ cuts, signal_efficiency: signal, background_efficiency: background }) {
+function axisRange(curve) {
+  const [cuts, signal, background] = [places(curve), curve.signal_efficiency, curve.background_efficiency];
   const finite = cuts.filter((cut) => Math.abs(cut) < NO_CUT);
   const [first, last] = [finite[0] ?? 0, finite.at(-1) ?? 0];
   const from = Math.max(first, ...cuts.filter((_, i) => Math.min(signal[i], background[i]) > 0.995));
@@ -50,8 +66,8 @@ function axisRange({ cuts, signal_efficiency: signal, background_efficiency: bac
 const CHART = { left: 42, width: 300, bottom: 175, height: 165 };
 
 function drawChart(chart, curve, at, prior) {
-  const [low, high] = axisRange(curve);
-  const x = (cut) => CHART.left + CHART.width * clamp((cut - low) / (high - low), -100, 100);
+  const [[low, high], along] = [axisRange(curve), places(curve)];
+  const x = (place) => CHART.left + CHART.width * clamp((place - low) / (high - low), -100, 100);
   const y = (value) => CHART.bottom - CHART.height * value;
   const axes = chart.querySelector(".axes");
   const add = (tag, attributes, text = "") => {
@@ -64,23 +80,25 @@ function drawChart(chart, curve, at, prior) {
     add("line", { x1: x(low), x2: x(high), y1: y(tick), y2: y(tick) });
     add("text", { x: x(low) - 5, y: y(tick) + 4, "text-anchor": "end" }, short(tick));
   }
-  for (const tick of roundTicks(low, high)) {
+  for (const [tick, text] of axisTicks(curve, low, high)) {
     add("line", { x1: x(tick), x2: x(tick), y1: y(0) + 4, y2: y(1) });
-    add("text", { class: "tick", x: x(tick), y: y(0) + 17, "text-anchor": "middle" }, short(tick, 12).replace(/^-/, "−"));
+    add("text", { class: "tick", x: x(tick), y: y(0) + 17, "text-anchor": "middle" }, text);
   }
+  chart.querySelector(".x-label").textContent = `Cut on the score${curve.is_logit ? " (logit scale)" : ""}`;
   const lines = {
     signal: curve.signal_efficiency,
     background: curve.background_efficiency,
     purity: curve.cuts.map((_, i) => purity(curve, i, prior)),
   };
   for (const [name, values] of Object.entries(lines)) {
-    const points = values.flatMap((value, i) => (Number.isFinite(value) ? [x(curve.cuts[i]), y(value)] : []));
+    const points = values.flatMap((value, i) => (Number.isFinite(value) ? [x(along[i]), y(value)] : []));
     chart.querySelector(`polyline.${name}`).setAttribute("points", points.join(" "));
   }
   const marker = chart.querySelector("line.cut");
-  marker.style.display = curve.cuts[at] >= low && curve.cuts[at] <= high ? "" : "none";
-  for (const end of ["x1", "x2"]) marker.setAttribute(end, x(curve.cuts[at]) || 0);
-  chart.setAttribute("aria-label", `The efficiencies and the purity against the cut, from ${short(low, 2)} to ${short(high, 2)}. The list below has their values at the chosen cut.`);
+  marker.style.display = along[at] >= low && along[at] <= high ? "" : "none";
+  for (const end of ["x1", "x2"]) marker.setAttribute(end, x(along[at]) || 0);
+  const range = curve.is_logit ? "on a logit scale" : `from ${short(low, 2)} to ${short(high, 2)}`;
+  chart.setAttribute("aria-label", `The efficiencies and the purity against the cut, ${range}. The list below has their values at the chosen cut.`);
 }
 
 // JSON has null for a number that is not finite, and arithmetic would take null for 0.
@@ -208,7 +226,7 @@ function startExplorer(root) {
     if (!(event.buttons & 1)) return;
     const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse());
     const [low, high] = axisRange(curve);
-    moveCut(nearest(curve.cuts, low + (high - low) * clamp((x - CHART.left) / CHART.width, 0, 1)));
+    moveCut(nearest(places(curve), low + (high - low) * clamp((x - CHART.left) / CHART.width, 0, 1)));
   }
 
   for (const [key, { column }] of Object.entries(CUT_FIELDS)) {

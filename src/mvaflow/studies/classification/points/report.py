@@ -18,11 +18,12 @@ _ADDITIVE = ("fisher", "naive_bayes", "cuts")
 
 def section(results: Results) -> Section:
     summary, central = results.summary, at_central_point(results)
-    found = answer(central.summary, results.options.working_points)
+    found, details = answer(central.summary, results.options.working_points)
     by_suffix = {f" for {_where(summary, point)}": own for point, own in summary.by_point.items()}
     own = Section(
         answer=f"These figures are for {_where(summary, summary.central)}, which is one of "
-        f"{len(summary.by_point)} points. {found}",
+        f"{len(summary.by_point)} signal points. {found}",
+        details=details,
         headline=tables.by_part("classifiers", code(summary.parameter), _by_point(summary)),
         attention=[*attention(by_suffix), *report.other_attention(central)],
         parts=[

@@ -18,14 +18,16 @@ from mvaflow.studies.classification.report.uniformity import uniformity_part
 from mvaflow.studies.classification.results import Results
 from mvaflow.studies.shared.data.report import data_attention, data_parts
 from mvaflow.studies.shared.events.report import with_events
-from mvaflow.studies.shared.phrases import heading
+from mvaflow.studies.shared.phrases import heading, mention
 from mvaflow.studies.shared.training.report import method_parts
 
 
 def section(results: Results) -> Section:
     summary = results.summary
+    found, details = answer(summary, results.options.working_points)
     own = Section(
-        answer=answer(summary, results.options.working_points),
+        answer=found,
+        details=details,
         headline=tables.headline(summary),
         attention=[*attention({"": summary}), *other_attention(results)],
         parts=[*figure_parts(results), *other_parts(results)],
@@ -73,6 +75,6 @@ def figure_parts(results: Results) -> Iterator[Part]:
         yield systematics_part(summary)
     yield from uniformity_part(summary)
     cuts = each_cut({code(name): figures for name, figures in summary.ranked.items()})
-    if (table := sculpting_table(cuts)).rows:
+    if (table := sculpting_table(cuts, partial(mention, results))).rows:
         yield Part("Spectators", [table, Figures(["sculpting*"])])
     yield Part("Features", [Figures(["features*", "correlations", "importance", "boundaries*"])])

@@ -50,8 +50,7 @@ def attention(summaries: Mapping[str, Summary]) -> Iterator[str]:
         if is_badly_overtrained(check := figures.overtraining)
     }
     yield from overtraining_attention("AUC", overtrained)
-    useless = [name for name, f in classifiers.items() if f.auc.value < 0.5 + 2 * f.auc.error]
-    yield from useless_attention("AUC", useless)
+    yield from useless_attention("AUC", [name for name, f in classifiers.items() if is_useless(f)])
     beyond = [
         code(rank.name) + suffix
         for suffix, own in summaries.items()
@@ -73,6 +72,10 @@ def attention(summaries: Mapping[str, Summary]) -> Iterator[str]:
     yield from scan_attention(first.scan)
     noisy = (line for suffix, own in summaries.items() for line in systematics_attention(own, suffix))
     yield from islice(noisy, 3)
+
+
+def is_useless(figures: ClassifierSummary) -> bool:
+    return figures.auc.value < 0.5 + 2 * figures.auc.error
 
 
 def useless_attention(figure: str, useless: Sequence[str]) -> Iterator[str]:
@@ -110,8 +113,8 @@ def _limited_points(classifiers: Named, n_folds: int) -> Iterator[str]:
         if short := [name for name, f in classifiers.items() if f.working_points[point].limited]:
             folds = f", or set {code('split.folds')} so that every event is a test event" * (n_folds == 1)
             yield (
-                f"The working point {code(point)} is limited by the size of the background sample for "
-                f"{listed(short)}. Its goal may call for a tighter cut, but the cut must leave as many "
-                f"background events as {code('min_background_events')} asks for. Simulate more "
+                f"The working point {code(point)} is limited by the size of the background sample. A tighter "
+                f"cut might serve its goal better, but would leave fewer background events than "
+                f"{code('min_background_events')} asks for. This affects {listed(short)}. Simulate more "
                 f"background{folds}."
             )

@@ -27,6 +27,7 @@ def explorer(results: Results, suffix: str = "") -> Explorer:
             significance_error=table.significance_error,
             background_uncertainty=table.background_uncertainty,
             includes=_includes(results, name),
+            is_logit=drawn.outputs.is_logit,
         )
 
     yields = summary.yields or {}

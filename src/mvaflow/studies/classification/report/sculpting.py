@@ -1,7 +1,7 @@
 """What the report says about a cut that changes a spectator's shape."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from mvaflow.metrics.records import ShapeChange
 from mvaflow.report.blocks import Cell, Table, code, probability
@@ -29,13 +29,13 @@ def shape_cells(change: ShapeChange) -> list[Cell]:
     return [size, probability(change.p_value), change.lowest_efficiency, change.highest_efficiency]
 
 
-def sculpting_table(cuts: Mapping[str, AtCut]) -> Table:
+def sculpting_table(cuts: Mapping[str, AtCut], mention: Callable[[str], str]) -> Table:
     return Table(
         "sculpting",
         sculpting_caption("the background efficiency"),
         ["Cut", "Spectator", *SHAPE_COLUMNS],
         [
-            [name, code(spectator), *shape_cells(change)]
+            [name, mention(spectator), *shape_cells(change)]
             for name, figures in cuts.items()
             for spectator, change in (figures.sculpting or {}).items()
         ],

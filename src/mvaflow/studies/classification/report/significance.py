@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.metrics.records import CombinedSignificance, QuotedSignificance
+from mvaflow.metrics.records import QuotedSignificance
 from mvaflow.report.blocks import Cell, Table, code
 from mvaflow.report.rounding import format_measurement, format_number, without_residue
 from mvaflow.studies.classification.summary import AtCut, AtWorkingPoint, Summary
@@ -20,8 +20,8 @@ EXPLANATION = (
     "Above the cut, s signal events and b background events are expected. σ is the uncertainty on b. It adds "
     "two parts in quadrature: the systematic uncertainties that the config declares, and the statistical "
     "uncertainty of the simulated sample. A significance includes σ, so it is lower than s and b alone would "
-    "give. With unlimited simulation, only the systematic part of σ remains. A small correction removes the "
-    "bias that the simulation's fluctuations give the formula."
+    "give. In a projection to unlimited simulation, σ has only the systematic part. A small correction "
+    "removes the bias that the simulation's fluctuations give the formula."
 )
 
 
@@ -42,48 +42,53 @@ def _three_digits(number: float) -> str:
     return format_number(number, 3)
 
 
-def significance_sentences(where: str, figures: AtCut) -> str:
-    """The quoted significance, with the numbers that a reader needs to compute it."""
-    if combined := figures.combined_significance:
-        return _combined_sentences(where, combined)
-    quoted, s, b = figures.quoted_significance, figures.signal_yield, figures.background_yield
-    assert quoted and s and b
-    text = (
-        f"{where}, it expects s = {_three_digits(s.value)} signal and b = {_three_digits(b.value)} "
-        "background events"
-    )
-    if math.isnan(quoted.value):
-        return f"{text}, for which there is no significance."
-    systematic, statistical = _parts_of_sigma(quoted, b)
-    sigma = math.hypot(systematic, statistical)
-    formula = (_WITH_SIGMA if sigma else _WITHOUT_SIGMA)[quoted.formula]
-    text += ". The uncertainty on b is " * bool(sigma)
-    if systematic and statistical:
+def _sources_of_sigma(quoted: QuotedSignificance, b: Measurement) -> str:
+    sources = "the systematic uncertainties", "the statistical uncertainty of the simulation"
+    return " and ".join(name for name, size in zip(sources, _parts_of_sigma(quoted, b), strict=True) if size)
+
+
+def significance_sentences(where: str, classifier: str, figures: AtCut) -> str:
+    """The significance to quote, and which uncertainties it includes."""
+    quoted, combined, b = figures.quoted_significance, figures.combined_significance, figures.background_yield
+    assert quoted and b
+    if math.isnan((combined or quoted).value):
+        return f"At {where}, {code(classifier)} leaves too few simulated events to give a significance."
+    text = f"At {where}, {code(classifier)} has an expected significance of "
+    text += format_measurement(combined or quoted)
+    if combined:
+        left_out = f" except {names(combined.left_out)}" * bool(combined.left_out)
+        text += f" for all categories{left_out} combined"
+    text += ", projected to unlimited simulation" * (not quoted.simulation_statistics)
+    sources = _sources_of_sigma(quoted, b)
+    text += f". This includes {sources}." if sources else ". This takes the background as known exactly."
+    if not combined and (lower := _if_emptied_pass(quoted)):
         text += (
-            f"σ = {_three_digits(sigma)}, from the systematic uncertainties and the size of the simulated "
-            "sample"
-        )
-    elif sigma:
-        source = "systematic uncertainties" if systematic else "size of the simulated sample"
-        text += f"σ = {_three_digits(sigma)}, from the {source}"
-    subject = formula if formula == _ASIMOV else f"significance {formula}"
-    text += f". {'With that uncertainty, the' if sigma else 'The'} {subject} is {format_measurement(quoted)}"
-    if not quoted.simulation_statistics:
-        return f"{text}, projected to unlimited simulation."
-    text += f" ({format_measurement(quoted.unlimited_simulation)} with unlimited simulation)."
-    if lower := _if_emptied_pass(quoted):
-        text += (
-            f" It falls to {format_measurement(lower)} if the samples that the selection empties can pass "
-            "that selection."
+            f" The significance falls to {format_measurement(lower)} if the samples that the selection "
+            "empties can pass that selection."
         )
     return text
 
 
-def _combined_sentences(where: str, combined: CombinedSignificance) -> str:
-    text = f"{where}, the categories' combined significance is {format_measurement(combined)}"
-    text += f", without {names(combined.left_out)}" * bool(combined.left_out)
-    formula = "Asimov formula" if combined.formula == "asimov" else f"formula {code(combined.formula)}"
-    return f"{text}. It uses the {formula}, and includes the uncertainty on each category's background."
+def ingredients(figures: AtCut) -> str:
+    """The formula and the numbers that a reader needs to compute the significance to quote."""
+    if combined := figures.combined_significance:
+        formula = "Asimov formula" if combined.formula == "asimov" else f"formula {code(combined.formula)}"
+        return f"The combined significance counts each category by itself, and uses the {formula}."
+    quoted, s, b = figures.quoted_significance, figures.signal_yield, figures.background_yield
+    assert quoted and s and b
+    text = (
+        f"At that working point, s = {_three_digits(s.value)} signal events and b = {_three_digits(b.value)} "
+        "background events are expected"
+    )
+    if math.isnan(quoted.value):
+        return f"{text}."
+    sigma = math.hypot(*_parts_of_sigma(quoted, b))
+    text += f", and the uncertainty on b is σ = {_three_digits(sigma)}" * bool(sigma)
+    formula = (_WITH_SIGMA if sigma else _WITHOUT_SIGMA)[quoted.formula]
+    text += f". The significance is {'from the Asimov formula' if formula == _ASIMOV else formula}."
+    if quoted.simulation_statistics:
+        text += f" With unlimited simulation, it would be {format_measurement(quoted.unlimited_simulation)}."
+    return text
 
 
 def _cells(figures: AtCut) -> dict[str, Cell]:

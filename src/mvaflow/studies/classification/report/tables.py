@@ -66,13 +66,19 @@ def sample_sentence(test_events: Mapping[str, EventCount], folds: int) -> str:
 
 def ranking_table(summary: Summary) -> Table:
     ranking, limit = summary.ranking, summary.limit
-    columns = ["Rank", "Classifier", "Method", "AUC", "Behind the first", "Behind the one above"]
+    # With two classifiers, the one above is the first.
+    gap_columns = ["Behind the first", "Behind the one above"][: len(ranking) - 1]
+    columns = ["Rank", "Classifier", "Method", "AUC", *gap_columns]
     rows: list[list[Cell]] = []
     for place, entry in enumerate(ranking):
         figures, behind = summary.classifiers[entry.name], entry.behind
         gaps = [shown_shift(behind[ranking[other].name]) if place else None for other in (0, place - 1)]
-        rows.append([place + 1, code(entry.name), code(figures.method), figures.auc, *gaps])
-    caption = f"Each classifier's test AUC, and how far it is behind the better ones. {SAME_EVENTS}"
+        rows.append(
+            [place + 1, code(entry.name), code(figures.method), figures.auc, *gaps[: len(gap_columns)]]
+        )
+    caption = "The classifier's test AUC."
+    if gap_columns:
+        caption = f"Each classifier's test AUC, and how far it is behind the better ones. {SAME_EVENTS}"
     if limit:
         columns.append("Behind the Neyman-Pearson limit")
         for row, entry in zip(rows, ranking, strict=True):

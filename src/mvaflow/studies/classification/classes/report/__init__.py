@@ -1,6 +1,7 @@
 """What a study with `classes` says in the report."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from mvaflow.report.blocks import Figures, Part, Section
 from mvaflow.studies.classification.classes.report import tables, verdict
@@ -10,6 +11,7 @@ from mvaflow.studies.classification.report.systematics import VARIATIONS
 from mvaflow.studies.classification.report.tables import sample_sentence
 from mvaflow.studies.classification.summary import each_model
 from mvaflow.studies.shared.events.report import with_events
+from mvaflow.studies.shared.phrases import mention
 from mvaflow.studies.shared.training.report import method_parts
 
 
@@ -43,6 +45,6 @@ def _parts(results: Results) -> Iterator[Part]:
     )
     if results.options.variations:
         yield Part("Systematic uncertainties", [VARIATIONS, *tables.systematics_tables(summary)])
-    if (table := tables.sculpting_table(summary)).rows:
+    if (table := tables.sculpting_table(summary, partial(mention, results))).rows:
         yield Part("Spectators", [table, Figures(["efficiencies*"])])
     yield Part("Features", [Figures(["features*", "correlations", "importance", "boundaries*"])])

@@ -1,6 +1,6 @@
 """The figures of merit of a study with `classes`, in tables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from mvaflow.report.blocks import Cell, Table, code, decimal, probability
 from mvaflow.report.rounding import shown_shift
@@ -157,13 +157,13 @@ def systematics_tables(summary: Summary) -> Iterator[Table]:
     yield Table("variations", caption, ["Classifier", "Variation", *columns], shifts)
 
 
-def sculpting_table(summary: Summary) -> Table:
+def sculpting_table(summary: Summary, mention: Callable[[str], str]) -> Table:
     return Table(
         "sculpting",
         sculpting_caption("each class's efficiency"),
         ["Classifier", "Class", "Spectator", *SHAPE_COLUMNS],
         [
-            [*map(code, (name, label, spectator)), *shape_cells(change)]
+            [code(name), code(label), mention(spectator), *shape_cells(change)]
             for name, label, own in _by_class(summary)
             for spectator, change in (own.sculpting or {}).items()
         ],
