@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.case import Case, Timed
+from benchmarks.cases.loading import store_events
 from benchmarks.in_root import run_in_root
 
 BRANCHES = ["Jet_pt", "Jet_eta", "Jet_phi", "Jet_mass"]
@@ -42,6 +43,11 @@ def write_files(n_files, n_events=250_000, wide=False):
     return paths
 
 
+def options(paths):
+    files = {"files": list(map(str, paths))}
+    return {"events": files, "define": {"jets": JETS}, "selection": "len(jets) >= 2", "features": FEATURES}
+
+
 def with_mvaflow(paths, threads):
     """As a job reads a shard: the threads share out the files."""
     from mvaflow.config.event_kinds import UnlabelledEvents
@@ -49,10 +55,16 @@ def with_mvaflow(paths, threads):
     from mvaflow.events.readings import event_readings
     from mvaflow.events.tables import StudyTables
 
-    options = {"events": {"files": list(map(str, paths))}, "define": {"jets": JETS}}
-    study = UnlabelledEvents.model_validate(options | {"selection": "len(jets) >= 2", "features": FEATURES})
+    study = UnlabelledEvents.model_validate(options(paths))
     by_file = StudyTables(study, Path(), 0, threads).read(*event_readings(study))
     return [piece.x for _, pieces in by_file for piece in pieces if isinstance(piece, SelectedRows)]
+
+
+def to_stored_events(paths, threads):
+    from mvaflow.events.storage import load_events
+
+    stored = store_events("unlabelled", options(paths), paths, threads)
+    return Timed([np.array(load_events(stored.result).x)], stored.seconds)
 
 
 def with_rdataframe(paths, threads):
@@ -110,6 +122,7 @@ CASES = [
         prepare=lambda: write_files(20),
         contenders={
             "mvaflow": with_mvaflow,
+            "mvaflow, events step": to_stored_events,
             "RDataFrame": with_rdataframe,
             "awkward with vector": with_vector,
         },

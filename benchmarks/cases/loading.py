@@ -63,29 +63,26 @@ def reader(data, threads):
 
 def events_step(data, threads):
     from mvaflow.jsonfiles import read_json
-    from mvaflow.pipeline.job import Job
-    from mvaflow.studies.shared.events.steps import prepare_events
 
     paths, names = data
     study = {side: {"files": [str(path)]} for side, path in zip(SIDES, paths, strict=True)}
+    stored = store_events("labelled", study | {"features": names}, paths, threads)
+    samples = read_json(stored.result / "events.json")["samples"]
+    return Timed(sum(sample["n_events"] for sample in samples), stored.seconds)
+
+
+def store_events(kind, study, paths, threads):
+    """All that a study does before it trains. The result is the artifact's folder."""
+    from mvaflow.pipeline.job import Job
+    from mvaflow.studies.shared.events.steps import prepare_events
+
     digests = {str(path): str(path) for path in paths}  # The planner has made those by then.
     output = Path("artifact")
     shutil.rmtree(output, ignore_errors=True)
     output.mkdir()
     start = time.perf_counter()
-    prepare_events(
-        Job(
-            {"kind": "labelled", "study": study | {"features": names}},
-            {},
-            output,
-            Path(),
-            1,
-            threads,
-            digests,
-        )
-    )
-    seconds = time.perf_counter() - start
-    return Timed(sum(sample["n_events"] for sample in read_json(output / "events.json")["samples"]), seconds)
+    prepare_events(Job({"kind": kind, "study": study}, {}, output, Path(), 1, threads, digests))
+    return Timed(output, time.perf_counter() - start)
 
 
 def with_pyarrow(data, threads):
