@@ -42,8 +42,8 @@ def running(runs, folder):
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
-        # A test runner in the background ignores SIGINT, and its children would too.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        # A test runner in the background may ignore these, and its children would too.
+        preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)],
     ) as process:
         try:
             yield process
@@ -91,12 +91,22 @@ def test_kill_9_at_any_moment(runs, tmp_path, seed):
 
 def test_ctrl_c(runs, tmp_path):
     with running(runs, tmp_path) as process:
-        drawing_job(process)
+        drawing_processes(process, tmp_path)["fork"].resume()
         os.killpg(process.pid, signal.SIGINT)
         errors = process.communicate()[1]
     assert process.returncode == 130
+    assert "Traceback" not in errors
     assert errors.endswith("The same command goes on from here.\n")
     assert_whole_and_then_finished(runs, tmp_path)
+
+
+def test_a_closed_terminal_leaves_no_socket(runs, tmp_path):
+    with running(runs, tmp_path) as process:
+        drawing_job(process)
+        socket = Path((tmp_path / "results/.mvaflow/fork_server").read_text())
+        os.killpg(process.pid, signal.SIGHUP)
+        process.communicate()
+    assert not socket.parent.exists()
 
 
 def test_a_job_that_outlives_its_run_does_no_harm(runs, tmp_path):

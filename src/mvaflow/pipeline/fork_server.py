@@ -9,6 +9,7 @@ import fcntl
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -29,6 +30,9 @@ from mvaflow.pipeline.state import RunState
 from mvaflow.pipeline.store.code import fingerprint
 from mvaflow.pipeline.worker import prepare_process, run_task
 
+# Ctrl-C and a closed terminal signal every process of a run. The server outlasts that, to remove its folder.
+_FROM_THE_TERMINAL = {signal.SIGINT, signal.SIGHUP}
+
 
 def start_server(results: Path) -> None:
     """It serves until this process ends, however that happens. Without it, jobs import for themselves."""
@@ -40,11 +44,15 @@ def start_server(results: Path) -> None:
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         listener.bind(f"{folder}/socket")
         listener.listen()
-        server = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, results, str(listener.fileno())],
-            stdin=subprocess.PIPE,
-            pass_fds=[listener.fileno()],
-        )
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, _FROM_THE_TERMINAL)
+        try:
+            server = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, results, str(listener.fileno())],
+                stdin=subprocess.PIPE,
+                pass_fds=[listener.fileno()],
+            )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         atexit.register(server.communicate)
         server_file(results).write_bytes(os.fsencode(listener.getsockname()))
 
@@ -88,6 +96,7 @@ def _work(results: Path, task: str, threads: int, script: socket.socket, streams
         for number, stream in enumerate(streams, start=1):
             os.dup2(stream, number)
         _end_with(script)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _FROM_THE_TERMINAL)
         threadpool_limits(threads, "openmp")  # If the server has loaded it, it has read its variable.
         run_task(str(results), task, threads)
         status = 0

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import os
-import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 from mvaflow.errors import describe, one_message, suggest
 from mvaflow.pipeline.orders import REPORT, StepOrder, publishing_task
 from mvaflow.pipeline.reporting import failures, outcomes, write_report
+from mvaflow.pipeline.starting import stop_at_interrupt
 from mvaflow.pipeline.state import RunState
 from mvaflow.pipeline.tasks import perform
 
@@ -25,7 +25,7 @@ def prepare_process(threads: int) -> None:
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"), OMP_NUM_THREADS=str(threads))
     atexit.register(gc.freeze)  # Collecting numba's objects at exit would take longer than many jobs.
     gc.set_threshold(50_000)  # Imports make many objects, and little garbage.
-    _stop_at_interrupt()
+    stop_at_interrupt()
 
 
 def run_task(results: str, task: str, threads: int = 1) -> None:
@@ -70,13 +70,9 @@ def require_published(results: str, study: str, file: str) -> None:
             sys.exit(f"mvaflow: the study {study} has no file {file}. {suggest(file, names)}")
 
 
-def _stop_at_interrupt() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops compiled code too, and without a traceback.
-
-
 @contextmanager
 def _working_in(results: str, task: str) -> Iterator[RunState]:
-    _stop_at_interrupt()
+    stop_at_interrupt()
     try:
         state = RunState(Path(results))
         state.log(task).parent.mkdir(parents=True, exist_ok=True)

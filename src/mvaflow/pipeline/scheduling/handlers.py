@@ -83,6 +83,7 @@ class Handlers:
         """Takes the progress line away, and stops here after Ctrl-C."""
         self._showing.close()
         if self.interrupted:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # A second Ctrl-C would break off the tidying up.
             message = "mvaflow: interrupted. The same command goes on from here."
             atexit.register(print, message, file=sys.__stderr__)
             raise ExplainedExit(130)
