@@ -88,13 +88,15 @@ def fit_histogram(
 
 
 def _require_yield(problem: Poisson, start: Mapping[str, float], total: float) -> None:
-    """A shape, or a mixture of shapes, expects one event whatever its parameters are."""
+    """Without a yield, each shape in a sum expects one event, whatever its parameters are."""
     theta = np.array([[start.get(name, 0.37)] for name in problem.names]) * np.array([1, 1 + 1e-3])
-    if np.allclose(problem.model.evaluate(problem.values(theta)).sum(axis=0), 1, rtol=1e-9) and total > 2:
-        raise InputError(
-            f"the model has an area of 1, but the histogram holds {total:g} events. Multiply it by a yield, "
-            "as in n*gauss(x, mu, sigma)"
-        )
+    areas = problem.model.evaluate(problem.values(theta)).sum(axis=0)
+    for area in range(1, 6):
+        if np.allclose(areas, area, rtol=1e-9) and total > 2 * area**2:
+            raise InputError(
+                f"the model has an area of {area}, but the histogram holds {total:g} events. Multiply "
+                f"{'it' if area == 1 else 'each shape'} by a yield, as in n*gauss(x, mu, sigma)"
+            )
 
 
 def _quadrature(edges: FloatArray, pieces: int) -> dict[str, FloatArray]:

@@ -89,7 +89,9 @@ def test_sweights_unfold_another_variable(run_config, events):
         ({"of": "m"}, "give bins as a number, with a range"),
         (BINS, "give 'of'"),
         ({"of": "m", "bins": [1, 3, 2]}, "each above the one before"),
-        ({"of": "m", "bins": 5, "range": [-9, -8]}, "holds 0 events between -9 and -8"),
+        ({"of": "m", "bins": 5, "range": [-9, -8]}, "holds 0 events between -9 and -8, since m runs from 0"),
+        ({"of": "m", "bins": 20, "range": [-0.1, 9]}, "stop abruptly at m = .* end at -0.1"),
+        ({"of": "9 - m", "bins": 20, "range": [0, 12], "weight": 0.001}, "stop abruptly at .* end at 12"),
         ({"of": "m", "weight": "log(t - 1)", **BINS}, "events.parquet.*the weight .* is nan"),
         ({"name": "mass"}, "is no ROOT file"),
     ],
@@ -97,6 +99,33 @@ def test_sweights_unfold_another_variable(run_config, events):
 def test_a_bad_histogram_is_explained(run_config, events, histogram, message):
     study = {"model": MODEL, "histogram": {"files": "events.parquet", **histogram}}
     with pytest.raises(InputError, match=message):
+        run_config({"curve_fits": {"peak": study}})
+
+
+def test_a_tail_or_rounded_values_may_end_inside_the_range(run_config, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"peak": rng.normal(0, 1, 5000), "strip": rng.integers(0, 100, 5000)})
+    table.to_csv(tmp_path / "few.csv", index=False)
+    fits = {
+        "peak": ("n*gauss(x, mu, sigma)", [-20, 20]),
+        "wrong": ("n*breit_wigner(x, mass, width)", [-20, 20]),
+        "strip": ("n*chebyshev(x)", [-0.5, 99.5]),
+    }
+    studies = {
+        name: {
+            "model": model,
+            "histogram": {"files": "few.csv", "of": name.replace("wrong", "peak"), "bins": 50, "range": ends},
+        }
+        for name, (model, ends) in fits.items()
+    }
+    results = run_config({"curve_fits": studies})
+    assert [summary(results, name)["p_value"] > 0.01 for name in fits] == [True, False, True]
+
+
+def test_shapes_without_yields_are_refused(run_config, events):
+    model = "gauss(m, mu, sigma) + exponential(m, slope)"
+    study = {"model": model, "histogram": {"files": "events.parquet", "of": "m", **BINS}}
+    with pytest.raises(InputError, match=r"area of 2, .* Multiply each shape by a yield"):
         run_config({"curve_fits": {"peak": study}})
 
 

@@ -1,6 +1,6 @@
 """The counts of a curve fit's histogram."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -19,6 +19,9 @@ from mvaflow.remote.files import File, file_in
 from mvaflow.studies.curve_fits.histogram_options import Histogram
 from mvaflow.studies.shared.fits.tables import opened, read_rows, refuse_repeats
 
+_NEAR_AN_END = 30
+_TOO_MANY_TO_MISS = 15  # Chance gives none of so many events in one of three million experiments.
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -31,6 +34,8 @@ class Counts:
     """Selected events that have no value to fill."""
     inflation: float = 1.0
     """The factor in the variances for collisions with elements in several bins."""
+    empty_ends: tuple[tuple[float, float], ...] = ()
+    """Where the events stop abruptly inside the range: the outermost value, and the range's end beyond it."""
 
 
 def read_counts(options: Histogram, job: Job) -> Counts:
@@ -58,6 +63,12 @@ def read_counts(options: Histogram, job: Job) -> Counts:
         x, weight = rows.values[of][inside], rows.values[weight_text][inside]
         if (bad := np.flatnonzero(~np.isfinite(weight))).size:
             raise InputError(f"{rows.locate(inside[bad[0]])}: the weight {weight_text} is {weight[bad[0]]}.")
+    values = rows.values[of][np.isfinite(rows.values[of])]
+    if len(values) and not len(x):
+        raise InputError(
+            f"the histogram holds 0 events between {edges[0]:g} and {edges[-1]:g}, since {of} runs from "
+            f"{values.min():g} to {values.max():g}."
+        )
     # As in NumPy, the last bin holds its upper edge.
     bins = np.minimum(np.searchsorted(edges, x, side="right"), len(edges) - 1) - 1
     inflation = 1.0
@@ -70,7 +81,37 @@ def read_counts(options: Histogram, job: Job) -> Counts:
         np.bincount(bins, w, len(edges) - 1) for w in (weight, weight**2, abs(weight))
     )
     n_missing = int(np.isnan(rows.values[of]).sum())
-    return Counts(edges, total, inflation * squares, absolute, n_missing, inflation)
+    return Counts(
+        edges, total, inflation * squares, absolute, n_missing, inflation, tuple(_empty_ends(values, edges))
+    )
+
+
+def _empty_ends(values: FloatArray, edges: FloatArray) -> Iterator[tuple[float, float]]:
+    if len(values) <= 2 * _NEAR_AN_END:
+        return
+    for sign, end in (1, edges[0]), (-1, edges[-1]):
+        inward = sign * values
+        first, middle, last = np.partition(inward, ranks := [0, _NEAR_AN_END, 2 * _NEAR_AN_END])[ranks]
+        # Rounded values stand for all those around them, so they reach one step further.
+        reach = first - (inward[inward > first].min(initial=np.inf) - first)
+        # The outer group spreads as far as the inner one at a cut, and about six times as far in a tail.
+        if reach > sign * end and middle - first <= 2 * (last - middle):
+            yield sign * reach, end
+
+
+def refuse_empty_ends(filled: Counts, variable: str, density: Callable[[FloatArray], FloatArray]) -> None:
+    """A file is often cut to a window. The fit would take the emptiness around it for a measurement."""
+    for outermost, end in filled.empty_ends:
+        assert filled.absolute is not None
+        low, high = sorted((outermost, end))
+        grid = np.linspace(low, high, 1000)
+        weight = filled.variances.sum() / filled.absolute.sum()
+        if density(grid).mean() * (high - low) / weight > _TOO_MANY_TO_MISS:
+            raise InputError(
+                f"the events stop abruptly at {variable} = {outermost:.5g}, but the model expects more of "
+                f"them, as far as the range's end at {end:g}. The files seem to be cut there, so narrow the "
+                "histogram's range."
+            )
 
 
 def _cuts_on(filled: Formula, selection: Sequence[str]) -> list[Formula]:

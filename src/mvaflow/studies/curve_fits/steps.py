@@ -87,7 +87,7 @@ def _fit_points(study: CurveFit, data: CurveData, options: Mapping[str, Any], jo
 def _fit_histogram(study: CurveFit, histogram: Histogram, options: Mapping[str, Any], job: Job) -> _Fitted:
     # Plain fits stay quick without the readers and the models.
     from mvaflow.models.storage import save_model
-    from mvaflow.studies.curve_fits.counts import read_counts
+    from mvaflow.studies.curve_fits.counts import read_counts, refuse_empty_ends
     from mvaflow.studies.curve_fits.sweights import sweight_model
 
     filled, variable = read_counts(histogram, job), study.variable(histogram)
@@ -95,6 +95,7 @@ def _fit_histogram(study: CurveFit, histogram: Histogram, options: Mapping[str, 
     result = fit_histogram(
         study.model, edges, counts, variances, absolute=filled.absolute, variable=variable, **options
     )
+    refuse_empty_ends(filled, variable, lambda x: result.predict({variable: x})[0])
     values = {name: parameter.value for name, parameter in result.parameters.items() if not parameter.derived}
     if study.model_names():
         stored = sweight_model(

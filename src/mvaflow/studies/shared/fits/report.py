@@ -35,10 +35,8 @@ def stated(results: FitResults, name: str, text: str | None = None) -> str:
 def answer(statements: Sequence[str], summary: FitRecord) -> str:
     found = f"The result is {listed(statements)}."
     if len(statements) > _MOST_IN_ANSWER:
-        found = (
-            f"Among the {len(statements)} quantities in the table are "
-            f"{listed(statements[: _MOST_IN_ANSWER - 1])}."
-        )
+        first, rest = statements[: _MOST_IN_ANSWER - 1], statements[_MOST_IN_ANSWER - 1 :]
+        found = f"The fit gives {listed(first)}. The table has {len(rest)} more quantities."
     return f"{found} {_goodness(summary)}"
 
 
