@@ -65,3 +65,14 @@ def test_events_held_out_of_a_large_sample_are_not_trained_on():
         fit_boosted(training_set(x, labels), options, "log_loss", 0, 1, fold=fold) for labels in (y, other)
     )
     np.testing.assert_array_equal(first.forest.predict(x), second.forest.predict(x))
+
+
+@pytest.mark.parametrize(
+    ("options", "symmetric"),
+    [({}, True), ({"max_depth": 6}, False), ({"n_estimators": 20}, False), ({"symmetric": False}, False)],
+)
+def test_trees_are_symmetric_unless_their_size_is_given(options, symmetric):
+    trained = fit_boosted(ARC, BoostingOptions(**options), "log_loss", 0, 1)
+    first = trained.forest.trees.head(1)
+    n_cuts = len(set(zip(first.feature, first.threshold, strict=True))) - 1  # Leaves count as one.
+    assert trained.info["symmetric"] == symmetric == (n_cuts <= trained.info["max_depth"])
