@@ -48,12 +48,13 @@ def measure(case, contender, threads):
 
 def measure_apart(area, case, contender, threads):
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+    search_path = filter(None, [str(HERE.parent), os.environ.get("PYTHONPATH")])
     with tempfile.TemporaryDirectory() as folder:
         one = ["--one", area, case.name, contender, "--threads", str(threads)]
         done = subprocess.run(
             [sys.executable, "-m", "benchmarks.run", *one],
             cwd=folder,
-            env=os.environ | limits | {"PYTHONPATH": str(HERE.parent)},
+            env=os.environ | limits | {"PYTHONPATH": os.pathsep.join(search_path)},
             capture_output=True,
             text=True,
         )

@@ -32,6 +32,16 @@ def test_the_config_reference_and_the_schema_are_current():
         assert (CHECKOUT / "docs" / name).read_text(encoding="utf-8") == text, "run python -m docs.generate"
 
 
+def test_every_option_is_described():
+    models = json.loads(generated()["config.schema.json"])["$defs"]
+    assert not [
+        f"{model}.{name}"
+        for model, schema in models.items()
+        for name, option in schema.get("properties", {}).items()
+        if name != "method" and not option.get("description")
+    ]
+
+
 def test_the_schema_accepts_the_configs_that_mvaflow_does_and_no_misspelt_one():
     schema = jsonschema.Draft202012Validator(json.loads(generated()["config.schema.json"]))
     for path in [CHECKOUT / "config.yaml", *CHECKOUT.glob("examples/*.yaml")]:
