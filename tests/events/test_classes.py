@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from mvaflow.config.event_kinds import LabelledEvents
 from mvaflow.errors import InputError
-from mvaflow.events.weights import training_set
+from mvaflow.events.weighting.weights import training_set
 from tests.events.helpers import load, normal, write
 
 SIZES = {"pion": 400, "electron": 100, "kaon": 200}

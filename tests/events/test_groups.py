@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import train_test_split
 
 from mvaflow.errors import InputError
-from mvaflow.events.groups import Groups
-from mvaflow.events.weights import training_set
+from mvaflow.events.ties.groups import Groups
+from mvaflow.events.weighting.weights import training_set
 from mvaflow.learning.folds import cross_validation_folds, hold_out
 from mvaflow.report.results import StudyResults
 from mvaflow.studies.shared.events.report import event_attention, event_parts

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mvaflow.errors import InputError
-from mvaflow.events.twins import find_copies
+from mvaflow.events.ties.copies import find_copies
 from tests.events.helpers import load, normal, two_files, write
 
 RNG = np.random.default_rng

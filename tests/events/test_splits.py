@@ -7,7 +7,7 @@ from sklearn.model_selection import train_test_split
 from mvaflow.errors import InputError
 from mvaflow.events.sample import TrainingSet
 from mvaflow.events.splits import random_split
-from mvaflow.events.weights import training_set
+from mvaflow.events.weighting.weights import training_set
 from mvaflow.learning.folds import cross_validation_folds
 from tests.events.helpers import load, normal, two_files, write
 

@@ -3,7 +3,7 @@ import pytest
 import uproot
 
 from mvaflow.errors import InputError
-from mvaflow.events.weights import balanced_weights, part_factors, physical_weights, training_set
+from mvaflow.events.weighting.weights import balanced_weights, part_factors, physical_weights, training_set
 from tests.events.helpers import load, normal, two_files, write
 
 

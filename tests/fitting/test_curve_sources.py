@@ -4,7 +4,7 @@ from pytest import approx
 
 from mvaflow.errors import InputError
 from mvaflow.fitting import Source, average, fit_curve
-from mvaflow.fitting.curve_toys import fit_toys
+from mvaflow.fitting.curves.toys import fit_toys
 from tests.fitting.test_sources import poisson_errors
 
 X = np.linspace(1, 10, 10)

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from benchmarks.cases.fits import batched_toys, histogram_study, minuit_toys
 from mvaflow.errors import InputError
 from mvaflow.fitting import Source, fit_curve, fit_histogram
-from mvaflow.fitting.curve_toys import fit_toys
+from mvaflow.fitting.curves.toys import fit_toys
 from tests.fitting.test_curves import column
 
 PEAK = "n_sig*gauss(x, mu, sigma) + n_bkg*exponential(x, slope)"

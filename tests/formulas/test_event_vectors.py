@@ -11,7 +11,7 @@ import vector
 from mvaflow.config.variations import Shift
 from mvaflow.errors import InputError
 from mvaflow.events.rows import Rows
-from mvaflow.events.shifts import EventFormulas, shifted
+from mvaflow.events.variations.shifts import EventFormulas, shifted
 from mvaflow.formulas import event_collections, event_loops, parse
 from mvaflow.formulas.definitions import Definitions
 from mvaflow.formulas.features import of_features

@@ -16,24 +16,24 @@ from mvaflow.events.categorical import count_levels, study_levels, trained_names
 from mvaflow.events.categories import require_one_category
 from mvaflow.events.file_events import require_features
 from mvaflow.events.generators.registry import LOG_DENSITIES
-from mvaflow.events.groups import find_groups
 from mvaflow.events.leaks import reason_by_values, refuse_leaking_features
 from mvaflow.events.loading import LoadedSample, Loader
 from mvaflow.events.names import reason_by_name
-from mvaflow.events.overlaps import (
+from mvaflow.events.rows import refuse_infinite
+from mvaflow.events.sample import Events, Fold, Normalisation
+from mvaflow.events.splits import folds_from_numbers, random_fold_numbers, random_split
+from mvaflow.events.storage import MATRIX
+from mvaflow.events.tables import StudyTables
+from mvaflow.events.ties.groups import find_groups
+from mvaflow.events.ties.overlaps import (
     first_rows,
     locate_row,
     refuse_groups_on_both_sides,
     refuse_scattered_candidates,
 )
-from mvaflow.events.rows import refuse_infinite
-from mvaflow.events.sample import Events, Fold, Normalisation
-from mvaflow.events.splits import folds_from_numbers, random_fold_numbers, random_split
-from mvaflow.events.storage import MATRIX
-from mvaflow.events.sweights import independence, refuse_cuts_on_fitted_variable
-from mvaflow.events.tables import StudyTables
-from mvaflow.events.weights import sample_scales
-from mvaflow.events.yields import describe_samples, require_positive_sums
+from mvaflow.events.weighting.sweights import independence, refuse_cuts_on_fitted_variable
+from mvaflow.events.weighting.weights import sample_scales
+from mvaflow.events.weighting.yields import describe_samples, require_positive_sums
 from mvaflow.formulas import parse
 from mvaflow.formulas.graph import reached
 from mvaflow.seeds import derive_seed

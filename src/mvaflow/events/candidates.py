@@ -13,7 +13,7 @@ from mvaflow.events.readers import InputTable
 from mvaflow.events.readers.table import Chunk
 from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.rows import Rows, columns_needed
-from mvaflow.events.twins import earliest_equal
+from mvaflow.events.ties.copies import earliest_equal
 from mvaflow.formulas import Formula
 from mvaflow.formulas.levels import level_columns
 from mvaflow.formulas.sentinels import Sentinels

@@ -12,7 +12,6 @@ from mvaflow.errors import InputError
 from mvaflow.events.candidates import Candidates, shares
 from mvaflow.events.categorical import require_few
 from mvaflow.events.columns import Column
-from mvaflow.events.generator_weights import UnskimmedSum, event_numbers
 from mvaflow.events.patterns import Expansion, expand_features
 from mvaflow.events.pieces import storable
 from mvaflow.events.readers import InputTable
@@ -22,7 +21,8 @@ from mvaflow.events.rows import Rows, columns_needed, fold_numbers
 from mvaflow.events.selection import CutFlow, Tally
 from mvaflow.events.sentinels import SentinelCheck, SentinelFindings
 from mvaflow.events.tables import Source, StudyTables, weight_formula
-from mvaflow.events.weight_sums import BranchSum, branch_sum, require_matching_weight
+from mvaflow.events.weighting.generator_weights import UnskimmedSum, event_numbers
+from mvaflow.events.weighting.weight_sums import BranchSum, branch_sum, require_matching_weight
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.formulas.levels import is_level
 

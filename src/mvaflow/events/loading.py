@@ -23,7 +23,7 @@ from mvaflow.events.rows import refuse_infinite
 from mvaflow.events.selection import CutFlow
 from mvaflow.events.sentinels import SentinelFindings, refuse_doubts, refuse_unmatched_keys
 from mvaflow.events.tables import AbsentColumns, Source, StudyTables
-from mvaflow.events.weight_sums import BranchSum, given_sum
+from mvaflow.events.weighting.weight_sums import BranchSum, given_sum
 from mvaflow.formulas import parse
 from mvaflow.memory import require_memory
 from mvaflow.remote.files import File

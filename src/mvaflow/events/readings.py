@@ -43,7 +43,7 @@ def spectator_readings(study: EventOptions) -> list[Reading]:
     ]
 
 
-_VARY = "mvaflow.events.file_variations:read_variations"
+_VARY = "mvaflow.events.variations.of_file:read_variations"
 
 
 def variation_readings(study: EventOptions, entries: Sequence[Entry]) -> list[Reading]:

@@ -12,7 +12,7 @@ from mvaflow.boosting.adaboost import fit_adaboost
 from mvaflow.boosting.scan import StagedErrors, scan_adaboost
 from mvaflow.events.sample import Fold, TrainingSet
 from mvaflow.events.storage import load_events, load_folds
-from mvaflow.events.weights import training_set
+from mvaflow.events.weighting.weights import training_set
 from mvaflow.jsonfiles import write_json
 from mvaflow.learning.categorical import Encoder
 from mvaflow.learning.folds import cross_validation_folds

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from mvaflow.config.base import Options, as_list
 from mvaflow.config.samples import FormulaText, Sample
 from mvaflow.fitting.checks import check_covariance, check_known, check_numbers
-from mvaflow.fitting.constrained_checks import check_constraints, check_ranges
+from mvaflow.fitting.constrained.checks import check_constraints, check_ranges
 from mvaflow.formulas import parse, parse_equation, quote
 from mvaflow.studies.shared.fits.options import Fit, Matrix, NumberOrFormula
 

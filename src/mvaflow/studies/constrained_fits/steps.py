@@ -8,10 +8,10 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
-from mvaflow.fitting.constrained import fit_constrained, split_covariance
+from mvaflow.fitting.constrained.event_fits import EventFits, fit_events
+from mvaflow.fitting.constrained.fit import fit_constrained, split_covariance
+from mvaflow.fitting.constrained.lagrange import Status
 from mvaflow.fitting.error_patterns import error_pattern
-from mvaflow.fitting.event_fits import EventFits, fit_events
-from mvaflow.fitting.lagrange import Status
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.jsonfiles import write_json
 from mvaflow.pipeline.job import Job

@@ -8,7 +8,7 @@ from mvaflow.config.base import Files
 from mvaflow.config.candidates import CandidateOptions
 from mvaflow.config.friends import Friends, pair_with_files
 from mvaflow.config.sources import Formulas, FormulaText
-from mvaflow.fitting.curve_checks import check_edges
+from mvaflow.fitting.curves.checks import check_edges
 
 MOST_BINS = 100_000
 

@@ -10,7 +10,7 @@ from mvaflow.config.base import Files, Options, Study, Use
 from mvaflow.config.friends import with_friends
 from mvaflow.config.samples import Formulas, FormulaText
 from mvaflow.errors import suggest
-from mvaflow.fitting.curve_checks import (
+from mvaflow.fitting.curves.checks import (
     check_curve_data,
     check_curve_errors,
     check_curve_parameters,

@@ -9,7 +9,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
 from mvaflow.fitting.checks import check_length
-from mvaflow.fitting.point_errors import are_counts
+from mvaflow.fitting.curves.point_errors import are_counts
 from mvaflow.fitting.sources import Source
 from mvaflow.formulas import Formula, parse
 from mvaflow.pipeline.job import Job

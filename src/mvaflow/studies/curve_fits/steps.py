@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import FloatArray
-from mvaflow.fitting.curve_result import CurveFitResult
-from mvaflow.fitting.curves import fit_curve
-from mvaflow.fitting.histograms import fit_histogram
+from mvaflow.fitting.curves.histograms import fit_histogram
+from mvaflow.fitting.curves.points import fit_curve
+from mvaflow.fitting.curves.result import CurveFitResult
 from mvaflow.formulas import quote
 from mvaflow.formulas.shapes import components, parse_model, with_densities
 from mvaflow.jsonfiles import write_json, written_fields

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mvaflow.arrays import FloatArray
-from mvaflow.fitting.histograms import gauss_legendre
+from mvaflow.fitting.curves.histograms import gauss_legendre
 from mvaflow.formulas.shapes import parse_model, yields
 from mvaflow.models.storage import StoredModel
 from mvaflow.models.sweights import Components, SWeight

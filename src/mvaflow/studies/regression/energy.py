@@ -7,8 +7,8 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
-from mvaflow.fitting.curve_result import CurveFitResult
-from mvaflow.fitting.curves import fit_curve
+from mvaflow.fitting.curves.points import fit_curve
+from mvaflow.fitting.curves.result import CurveFitResult
 from mvaflow.fitting.records import Parameter
 from mvaflow.metrics.residuals import Bin
 from mvaflow.metrics.resolution import mean

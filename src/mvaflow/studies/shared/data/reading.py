@@ -9,12 +9,12 @@ from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
 from mvaflow.events.categories import require_one_category
 from mvaflow.events.evaluation_storage import load_spectators
-from mvaflow.events.groups import Groups, find_groups
 from mvaflow.events.loading import Loader, Origin
-from mvaflow.events.overlaps import first_rows, locate_row, refuse_scattered_candidates
 from mvaflow.events.sample import Events, Fold
 from mvaflow.events.spectators import read_spectators
 from mvaflow.events.storage import MATRIX
+from mvaflow.events.ties.groups import Groups, find_groups
+from mvaflow.events.ties.overlaps import first_rows, locate_row, refuse_scattered_candidates
 from mvaflow.formulas import parse
 from mvaflow.models.recognition import TrainingMatches, remember_trained
 from mvaflow.pipeline.job import Job

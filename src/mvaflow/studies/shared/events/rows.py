@@ -8,7 +8,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.events.sample import Events
-from mvaflow.events.weights import balanced_weights, part_factors, physical_weights
+from mvaflow.events.weighting.weights import balanced_weights, part_factors, physical_weights
 from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.metrics.selection import OtherEvents

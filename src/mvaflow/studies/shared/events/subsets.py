@@ -13,7 +13,7 @@ from mvaflow.config.categories import CATEGORY
 from mvaflow.config.parameter import cut_name
 from mvaflow.errors import InputError
 from mvaflow.events.sample import NO_FOLD, Events, Fold, Incoming, Normalisation, VariedEvents
-from mvaflow.events.yields import require_positive_sums
+from mvaflow.events.weighting.yields import require_positive_sums
 from mvaflow.studies.shared.events.inputs import StudyEvents, load_study_events
 
 

@@ -10,7 +10,7 @@ from mvaflow.events.evaluation_storage import save_variations
 from mvaflow.events.readings import event_readings
 from mvaflow.events.storage import load_entries
 from mvaflow.events.tables import StudyTables
-from mvaflow.events.variations import VariationReader
+from mvaflow.events.variations.joining import VariationReader
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events import USED_MODELS
 from mvaflow.studies.shared.events.inputs import load_study_events

@@ -9,7 +9,7 @@ import numpy as np
 from mvaflow.events.elements import entries_of
 from mvaflow.events.sample import TrainingSet
 from mvaflow.events.storage import load_entries, load_events, load_folds
-from mvaflow.events.weights import training_set
+from mvaflow.events.weighting.weights import training_set
 from mvaflow.jsonfiles import read_json
 from mvaflow.models.base import Model, predict_outputs
 from mvaflow.models.recognition import remember_held_out, remember_trained

@@ -1,0 +1,243 @@
+"""Joins what each systematic shift makes of a study's files, and normalises it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
+
+import numpy as np
+
+from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.config.sources import Sample
+from mvaflow.config.variations import Entry
+from mvaflow.errors import InputError, suggest
+from mvaflow.events.candidates import shares
+from mvaflow.events.columns import Column, join_files
+from mvaflow.events.description import EventsDescription
+from mvaflow.events.elements import entries_of
+from mvaflow.events.matrix import in_order_of
+from mvaflow.events.readings import Reading, other_readings, variation_readings
+from mvaflow.events.rows import refuse_infinite
+from mvaflow.events.sample import NO_FOLD, Events, Fold, VariedEvents
+from mvaflow.events.tables import Source, StudyTables
+from mvaflow.events.variations.incoming import KEYS, UNDECIDED, Arrivals, Placement, collision_keys
+from mvaflow.events.variations.of_file import Arriving, Shifted, VariedFile, blamed_on, read_variations
+from mvaflow.events.weighting.weight_sums import BranchSum, given_sum
+from mvaflow.events.weighting.weights import sample_scales
+from mvaflow.memory import require_memory
+from mvaflow.remote.files import File
+
+_LARGEST_RATE = 1.5
+"""Other files whose weights differ by more than this factor are taken for a sample of another size."""
+
+
+@dataclass
+class _Collected:
+    """What the files give for one entry. Weights are not yet normalised."""
+
+    entry: Entry
+    weight: FloatArray
+    """Of each nominal row."""
+    columns: dict[str, FloatArray] = field(default_factory=dict)
+    spectators: dict[str, list[tuple[IntArray, Column]]] = field(default_factory=lambda: defaultdict(list))
+    """Nominal rows, and their shifted values."""
+    arrivals: dict[int, list[Arrivals]] = field(default_factory=lambda: defaultdict(list))
+    """By sample."""
+    used: set[str] = field(default_factory=set)
+    """The shifted columns and features that some formula uses."""
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where a file is in the study."""
+
+    sample: int
+    file: int
+    """The same number for all samples that select from one file, and for a file that takes its place."""
+    rows: slice = field(default_factory=lambda: slice(0, 0))
+    fold: int = UNDECIDED
+
+
+class VariationReader:
+    def __init__(
+        self, tables: StudyTables, events: Events, folds: list[Fold], description: EventsDescription
+    ) -> None:
+        self._tables, self._study, self._events, self._folds = tables, tables.study, events, folds
+        self._features = description.inputs.features
+        self._event_level = [
+            name for tied in description.tied_rows if tied.bond == "shared_values" for name in tied.columns
+        ]
+        self._raw, self._scales = events.weight, np.ones(len(events.sample_names))
+        if events.normalisation is not None:
+            self._raw = events.normalisation.raw
+            self._scales = sample_scales(events.normalisation, events.sample, slice(None))
+        self._keys = np.zeros(len(events.y), KEYS)
+        self._files: dict[int, list[int]] = defaultdict(list)
+        self._names = dict.fromkeys(self._features)
+        """What a shift could name."""
+
+    def read(self, entries: Sequence[Entry], selected: Sequence[IntArray]) -> dict[str, VariedEvents]:
+        """`selected` are the nominal entries of each table."""
+        events = self._events
+        require_memory(
+            8 * len(events.y) * sum(1 + len(entry.shift.features) for entry in entries),
+            f"Varying {len(events.y):,} events in {len(entries)} ways",
+            "Tighten 'selection', or use fewer variations.",
+        )
+        found = {entry.name: _Collected(entry, self._raw.copy()) for entry in entries}
+        self._read_nominal_files(found, selected)
+        placement = Placement(events, self._folds, self._keys, self._tables.seed)
+        varied = {}
+        for name in list(found):  # Each entry's raw weights are let go as it is finished.
+            with blamed_on(name):
+                varied[name] = self._finish(found.pop(name), placement)
+        return varied
+
+    def _read_nominal_files(self, found: dict[str, _Collected], selected: Sequence[IntArray]) -> None:
+        remaining, start = iter(selected), 0
+        files: dict[object, int] = {}
+        for reading in variation_readings(self._study, [collected.entry for collected in found.values()]):
+            sample = reading.index
+            for source, (varied,) in self._tables.read(reading, remaining):
+                if varied.features is None:
+                    continue
+                varied, path = self._with_all_features(varied, reading, source), self._tables.path(source)
+                file = files.setdefault((path.resolve(), varied.tree) if path else sample, len(files))
+                self._files[sample].append(file)
+                rows = slice(start, start := start + len(source.selected))
+                values = [self._events.x[rows, self._events.features.index(n)] for n in self._event_level]
+                number = np.concatenate(varied.numbers) if varied.numbers else None
+                entries = entries_of(source.selected, self._study.for_each)
+                self._keys[rows] = collision_keys(file, entries, number, values)
+                fold = (0 if source.for_testing else NO_FOLD) if self._events.has_test_files else UNDECIDED
+                for name in varied.shifts:
+                    with blamed_on(name):
+                        self._add(found[name], varied, _Place(sample, file, rows, fold))
+
+    def _with_all_features(self, varied: VariedFile, reading: Reading, source: Source) -> VariedFile:
+        """A file in which a pattern has missed a feature may still have it, and otherwise says so."""
+        if self._features.keys() <= set(varied.features or ()):
+            return varied
+        study = self._study.model_copy(update={"features": list(self._features.values())})
+        return next(read_variations(replace(self._tables, study=study), source, **reading.arguments))
+
+    def _add(self, collected: _Collected, varied: VariedFile, place: _Place) -> None:
+        shifted: Shifted = varied.shifts[collected.entry.name]
+        self._names |= dict.fromkeys(varied.columns)
+        collected.used |= {text for text, by in shifted.used.items() if by is None or by in self._features}
+        collected.weight[place.rows] = 0
+        for staying in shifted.staying:
+            at = place.rows.start + staying.rows
+            collected.weight[at] = staying.weight
+            for j, name in enumerate(self._features):
+                if name in staying.features:
+                    if name not in collected.columns:
+                        collected.columns[name] = self._events.x[:, j].astype(float)
+                    collected.columns[name][at] = staying.features[name]
+            for name in filter(self._events.spectators.__contains__, staying.spectators):
+                collected.spectators[name].append((at, staying.spectators[name]))
+        for arriving in shifted.arriving:
+            collected.arrivals[place.sample].append(self._arrivals(arriving, varied.features or [], place))
+
+    def _arrivals(self, arriving: Arriving, features: list[str], place: _Place) -> Arrivals:
+        refuse_infinite(arriving.infinite, self._features)
+        values = []
+        for name in self._event_level:
+            if (column := arriving.unshifted.get(name, arriving.x[:, features.index(name)])) is None:
+                raise InputError(
+                    f"{name} marks a collision, but it has no nominal value for some of the events that come "
+                    "in. Name the columns that identify a collision in 'event_id'."
+                )
+            values.append(column)
+        return Arrivals(
+            in_order_of(self._features, features, arriving.x),
+            arriving.weight,
+            collision_keys(place.file, arriving.entries, arriving.number, values),
+            np.full(len(arriving.x), place.fold) if arriving.fold is None else arriving.fold,
+            {name: each for name, each in arriving.spectators.items() if name in self._events.spectators},
+        )
+
+    def _finish(self, collected: _Collected, placement: Placement) -> VariedEvents:
+        events, shift, scales = self._events, collected.entry.shift, self._scales.copy()
+        for reading in other_readings(self._study, collected.entry):
+            scales[reading.index] = self._read_other_events(collected, reading)
+        for text in shift.features:
+            if text not in collected.used:
+                raise InputError(
+                    f"no feature, cut or weight is or uses {text!r}. {suggest(text, self._names)}"
+                )
+        arrivals = {}
+        for sample, parts in collected.arrivals.items():
+            joined = Arrivals.joined(parts)
+            arrivals[sample] = replace(joined, weight=joined.weight * scales[sample])
+        labels = np.array(self._study.sample_labels(), np.int8)
+        incoming = placement.place(arrivals, labels, shift.has_other_events) if arrivals else None
+        weight = collected.weight * self._scales[events.sample]
+        totals = np.bincount(events.y, weight, len(events.labels))
+        if incoming:
+            totals += np.bincount(incoming.y, incoming.weight, len(totals))
+        if totals.min() < 0 or not totals.any():
+            (name, label), *others = events.labels.items()
+            rest = "".join(f", and the {other}'s to {totals[k]:.3g}" for other, k in others)
+            raise InputError(f"the weights of the {name} sum to {totals[label]:.3g}{rest}.")
+        is_reweighted = not np.array_equal(collected.weight, self._raw)
+        spectators = {
+            name: _replaced(name, events.spectators[name], parts)
+            for name, parts in collected.spectators.items()
+        }
+        return VariedEvents(
+            collected.entry.source, weight if is_reweighted else None, collected.columns, incoming, spectators
+        )
+
+    def _read_other_events(self, collected: _Collected, reading: Reading) -> float:
+        """Puts the events of other files in place of the sample's. Returns the factor on their weights."""
+        events, shift, sample, options = self._events, collected.entry.shift, reading.index, reading.sample
+        files, name, generated = chain(self._files[sample], count(-1, -1)), events.sample_names[sample], 0.0
+        given: dict[File | None, tuple[int, BranchSum | None]] = {}
+        for source, (varied,) in self._tables.read(reading):
+            given[self._tables.path(source)] = 0, varied.given
+            if varied.features is not None:
+                self._add(
+                    collected, self._with_all_features(varied, reading, source), _Place(sample, next(files))
+                )
+                generated += varied.generated
+        collected.weight[events.sample == sample] = 0
+        total = sum(part.weight.sum() for part in collected.arrivals.get(sample, ()))
+        nominal = self._raw[events.sample == sample].sum()
+        if shift.yield_ and self._study.for_each:  # It counts collisions.
+            parts = collected.arrivals.get(sample, ())
+            total = sum(part.weight @ shares(part.keys["place"]) for part in parts)
+        if shift.yield_ or (shift.files and not events.weights_are_yields):
+            return (shift.yield_ or nominal) / _positive(total, f"the selected events of {name}")
+        if shift.sum_of_weights or (shift.files and isinstance(options.sum_of_weights, str)):
+            assert events.normalisation  # A sum_of_weights goes only with a cross section.
+            if options.sum_of_weights != "unskimmed":
+                generated = given_sum(name, options, given)
+            return events.normalisation.total[sample] / _positive(generated, f"the files of {name}")
+        if shift.files and options.is_normalised and nominal > 0:
+            _require_same_size(total / nominal, name, options)
+        return float(self._scales[sample])
+
+
+def _replaced(name: str, nominal: Column, parts: Sequence[tuple[IntArray, Column]]) -> Column:
+    """`nominal`, with other values in some rows, in a type that holds both."""
+    rows = np.concatenate([at for at, _ in parts])
+    joined = join_files(name, [nominal, *(values for _, values in parts)])
+    joined[rows] = joined[len(nominal) :].copy()
+    return joined[: len(nominal)]
+
+
+def _positive(total: float, what: str) -> float:
+    if not total > 0:
+        raise InputError(f"the weights of {what} sum to {total:.3g}, so they cannot be normalised.")
+    return total
+
+
+def _require_same_size(rate: float, name: str, options: Sample) -> None:
+    """The nominal normalisation factor holds only for files that stand for as many generated events."""
+    if not 1 / _LARGEST_RATE < rate < _LARGEST_RATE:
+        key = "sum_of_weights" if options.cross_section else "yield"
+        raise InputError(
+            f"with the normalisation factor of {name}, its other files give {rate:.3g} times its yield. They "
+            f"seem to stand for another number of generated events: give the variation their '{key}'."
+        )

@@ -1,0 +1,1 @@
+"""From the weights in the files to yields and training weights, and the checks on them."""

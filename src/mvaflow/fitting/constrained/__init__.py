@@ -1,0 +1,1 @@
+"""Least squares with constraints. `fit` and `event_fits` are the ways in."""

@@ -1,0 +1,1 @@
+"""Fits of a formula to points or to a histogram. `points` and `histograms` are the ways in."""
