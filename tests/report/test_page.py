@@ -291,6 +291,11 @@ def test_every_plot_and_table_can_be_downloaded_without_javascript(visit, result
     assert page.is_visible(".sidebar [href='#study-pair/1']")
 
 
+def test_the_page_is_light_enough_for_the_default_configs_40_plots_to_stay_under_6_mb(results):
+    n_plots = len(list(results.glob("*/plots/*.pdf")))
+    assert 40 * (results / "report.html").stat().st_size / n_plots < 6e6
+
+
 def test_a_study_opens_with_its_answer_table_and_warnings(page):
     opening = page.evaluate(
         "[...document.getElementById('study-pair').children].map((each) => each.className)"

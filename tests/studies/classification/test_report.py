@@ -115,7 +115,7 @@ def test_the_answer_tells_of_a_useless_classifier_and_of_a_projection_over_categ
         "simulation_statistics": False,
     }
     found = unmarked(section(results_of(tmp_path, study)))
-    assert "not significantly above the 0.5 of a random choice" in found.answer
+    assert "fisher does not do significantly better than a random choice" in found.answer
     assert "combined, projected to unlimited simulation. This includes the systematic uncertainties." in (
         found.answer
     )
@@ -164,6 +164,7 @@ def test_a_reader_can_compute_the_significance_from_the_numbers_beside_it(tmp_pa
     assert spans(shown.answer)[0] == ("fisher", True)
     found = unmarked(shown)
     assert "Its lead over weak is significant" in found.answer
+    assert "random choice" not in found.answer
     assert "examples that mvaflow generated" in found.answer
     # The quoted figure is a little lower than the formula, by the correction of its bias.
     assert "includes the systematic uncertainties and the statistical uncertainty of the" in found.answer

@@ -114,7 +114,8 @@ def _boundaries(results: Results, drawn: list[tuple[str, ClassifierCurves]]) -> 
     )
     if len(results.read("events.json", EventsDescription).features) > 2:
         caption += (
-            " The region holds for the medians of the other features, while each dot has its own values."
+            " To draw the region, the other features are fixed at their medians. A dot's event has other "
+            "values of those features, so it may lie in the region and still fail the cut."
         )
     bounded = [(name, entry.boundary, entry.outputs.cut) for name, entry in drawn if entry.boundary]
     for plot, figure, grid in pages("boundaries", bounded, height=3.0):

@@ -19,6 +19,10 @@ def leader(name: str, figure: str, best: str, value: Measurement, gaps: Mapping[
     return f"{code(name)} has {has} {format_measurement(value)}.{lead_sentence(gaps)}"
 
 
+def useless_sentence(name: str) -> str:
+    return f"{code(name)} does not do significantly better than a random choice."
+
+
 def answer(summary: Summary, goals: Mapping[str, WorkingPoint]) -> tuple[str, str]:
     """A section's `answer` and its `details`.
 
@@ -29,7 +33,7 @@ def answer(summary: Summary, goals: Mapping[str, WorkingPoint]) -> tuple[str, st
     name, figures = best.name, classifiers[best.name]
     first = [leader(name, "AUC", "highest", figures.auc, {rank.name: rank.behind[name] for rank in others})]
     if is_useless(figures):
-        first.append("That AUC is not significantly above the 0.5 of a random choice.")
+        first.append(useless_sentence(name))
     rest = []
     if (limit := summary.limit) and limit.classifier != name:
         source = f", if the formulas of {code(limit.classifier)} are right" * bool(limit.classifier)

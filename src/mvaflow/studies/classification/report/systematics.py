@@ -12,8 +12,8 @@ VARIATIONS = (
     "factors, and nothing is trained or chosen again."
 )
 TOTAL = (
-    "A source counts with the larger of its shifts. The total adds the sources in quadrature, after "
-    "subtracting their statistical noise."
+    "Where a source has an up and a down shift, the larger one is shown. The total adds the sources in "
+    "quadrature. It leaves out the statistical noise of their shifts, so it can be below that sum."
 )
 SHIFTS = "The shift that each variation gives, varied minus nominal, with its statistical uncertainty."
 

@@ -160,9 +160,10 @@ def _intervals(study: Comparison) -> Iterator[Table | Figures]:
             "intervals",
             "Each event gets an interval that should hold its true value. The coverage is the share of test "
             "events for which it does. The intervals come from quantiles that were learnt and calibrated "
-            "inside the training sample. They hold for events like those, and at a given estimate, not at a "
-            "given true value. An event beyond the training range, or at its very edge, gets an infinite "
-            "interval. The mean half-width leaves such events out.",
+            "inside the training sample. The promised coverage holds for events like the training events. It "
+            "holds among events with the same estimate, but not among those with the same true value. An "
+            "event beyond the training range, or at its very edge, gets an infinite interval. "
+            "The mean half-width leaves such events out.",
             ["Regressor", "Promised [%]", "Coverage [%]", f"Mean half-width{study.unit}"],
             [
                 [code(name), 100 * found.level, found.coverage.scaled(100), study.cell(found.mean_half_width)]

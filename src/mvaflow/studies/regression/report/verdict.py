@@ -49,9 +49,8 @@ def answer(study: Comparison) -> str:
         {rank.name: study.cell(rank.behind_best) for rank in others},
         " percentage points" if study.relative else study.target_unit,
     ):
-        text += lead + " That lead is in resolution/(1 + bias), which ranks the regressors." * bool(
-            best.corrected_resolution
-        )
+        ranking = " The ranking and the lead are measured by resolution/(1 + bias)."
+        text += lead + ranking * bool(best.corrected_resolution)
     if n_strays:
         text += (
             f" This leaves out {counted(n_strays, 'test event')} whose target lies far from those of similar "

@@ -27,7 +27,10 @@ def data_figures(results: StudyResults[Study, object]) -> Iterator[Plot]:
                 f"The {kind} of the data (points) and of the simulated backgrounds (stacked){where}. The "
                 "hatched band is the background's statistical and systematic uncertainty. Each lower panel "
                 "divides the data by the background. The end bins hold the tails."
-                + " Blind events are left out, except that a grey bin shows all its simulated events."
+                + (
+                    " Blind events are left out of both the data and the simulation. A bin that is mostly "
+                    "blind is grey, and shows no data and all of its simulated events."
+                )
                 * (not region.is_whole)
                 + f" Only the {_MOST_DRAWN} of {len(own):,} that agree least are shown."
                 * (len(own) > _MOST_DRAWN)

@@ -183,8 +183,8 @@ def _samples_table(stored: EventsDescription) -> Table:
         columns["Yield" if yields else "Sum of weights"] = [sample.yield_ for sample in samples]
         columns["Effective events"] = [round(sample.effective_events) for sample in samples]
         caption += (
-            " With the weights w, a sample has (Σw)²/Σw² effective events: so many unweighted events would "
-            "be as precise."
+            " A weighted sample is as precise as a smaller unweighted one, whose size is called the number "
+            "of effective events. For the weights w, that number is (Σw)²/Σw²."
         )
     if any(sample.normalisation for sample in samples):
         columns["Normalisation"] = [_NORMALISATIONS[sample.normalisation] for sample in samples]

@@ -13,7 +13,10 @@ from mvaflow.wording import listed
 _SIGNIFICANT = 4
 
 
-FROM_THE_TRUTH = "Each pseudo-experiment starts at the true values, and does not search for a lower minimum."
+FROM_THE_TRUTH = (
+    "In the pseudo-experiments below, each fit starts at the true values and does not search for a lower "
+    "minimum."
+)
 
 
 def toy_parts(results: ToyResults) -> list[Part]:

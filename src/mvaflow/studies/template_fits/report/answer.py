@@ -29,6 +29,11 @@ def is_beyond_toys(fit: FitSummary) -> bool:
     return not all(math.isfinite(each.significance) for each in found if each)
 
 
+def from_toys(fit: FitSummary) -> str:
+    """Which of the quoted results the pseudo-experiments give, if there are any."""
+    return "upper limits" if is_beyond_toys(fit) else "significances and upper limits"
+
+
 def limit_cell(value: float) -> Cell:
     return Rounded(value, "#.3g" if value < 100 else ".0f") if math.isfinite(value) else None
 
@@ -42,8 +47,7 @@ def why_unfitted(templates: Templates | None) -> str:
 def fit_answer(fit: FitSummary, unfitted: str) -> str:
     expected, observed = fit.quoted
     z, limit = cell_text(_significance(expected)), cell_text(limit_cell(expected.upper_limit[MEDIAN]))
-    from_toys = "upper limits" if is_beyond_toys(fit) else "significances and upper limits"
-    source = f" The {from_toys} come from pseudo-experiments." * bool(fit.toys)
+    source = f" The {from_toys(fit)} come from pseudo-experiments." * bool(fit.toys)
     if not observed:
         return (
             f"{unfitted} If the signal is as predicted, the expected significance is {z}, and the signal "

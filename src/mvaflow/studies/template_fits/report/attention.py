@@ -9,7 +9,7 @@ from mvaflow.fitting.histfactory.records import MEDIAN
 from mvaflow.report.blocks import code
 from mvaflow.studies.shared.fits.report import p_text
 from mvaflow.studies.shared.phrases import names, stored_note
-from mvaflow.studies.template_fits.report.answer import is_beyond_toys
+from mvaflow.studies.template_fits.report.answer import from_toys, is_beyond_toys
 from mvaflow.studies.template_fits.summary import FitSummary, ScanSummary
 from mvaflow.wording import listed
 
@@ -77,7 +77,7 @@ def _limit_remarks(fit: FitSummary) -> Iterator[str]:
             "The bins that are richest in signal expect fewer than ten background events. That is too few "
             "for the asymptotic formulas, which assume large counts. "
             + (
-                "So the quoted results come from pseudo-experiments."
+                f"So the {from_toys(fit)} come from pseudo-experiments."
                 if fit.toys
                 else f"Their results are quoted all the same, because of {code('toys: 0')}."
             )

@@ -5,10 +5,16 @@ from collections.abc import Iterator
 from mvaflow.report.blocks import code
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.classification.classes.summary import Summary
-from mvaflow.studies.classification.report.answer import leader
+from mvaflow.studies.classification.report.answer import leader, useless_sentence
 from mvaflow.studies.classification.report.attention import few_events_attention, useless_attention
 from mvaflow.studies.classification.report.overtraining import is_badly_overtrained, overtraining_attention
 from mvaflow.wording import listed
+
+
+def _useless(summary: Summary) -> list[str]:
+    chance = 1 - 1 / len(summary.classes)
+    rates = {name: figures.error_rate for name, figures in summary.classifiers.items()}
+    return [name for name, rate in rates.items() if rate.value > chance - 2 * rate.error]
 
 
 def answer(summary: Summary) -> str:
@@ -19,6 +25,7 @@ def answer(summary: Summary) -> str:
         f" With all {len(summary.classes)} classes counted alike, {code(name)} assigns "
         f"{format_measurement(figures.error_rate, percent=True)} of the events to a wrong class."
     )
+    text += f" {useless_sentence(name)}" * (name in _useless(summary))
     if figures.unfolded and (yields := figures.unfolded.yields):
         found = (
             f"{format_measurement(measured)} events of {code(label)}" for label, measured in yields.items()
@@ -29,16 +36,12 @@ def answer(summary: Summary) -> str:
 
 
 def attention(summary: Summary) -> Iterator[str]:
-    classifiers, chance = summary.classifiers, 1 - 1 / len(summary.classes)
     overtrained = {
         code(name): (figures.overtraining.train_log_loss, figures.overtraining.test_log_loss)
-        for name, figures in classifiers.items()
+        for name, figures in summary.classifiers.items()
         if any(is_badly_overtrained(own.overtraining) for own in figures.classes.values())
     }
     yield from overtraining_attention("log loss", overtrained)
-    rates = {code(name): figures.error_rate for name, figures in classifiers.items()}
-    yield from useless_attention(
-        "error rate", [n for n, rate in rates.items() if rate.value > chance - 2 * rate.error]
-    )
+    yield from useless_attention("error rate", [code(name) for name in _useless(summary)])
     effective = {code(label): count.effective for label, count in summary.test_events.items()}
     yield from few_events_attention("test events belong to", effective, "Add events.")
