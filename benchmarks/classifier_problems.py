@@ -133,8 +133,7 @@ def problems():
                 kept_out=True,
             ),
             "opal": Problem(
-                _files("opal/tt.root", "opal/mm.root", OPAL_FEATURES.__contains__, 999, most=20_000),
-                kept_out=True,
+                _files("opal/tt.root", "opal/mm.root", OPAL_FEATURES.__contains__, 999, most=20_000)
             ),
             "dalitz": Problem(_dalitz, kept_out=True),
         }

@@ -117,7 +117,7 @@ def main():
         runs = [compare(name, problem, methods, seed, arguments.cache) for seed in arguments.seeds]
         # The seeds of a real sample share their events, so the uncertainty stays that of one seed.
         (n, n_features), means = runs[0][0], np.mean([figures for _, figures in runs], axis=0)
-        cells = [f"{a:.4f} ({d:+.4f} ± {error:.4f}), {t:.1f} s |" for a, d, error, t in means[:-1]]
+        cells = [f"{a:.4f} ({d:+.5f} ± {error:.5f}), {t:.1f} s |" for a, d, error, t in means[:-1]]
         cells.append(f"{means[-1, 0]:.4f}, {means[-1, 3]:.1f} s |")
         print(
             f"| {name} | {'yes' if problem.kept_out else 'no'} | {n:,} × {n_features} |", *cells, flush=True

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 
@@ -24,3 +25,15 @@ def test_the_products_are_numpys_and_stay_inside_their_arrays(dtype, n_out, n_in
     products(weights, inputs, deltas, *(frame[4:-4] for frame in framed))
     for frame, each in zip(framed, expected, strict=True):
         np.testing.assert_array_equal(frame, np.pad(each, [(4, 4), (0, 0)], constant_values=np.nan))
+
+
+def test_the_small_tiles_of_other_processors_give_the_same_bits(monkeypatch):
+    a, b = np.random.default_rng(0).normal(size=(2, 13, 80)).astype(np.float32)
+    square, found, expected = b[:, :13].copy(), [], []
+    for results, sizes in ((expected, (4, 4)), (found, (1, 1))):
+        monkeypatch.setattr("mvaflow.learning.matrices._VECTORS", sizes[0])
+        monkeypatch.setattr("mvaflow.learning.matrices._PARTNERS", sizes[1])
+        results += [np.empty_like(a), np.empty_like(square)]
+        numba.njit(multiply.py_func)(square, a, results[0])
+        numba.njit(multiply_rows.py_func)(a, b, results[1])
+    assert [each.tobytes() for each in found] == [each.tobytes() for each in expected]
