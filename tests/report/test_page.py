@@ -170,7 +170,8 @@ def test_scores_that_pile_up_at_the_ends_get_a_logit_axis(visit, results, tmp_pa
     page = visit(written(tmp_path, stored_arc(results), explorer=explorer))
     assert "logit scale" in page.text_content(".explorer .x-label")
     ticks = page.locator(".explorer .tick").all()
-    assert [tick.text_content() for tick in ticks] == ["1e−4", "0.01", "0.5", "0.99", "1−1e−4"]
+    assert [tick.text_content() for tick in ticks] == ["0.0001", "0.01", "0.5", "0.99", "0.9999"]
+    assert page.evaluate("axisTicks({is_logit: true}, -7, 12).at(-1)[1]") == "1−10⁻¹⁰"
     for cut, tick in zip(cuts[1:], ticks, strict=False):
         field(page, "cut").fill(str(cut))
         assert float(page.get_attribute("line.cut", "x1")) == pytest.approx(float(tick.get_attribute("x")))

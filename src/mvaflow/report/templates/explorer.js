@@ -39,6 +39,11 @@ function roundTicks(low, high) {
 // Where the cuts lie along the axis. A logit axis counts the powers of ten in score/(1 - score).
 const places = (curve) => (curve.is_logit ? curve.cuts.map((cut) => Math.log10(odds(clamp(cut, 0, 1)))) : curve.cuts);
 
+function scientific(small) {
+  const [mantissa, power] = small.toExponential(1).split("e-");
+  return `${mantissa === "1.0" ? "" : `${mantissa}×`}10⁻${power.replace(/\d/g, (digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit])}`;
+}
+
 // Each tick's place and text.
 function axisTicks(curve, low, high) {
   const ticks = roundTicks(low, high);
@@ -46,8 +51,8 @@ function axisTicks(curve, low, high) {
   return ticks.map((tick) => {
     const power = Math.abs(tick);
     const tail = power >= 2 && Number.isInteger(power) ? 10 ** -power : Number(short(1 / (1 + 10 ** power), 2));
-    const text = tail < 5e-4 ? `${tick > 0 ? "1−" : ""}${tail.toExponential(1).replace(".0", "")}` : short(tick > 0 ? 1 - tail : tail, 12);
-    return [-Math.sign(tick) * Math.log10(odds(tail)), text.replace("-", "−")];
+    const text = power > 4 ? `${tick > 0 ? "1−" : ""}${scientific(tail)}` : short(tick > 0 ? 1 - tail : tail, 12);
+    return [-Math.sign(tick) * Math.log10(odds(tail)), text];
   });
 }
 
