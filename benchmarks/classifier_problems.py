@@ -110,10 +110,7 @@ def _keel(name, signal, _):
 
 def problems():
     """Those whose events are at hand."""
-    found = {
-        f.__name__: Problem(partial(f, 10_000), kept_out=True)
-        for f in (ringnorm, waveform, spirals, resonance)
-    }
+    found = {f.__name__: Problem(partial(f, 10_000)) for f in (ringnorm, waveform, spirals, resonance)}
     found |= {"arc": Problem(partial(arc, 200_000)), "products": Problem(partial(products, 200_000))}
     if "MVAFLOW_REFERENCE_DATA" in os.environ:
         challenge = [f"higgs_challenge/train_sml_{side}.csv" for side in ("sig", "bg")]
