@@ -55,7 +55,7 @@ rule compare_data:
     """Decide which events are blind, and compare the other data with the simulation."""
     input:
         events=COMPARE_DATA.needs("events", "spectators", "variations"),
-        models=COMPARE_DATA.needs("train", "choose_cuts"),
+        scores=COMPARE_DATA.needs("train", "score_variations", "choose_cuts"),
         data=COMPARE_DATA.needs("data", "score_data"),
         bins=COMPARE_DATA.needs("bins"),
     output:

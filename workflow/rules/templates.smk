@@ -7,7 +7,7 @@ rule bins:
     """Choose a fit's bins, without the events that will fill them."""
     input:
         events=BINS.needs("events", "spectators"),
-        models=BINS.needs("train", "out_of_fold", "choose_cuts"),
+        scores=BINS.needs("train", "out_of_fold", "choose_cuts"),
     output:
         BINS.receipt,
     log:
@@ -31,7 +31,7 @@ rule templates:
     input:
         bins=TEMPLATES.needs("bins"),
         events=TEMPLATES.needs("events", "spectators", "variations"),
-        models=TEMPLATES.needs("train", "choose_cuts"),
+        scores=TEMPLATES.needs("train", "score_variations", "choose_cuts"),
         data=TEMPLATES.needs("data", "score_data", "compare_data"),
     output:
         TEMPLATES.receipt,

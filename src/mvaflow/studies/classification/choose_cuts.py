@@ -19,8 +19,9 @@ from mvaflow.models.rescaling import UNCHANGED, Rescaled, RescaledBy, ScoreMap, 
 from mvaflow.models.storage import StoredModel, load_model, save_model
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.classification.evaluation.cuts import ChosenCuts, choose_in_fold, save_cuts
-from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored, load_inputs
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, load_inputs
 from mvaflow.studies.classification.evaluation.systematics import training_uncertainty
+from mvaflow.studies.shared.training.scores import Scored
 
 
 def choose_cuts(job: Job) -> None:

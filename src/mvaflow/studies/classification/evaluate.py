@@ -5,7 +5,6 @@ It writes summary.json, cuts.json, curves.json (for the plots) and scores.parque
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
 from mvaflow.jsonfiles import write_json
 from mvaflow.memory import require_memory
 from mvaflow.metrics.efficiency import efficiency
@@ -36,7 +35,9 @@ def evaluate(job: Job) -> None:
 
     def write_published_scores() -> None:
         scores = output_columns(job.inputs, names, len(study.folds))
-        write_scores(study, scores | {name: scores_as_published(study, name) for name in names})
+        write_score_table(
+            job.output, study.stored, scores | {name: scores_as_published(study, name) for name in names}
+        )
 
     features, _ = side_by_side(lambda: described_features(job), write_published_scores, job.threads)
     summary, cuts, drawn = evaluated(study, features)
@@ -68,11 +69,6 @@ def evaluated(study: EvaluationInputs, features: Features) -> tuple[Summary, dic
         sculpting=curves.sculpting(test, {name: r.passed for name, r in results.items()}, spectators),
     )
     return summary, {name: result.cuts for name, result in results.items()}, drawn
-
-
-def write_scores(study: EvaluationInputs, scores: dict[str, FloatArray]) -> None:
-    sizes = [len(fold.test) for fold in study.folds]
-    write_score_table(study.job.output / "scores.parquet", study.test, sizes, scores)
 
 
 def described_features(job: Job) -> Features:

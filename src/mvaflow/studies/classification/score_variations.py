@@ -19,10 +19,10 @@ from mvaflow.models.storage import load_model
 from mvaflow.parallel import blocks
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events.inputs import load_study_events
-from mvaflow.studies.shared.events.varied_rows import scores_file
 from mvaflow.studies.shared.training.held_out import load_held_out
-from mvaflow.studies.shared.training.outputs import load_test_scores, scoring_model
+from mvaflow.studies.shared.training.outputs import scoring_model
 from mvaflow.studies.shared.training.points import held_out_scores
+from mvaflow.studies.shared.training.scores import load_test_scores, varied_scores_file
 
 
 def score_variations(job: Job) -> None:
@@ -42,7 +42,7 @@ def score_variations(job: Job) -> None:
                     chosen = model_of_row[incoming.partner[arrivals]]
                     chosen = np.where(chosen < 0, incoming.group[arrivals] % len(models.models), chosen)
                     scores.append(held_out_scores(models, events, incoming.x[arrivals], chosen, job.threads))
-                np.save(job.output / scores_file(index, number, is_test), np.concatenate(scores))
+                np.save(job.output / varied_scores_file(index, number, is_test), np.concatenate(scores))
 
 
 def _scorers(job: Job, fold: int) -> Iterator[tuple[bool, HeldOut, FloatArray]]:

@@ -46,9 +46,8 @@ def measure_resolution(job: Job) -> None:
         write_json(job.output / "summary.json", summaries[target.text])
         write_json(job.output / "curves.json", drawn[target.text])
     write_score_table(
-        job.output / "scores.parquet",
-        stored.rows(study.test.rows),
-        [len(fold.test) for fold in stored.folds],
+        job.output,
+        stored,
         output_columns(job.inputs, study.estimates, len(stored.folds)),
         [f"target_{target.name}" if target.is_listed else "target" for target in targets],
     )

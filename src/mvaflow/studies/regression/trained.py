@@ -75,12 +75,12 @@ class TrainedRegressors:
 
 def load_trained(job: Job, stored: StudyEvents, target: StudyTarget, number: int) -> TrainedRegressors:
     events, folds = replace(stored.events, y=stored.events.targets[number]), stored.folds
-    rows = np.concatenate([fold.test for fold in folds])
-    test, truth = replace(stored, events=events).rows(rows), events.y[rows].astype(np.float64)
+    test = replace(stored, events=events).test
+    truth = events.y[test.rows].astype(np.float64)
     # A relative residual needs a positive truth, whatever the training targets were.
     relative = are_relative(events, folds, target.residuals) and bool(truth.min() > 0)
     study = TrainedRegressors(
-        job, target, number, folds, test, truth, relative, np.zeros(len(rows), bool), {}
+        job, target, number, folds, test, truth, relative, np.zeros(len(truth), bool), {}
     )
     estimates = {name: _estimates(study, name) for name, _ in job.options["regressors"]}
     # A target is stray if most regressors find it so. One regressor's own failures count against it.

@@ -90,8 +90,7 @@ def measure_closure(job: Job) -> None:
     )
     write_json(job.output / "summary.json", summary)
     write_json(job.output / "curves.json", curves)
-    rows, sizes = np.concatenate([fold.test for fold in stored.folds]), [len(f.test) for f in stored.folds]
-    write_score_table(job.output / "scores.parquet", stored.rows(rows), sizes, {FACTOR: factor[rows]})
+    write_score_table(job.output, stored, {FACTOR: factor[stored.test.rows]})
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,20 @@ The artifact holds templates.json, and for each of its points workspace.json, te
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.config.parameter import point_label
 from mvaflow.errors import InputError
-from mvaflow.events.sample import VariedEvents
 from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.templates.bins import NO_BIN, Binning, load_bins
 from mvaflow.studies.shared.templates.edges import binned
 from mvaflow.studies.shared.templates.options import WHOLE_SELECTION
-from mvaflow.studies.shared.templates.simulation import NOMINAL, Simulation
+from mvaflow.studies.shared.templates.simulation import Simulation
 from mvaflow.studies.template_fits.combine import write_combine_files
 from mvaflow.studies.template_fits.effects import Varied, effects, rate_effect
 from mvaflow.studies.template_fits.independence import require_single_rows
@@ -46,10 +46,11 @@ class _Placed:
         return Entries(self.bin[rows] - bins.start, self.weight[rows], self.collision[rows])
 
 
-@dataclass(frozen=True)
-class _Source:
-    up: VariedEvents | None = None
-    down: VariedEvents | None = None
+class _Source(NamedTuple):
+    """The names of its variations."""
+
+    up: str | None = None
+    down: str | None = None
 
 
 class _Model:
@@ -107,19 +108,19 @@ def make_templates(job: Job) -> None:
 
 def _sources(simulation: Simulation) -> Iterator[tuple[str, _Source]]:
     """An entry is its source's `down` if its name ends so, and otherwise its `up`."""
-    sources: dict[str, dict[str, VariedEvents]] = {}
+    sources: dict[str, dict[str, str]] = {}
     for name, varied in simulation.events.variations.items():
         side = "down" if name != varied.source and name.lower().endswith("down") else "up"
         if side in sources.setdefault(varied.source, {}):
             raise InputError(
                 f"variations.{name}: the source {varied.source} has two shifts {side}. Rename one."
             )
-        sources[varied.source][side] = varied
+        sources[varied.source][side] = name
     return ((name, _Source(**sides)) for name, sides in sources.items())
 
 
 def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) -> Point:
-    nominal = _place(simulation, model, binning, NOMINAL)
+    nominal = _place(simulation, model, binning)
     observed, collisions = None, np.arange(0)
     if "data" in job.inputs:
         observed, collisions = observed_counts(job, binning, simulation.values.index(binning.value))
@@ -130,8 +131,7 @@ def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) ->
     channels = [_channel(model, binning, i, nominal, unseen, observed) for i in range(len(binning.channels))]
     for name, source in model.sources.items():
         sides = [
-            _place(simulation, model, binning, varied) if varied else None
-            for varied in (source.up, source.down)
+            _place(simulation, model, binning, side) if side else None for side in (source.up, source.down)
         ]
         for channel, bins in zip(channels, binning.slices, strict=True):
             _add_effects(channel, bins, name, nominal, sides)
@@ -157,12 +157,11 @@ def _add_effects(
                 template.effects[source] = effect
 
 
-def _place(simulation: Simulation, model: _Model, binning: Binning, varied: VariedEvents) -> _Placed:
-    folds = [
-        (*binning.assign(each.rows), model.hosts[each.sample], each.sampling.weight, each.sampling.group)
-        for each in simulation.judged(binning.value, varied)
-    ]
-    channel, bins, sample, weight, collision = map(np.concatenate, zip(*folds, strict=True))
+def _place(simulation: Simulation, model: _Model, binning: Binning, variation: str | None = None) -> _Placed:
+    judged = simulation.judged(binning.value, variation)
+    (channel, bins), sample = binning.assign(judged.rows), model.hosts[judged.sample]
+    weight, collision = judged.sampling.weight, judged.sampling.group
+    assert collision is not None
     order = np.lexsort((bins, sample))
     return _Placed(
         channel[order], bins[order], sample[order].astype(np.intp), weight[order], collision[order]

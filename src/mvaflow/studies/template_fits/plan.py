@@ -8,7 +8,6 @@ from mvaflow.studies.shared.data.options import BLIND_ABOVE
 from mvaflow.studies.shared.templates.plan import (
     bins_step,
     by_name,
-    model_modules,
     simulation_inputs,
     simulation_options,
 )
@@ -43,9 +42,11 @@ def plan(study: TemplateFit, seed: int, used: UsedSteps) -> list[Step]:
 
 
 def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
+    options = simulation_options(fit, steps)
     inputs = simulation_inputs(fit, steps) | {"bins": bins_step(fit, steps)}
     if "variations" in steps:
-        inputs["variations"] = steps["variations"]
+        varied = ["variations", *(f"score_variations/{name}" for name in options["classifiers"])]
+        inputs |= {name: steps[name] for name in varied}
     blind_as = None
     if comparison := steps.get("compare_data"):
         scored = [step for step in steps.values() if step.rule == "score_data"]
@@ -59,7 +60,7 @@ def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
         rule="templates",
         function="mvaflow.studies.template_fits.filling:make_templates",
         label="templates",
-        options=simulation_options(fit, steps)
+        options=options
         | {
             "blind_as": blind_as,
             "free": fit.free,
@@ -68,7 +69,6 @@ def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
             "background_uncertainty": steps["evaluate"].options["background_uncertainty"],
         },
         inputs=inputs,
-        modules=model_modules(inputs),
         publish={name: name for name in ("templates.json", *files)},
         threads=2,
         effort=inputs["bins"].effort,

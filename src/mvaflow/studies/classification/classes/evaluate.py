@@ -16,9 +16,10 @@ from mvaflow.studies.classification.classes.evaluation.scored import ClassScores
 from mvaflow.studies.classification.classes.evaluation.yields import UnfoldedData
 from mvaflow.studies.classification.classes.options import Unfold
 from mvaflow.studies.classification.classes.summary import Summary
-from mvaflow.studies.classification.evaluate import described_features, write_scores
+from mvaflow.studies.classification.evaluate import described_features
 from mvaflow.studies.classification.evaluation.inputs import load_inputs
 from mvaflow.studies.shared.data.stored import load_data, load_data_scores
+from mvaflow.studies.shared.events.score_table import write_score_table
 from mvaflow.studies.shared.training.outputs import output_columns
 from mvaflow.studies.shared.yields import StoredYields, save_yields
 
@@ -54,7 +55,7 @@ def evaluate(job: Job) -> None:
     )
     write_json(job.output / "summary.json", summary)
     write_json(job.output / "curves.json", Curves(features, drawn))
-    write_scores(study, output_columns(job.inputs, summaries, len(study.folds)))
+    write_score_table(job.output, study.stored, output_columns(job.inputs, summaries, len(study.folds)))
 
 
 def _unfold(job: Job, name: str, scored: ClassScores, result: Evaluated) -> UnfoldedData:

@@ -18,9 +18,10 @@ from mvaflow.studies.classification.evaluation.classifier import (
     published_scores,
 )
 from mvaflow.studies.classification.evaluation.cuts import ChosenCuts, at_working_point
-from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs
 from mvaflow.studies.classification.summary import AtCut
 from mvaflow.studies.shared.events.subsets import category_codes
+from mvaflow.studies.shared.training.scores import Scored
 
 
 def as_published(study: EvaluationInputs, name: str) -> tuple[EvaluationInputs, ChosenCuts]:

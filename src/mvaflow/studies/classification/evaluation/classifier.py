@@ -18,11 +18,12 @@ from mvaflow.studies.classification.evaluation.cuts import (
     load_cuts,
     measure_cut,
 )
-from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs
 from mvaflow.studies.classification.evaluation.systematics import Systematics
 from mvaflow.studies.classification.evaluation.uniformity import measure_uniformity
 from mvaflow.studies.classification.evaluation.untested import Untested
 from mvaflow.studies.classification.summary import AtCut, AtWorkingPoint, ClassifierSummary, FoldCuts
+from mvaflow.studies.shared.training.scores import Scored
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray
-from mvaflow.config.parameter import Parameter
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.events.sample import Fold
 from mvaflow.jsonfiles import read_json
@@ -21,21 +20,9 @@ from mvaflow.studies.classification.summary import EventCount
 from mvaflow.studies.shared.events.inputs import StudyEvents, load_study_events
 from mvaflow.studies.shared.events.rows import WeightedRows
 from mvaflow.studies.shared.events.subsets import Place, Subset, category_subset, point_subset
-from mvaflow.studies.shared.events.varied_rows import VariedRows, scores_file
+from mvaflow.studies.shared.events.varied_rows import VariedRows
 from mvaflow.studies.shared.training.outcome import TrainingOutcome
-from mvaflow.studies.shared.training.outputs import load_test_scores
-
-
-@dataclass(frozen=True)
-class Scored:
-    """Which of a classifier's stored scores are meant."""
-
-    classifier: str
-    fold: int
-    part: Literal["test", "train", "out_of_fold"]
-    """The last two are of the fold's training rows: by its own model, and by models that never saw them."""
-    entry: int | None = None
-    """The number of a variation that moves events. The rows are then those of `VariedRows`."""
+from mvaflow.studies.shared.training.scores import Scored, stored_scores
 
 
 @dataclass(frozen=True)
@@ -57,14 +44,12 @@ class EvaluationInputs:
     @cached_property
     def first(self) -> dict[str, WeightedRows]:
         """The first fold's "train" and "test" rows."""
-        return {"train": self.stored.rows(self.folds[0].train), "test": self.stored.rows(self.folds[0].test)}
+        test = self.test if len(self.folds) == 1 else self.stored.rows(self.folds[0].test)
+        return {"train": self.stored.rows(self.folds[0].train), "test": test}
 
-    @cached_property
+    @property
     def test(self) -> WeightedRows:
-        """The test rows of all folds."""
-        if len(self.folds) == 1:
-            return self.first["test"]
-        return self.stored.rows(np.concatenate([fold.test for fold in self.folds]))
+        return self.stored.test
 
     @property
     def test_events(self) -> dict[str, EventCount]:
@@ -147,7 +132,9 @@ class EvaluationInputs:
 
     def scored_at(self, point: str) -> "EvaluationInputs":
         """All events of a study with a parameter, with their scores at one point."""
-        scores = partial(_stored_scores, self.job, self.stored.events.parameter, point)
+        parameter = self.stored.events.parameter
+        assert parameter
+        scores = partial(stored_scores, self.job.inputs, point=list(parameter.points).index(point))
         return replace(self, scores=scores, place=Place(point))
 
     def at_point(self, point: str) -> "EvaluationInputs":
@@ -170,21 +157,4 @@ class EvaluationInputs:
 
 
 def load_inputs(job: Job) -> EvaluationInputs:
-    return EvaluationInputs(
-        job, load_study_events(job.inputs), partial(_stored_scores, job, None, None), Place()
-    )
-
-
-def _stored_scores(job: Job, parameter: Parameter | None, point: str | None, which: Scored) -> FloatArray:
-    inputs, name, fold, part = job.inputs, which.classifier, which.fold, which.part
-    column = list(parameter.points).index(point) if parameter and point else None
-    if which.entry is not None:
-        path = inputs[f"score_variations/{name}"] / scores_file(which.entry, fold, part == "test")
-    elif part == "test":  # The points are the outputs.
-        folder = inputs[f"train/{name}/{fold}"]
-        if column is None:
-            return load_test_scores(folder)
-        return np.load(folder / (f"test_{point}.npy" if column else "test.npy"))
-    else:
-        path = inputs[f"{part}/{name}/{fold}"] / f"{part}.npy"
-    return np.load(path) if column is None else np.array(np.load(path, mmap_mode="r")[:, column])
+    return EvaluationInputs(job, load_study_events(job.inputs), partial(stored_scores, job.inputs), Place())

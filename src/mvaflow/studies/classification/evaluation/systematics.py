@@ -11,10 +11,11 @@ from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.shifts import by_source, error_of_total, in_quadrature, total_shift
 from mvaflow.studies.classification.curves import AgainstCut, TradeOff
 from mvaflow.studies.classification.evaluation.cuts import ChosenCuts
-from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs
 from mvaflow.studies.classification.summary import AtCut, Shifts, ShiftSizes, SystematicUncertainty
 from mvaflow.studies.shared.events.rows import CLASSES
 from mvaflow.studies.shared.events.varied_rows import VariedRows
+from mvaflow.studies.shared.training.scores import Scored
 
 NOMINAL_EVENTS = 1000
 """The size of the data that the statistical uncertainty is shown for, where there are no yields."""

@@ -8,11 +8,12 @@ from dataclasses import replace
 from mvaflow.arrays import FloatArray
 from mvaflow.jsonfiles import write_json
 from mvaflow.pipeline.job import Job
-from mvaflow.studies.classification.evaluate import described_features, evaluated, write_scores
+from mvaflow.studies.classification.evaluate import described_features, evaluated
 from mvaflow.studies.classification.evaluation.categories import scores_as_published
 from mvaflow.studies.classification.evaluation.inputs import load_inputs
 from mvaflow.studies.classification.points.summary import Summary
 from mvaflow.studies.classification.summary import ClassifierSummary
+from mvaflow.studies.shared.events.score_table import write_score_table
 
 
 def evaluate(job: Job) -> None:
@@ -34,7 +35,7 @@ def evaluate(job: Job) -> None:
     write_json(job.output / "summary.json", Summary.of(parameter.name, parameter.central, summaries))
     write_json(job.output / "cuts.json", cuts)
     write_json(job.output / "curves.json", replace(central, point=parameter.central, roc_by_point=rocs))
-    write_scores(study, scores)
+    write_score_table(job.output, study.stored, scores)
 
 
 def _without_info(models: dict[str, ClassifierSummary]) -> dict[str, ClassifierSummary]:

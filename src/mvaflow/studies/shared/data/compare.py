@@ -12,7 +12,6 @@ from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY
 from mvaflow.config.parameter import point_label
 from mvaflow.events.levels import Levels
-from mvaflow.events.sample import VariedEvents
 from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.distributions import bin_edges, bin_numbers, bins_for
 from mvaflow.pipeline.job import Job
@@ -25,7 +24,7 @@ from mvaflow.studies.shared.events.subsets import Place
 from mvaflow.studies.shared.templates.bins import NO_BIN, Rows, Selection, load_bins
 from mvaflow.studies.shared.templates.choosing import selection_of
 from mvaflow.studies.shared.templates.options import WHOLE_SELECTION, BinOptions
-from mvaflow.studies.shared.templates.simulation import NOMINAL, SimulatedRows, Simulation
+from mvaflow.studies.shared.templates.simulation import SimulatedRows, Simulation
 
 _MOST_BLIND = 0.5
 """A plot shows no data in a bin where a larger share of the background is blind."""
@@ -65,7 +64,7 @@ class _Study:
             for value in simulation.values
         ]
         self.is_signal = np.array([sample.side == "signal" for sample in simulation.description.samples])
-        self.nominal, self.flat = self.simulated(NOMINAL), job.options["background_uncertainty"]
+        self.nominal, self.flat = simulation.judged_at_each_value(), job.options["background_uncertainty"]
         self.blinding: Blinding | None = None
         if not job.options["unblind"]:
             own = [self.signal_at(point)[self.nominal[0].sample] for point in range(len(self.scores))]
@@ -73,13 +72,6 @@ class _Study:
             self.blinding = Blinding(above, fits, self.scores, self.nominal, own)
             if not self.blinding.hides([each.rows for each in self.nominal]).any():
                 self.blinding = None
-
-    def simulated(self, varied: VariedEvents) -> list[SimulatedRows]:
-        """The same rows at each value of the parameter."""
-        return [
-            SimulatedRows.joined(list(self.simulation.judged(value, varied, every_signal=True)))
-            for value in self.simulation.values
-        ]
 
     def hides(self, events: Sequence[Rows]) -> BoolArray:
         return self.blinding.hides(events) if self.blinding else np.zeros(len(events[0].fold), bool)
@@ -175,8 +167,8 @@ def compare_data(job: Job) -> None:
         name: [_Distribution(study, quantity, inside, blind) for quantity in quantities]
         for name, inside in regions.items()
     }
-    for varied in study.simulation.events.variations.values():
-        simulated = study.simulated(varied)
+    for variation, varied in study.simulation.events.variations.items():
+        simulated = study.simulation.judged_at_each_value(variation)
         rows = [each.rows for each in simulated]
         hidden = study.hides(rows)
         for name, inside in study.regions(rows).items():

@@ -11,7 +11,7 @@ from mvaflow.pipeline.step import Step
 from mvaflow.studies.shared.data.options import WithData
 from mvaflow.studies.shared.events.plan import reading_step
 from mvaflow.studies.shared.templates.options import BinOptions
-from mvaflow.studies.shared.templates.plan import bins_step, by_name, model_modules, simulation_options
+from mvaflow.studies.shared.templates.plan import bins_step, by_name, simulation_options
 from mvaflow.studies.shared.uses import UsedSteps
 
 
@@ -53,7 +53,8 @@ def comparison_step(study: WithData, steps: Mapping[str, Step], background_uncer
         bins[f"bins/{name}"] = bins_step(fit, steps, name)
         steps |= by_name(in_order(bins.values()))
     classifiers = [step.wildcards["classifier"] for step in steps.values() if step.rule == "score_data"]
-    rules = ("events", "spectators", "variations", "train", "choose_cuts", "data", "score_data")
+    rules = {"events", "spectators", "variations", "data"}
+    rules |= {"train", "score_variations", "choose_cuts", "score_data"}
     inputs = {name: step for name, step in steps.items() if step.rule in rules} | bins
     every_score = BinOptions(variable=" + ".join(map(quote, classifiers)))
     return Step(
@@ -69,7 +70,6 @@ def comparison_step(study: WithData, steps: Mapping[str, Step], background_uncer
             "background_uncertainty": background_uncertainty,
         },
         inputs=inputs,
-        modules=model_modules(inputs),
         publish={"data.json": "data.json"},
         threads=2,
         effort=max(step.effort for step in inputs.values()),

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from mvaflow.arrays import IntArray
 from mvaflow.events.description import EventsDescription
@@ -21,6 +24,12 @@ class StudyEvents:
 
     def rows(self, rows: IntArray) -> WeightedRows:
         return WeightedRows(self.events, rows, self.description.fixed_yields)
+
+    @cached_property
+    def test(self) -> WeightedRows:
+        """The test rows of all folds, fold after fold."""
+        tested = [fold.test for fold in self.folds]
+        return self.rows(np.concatenate(tested) if len(tested) > 1 else tested[0])
 
 
 def load_study_events(inputs: Mapping[str, Path]) -> StudyEvents:

@@ -11,24 +11,22 @@ import pyarrow.parquet as pq
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.events.columns import text_column
 from mvaflow.events.readers.arrow import to_arrow
+from mvaflow.studies.shared.events.inputs import StudyEvents
 from mvaflow.studies.shared.events.rows import WeightedRows
 
 
 def write_score_table(
-    path: Path,
-    test: WeightedRows,
-    fold_sizes: Sequence[int],
-    scores: Mapping[str, FloatArray],
-    targets: Sequence[str] = ("target",),
+    artifact: Path, study: StudyEvents, scores: Mapping[str, FloatArray], targets: Sequence[str] = ("target",)
 ) -> None:
     """`targets` names the columns of a regression's truths."""
+    test, fold_sizes = study.test, [len(fold.test) for fold in study.folds]
     truth = dict(zip(targets, test.y.reshape(len(test.y), -1).T, strict=True))
     if test.events.two_classes:
         truth = {"is_signal": test.is_signal}
     if names := test.events.classes:
         truth = {"class": _named(test.y, names)}
     fold = np.repeat(np.arange(len(fold_sizes), dtype=np.int8), fold_sizes)
-    write_event_table(path, test, truth | {"fold": fold}, scores)
+    write_event_table(artifact / "scores.parquet", test, truth | {"fold": fold}, scores)
 
 
 def write_event_table(

@@ -1,21 +1,17 @@
 """Rows of a study's events under a systematic variation, weighted for evaluation."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, join_files
 from mvaflow.events.sample import Fold, VariedEvents
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.metrics.shifts import Paired
 from mvaflow.studies.shared.events.rows import WeightedRows
-
-
-def scores_file(entry: int, fold: int, is_test: bool) -> str:
-    """Where an artifact has the scores of one fold's `VariedRows`."""
-    return f"{'test' if is_test else 'train'}_{entry}_{fold}.npy"
 
 
 class VariedRows:
@@ -30,13 +26,13 @@ class VariedRows:
     ) -> None:
         """`nominal` has the test rows of the `folds`, or their training rows."""
         events, incoming = nominal.events, varied.incoming
-        self._pieces = [
-            (
+        self._pieces = {
+            i: (
                 fold.test if is_test else fold.train,
                 incoming.in_part(i, is_test) if incoming else fold.test[:0],
             )
             for i, fold in folds.items()
-        ]
+        }
         self._nominal, self._varied = nominal, varied
 
         def joined(of_nominal: FloatArray, name: str) -> FloatArray:
@@ -52,7 +48,18 @@ class VariedRows:
             joined(collisions, "group"),
             nominal.strata(sample),
         )
-        self._before = Sampling(nominal.sampling.weight, collisions[nominal.rows], nominal.sampling.stratum)
+
+    @property
+    def fold(self) -> IntArray:
+        """The number of each row's fold."""
+        return np.repeat(list(self._pieces), [len(rows) + len(new) for rows, new in self._pieces.values()])
+
+    @cached_property
+    def _before(self) -> Sampling:
+        nominal = self._nominal.sampling
+        return Sampling(
+            nominal.weight, self._nominal.rows if nominal.group is None else nominal.group, nominal.stratum
+        )
 
     def column(self, name: str) -> Column:
         """A feature or a spectator, as the variation has it."""
@@ -71,7 +78,7 @@ class VariedRows:
     def _joined(self, name: str, of_nominal: Column, of_incoming: Column | None) -> Column:
         of_incoming = of_nominal[:0] if of_incoming is None else of_incoming
         return join_files(
-            name, [a for rows, new in self._pieces for a in (of_nominal[rows], of_incoming[new])]
+            name, [a for rows, new in self._pieces.values() for a in (of_nominal[rows], of_incoming[new])]
         )
 
     @property

@@ -81,10 +81,8 @@ def _pieces(simulation: Simulation, selection: Selection, value: float | None, f
 
 def _expected(simulation: Simulation, binning: Binning) -> FloatArray:
     """The signal and the background in each bin."""
-    expected = np.zeros((2, len(binning.signal)))
-    for judged in simulation.judged(binning.value):
-        _, bins = binning.assign(judged.rows)
-        for total, among in zip(expected, (judged.is_signal, ~judged.is_signal), strict=True):
-            rows = among & (bins != NO_BIN)
-            total += np.bincount(bins[rows], judged.sampling.weight[rows], len(total))
-    return expected
+    judged = simulation.judged(binning.value)
+    _, bins = binning.assign(judged.rows)
+    classes = (among & (bins != NO_BIN) for among in (judged.is_signal, ~judged.is_signal))
+    sums = [np.bincount(bins[rows], judged.sampling.weight[rows], len(binning.signal)) for rows in classes]
+    return np.array(sums, float)

@@ -30,14 +30,13 @@ def bins_step(fit: BinOptions, steps: Mapping[str, Step], name: str = "own") -> 
         wildcards={"fit": name},
         options=options,
         inputs=inputs,
-        modules=model_modules(inputs),
         threads=2,
         effort=max((step.effort for step in trained), default=1.0),
     )
 
 
 def simulation_inputs(fit: BinOptions, steps: Mapping[str, Step]) -> dict[str, Step]:
-    """The nominal events, and the models of the classifiers that the fit's formulas use."""
+    """The nominal events, and the scores and cuts of the classifiers that the fit's formulas use."""
     used = _used_classifiers(fit, steps)
     return {
         name: step
@@ -48,19 +47,11 @@ def simulation_inputs(fit: BinOptions, steps: Mapping[str, Step]) -> dict[str, S
 
 
 def simulation_options(fit: BinOptions, steps: Mapping[str, Step]) -> dict[str, Any]:
-    used = _used_classifiers(fit, steps)
     # A list, since the order of the regions matters and the keys of a mapping may be sorted.
     return {
         "bins": fit.dump(only=BinOptions) | {"regions": [list(item) for item in fit.regions.items()]},
-        "classifiers": used,
-        "trust": any(steps[f"train/{name}/0"].options["method"]["method"] == "estimator" for name in used),
+        "classifiers": _used_classifiers(fit, steps),
     }
-
-
-def model_modules(inputs: Mapping[str, Step]) -> tuple[str, ...]:
-    """The modules of a user's own estimator must be imported as they were in training."""
-    modules = {module for step in inputs.values() if step.rule == "train" for module in step.modules}
-    return tuple(sorted(module for module in modules if not module.startswith("mvaflow.")))
 
 
 def _used_classifiers(fit: BinOptions, steps: Mapping[str, Step]) -> list[str]:

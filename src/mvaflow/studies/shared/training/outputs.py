@@ -20,14 +20,6 @@ def save_test_outputs(folder: Path, outputs: Mapping[str, FloatArray], main: str
     write_json(folder / "outputs.json", {"main": main, "files": files})
 
 
-def load_test_scores(folder: Path) -> FloatArray:
-    """What `scoring_model` gives the test events."""
-    stored = read_json(folder / "outputs.json")
-    if stored["main"] is not None:
-        return np.load(folder / "test.npy")
-    return np.column_stack([np.load(folder / file) for _, file in stored["files"]])
-
-
 @dataclass(frozen=True, eq=False)
 class _AllOutputs(Model):
     outputs: Mapping[str, Model]

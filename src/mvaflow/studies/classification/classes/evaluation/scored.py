@@ -11,10 +11,11 @@ from mvaflow.metrics.classes import equalised
 from mvaflow.metrics.confusion import Classified
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.studies.classification.evaluation.comparison import pooled_rows
-from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs, Scored
+from mvaflow.studies.classification.evaluation.inputs import EvaluationInputs
 from mvaflow.studies.shared.events.inputs import StudyEvents
 from mvaflow.studies.shared.events.rows import WeightedRows
 from mvaflow.studies.shared.events.varied_rows import VariedRows
+from mvaflow.studies.shared.training.scores import Scored
 
 Parts = dict[str, tuple[WeightedRows, FloatArray]]
 """The first fold's "train" and "test" rows, with their scores."""
