@@ -69,6 +69,7 @@ def every_step(tmp_path):
         name: {"study": name[4:], "files": ["new.csv"]}
         for name in ("new_arc", "new_calorimeter", "new_shift", "new_peak")
     }
+    config["averages"]["table"] = {"hepdata": "new.csv"}
     (tmp_path / "new.csv").write_text("x1\n1\n")
     (tmp_path / "my.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
     return tmp_path
@@ -83,6 +84,9 @@ def test_the_rules_and_the_plans_give_one_graph(every_step):
 
     needs = {task: set(re.findall(r"receipts/([^\s,]+)", inputs)) for _, inputs, task in jobs}
     assert needs == {task: set(order.needs) for task, order in planned.items()}
+    for _, inputs, task in jobs:  # Otherwise the job would not wait for a rule that makes its file.
+        files = getattr(planned[task], "files", ())
+        assert all(file in inputs for file in files if not file.startswith("many/")), task
     assert all(rule_of(task) == rule for rule, _, task in jobs)
     assert {rule for rule, *_ in jobs} == set(re.findall(r"^rule (\w+):", RULES, re.M)) - STAND_INS
     assert "wildcards: study=arc, classifier=fisher, fold=1" in listing

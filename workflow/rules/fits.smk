@@ -5,6 +5,8 @@ AVERAGE = tasks("average/{study}")
 
 rule average:
     """Average measurements. This takes less time than a cluster needs to start a job."""
+    input:
+        files=AVERAGE.user_files,
     output:
         AVERAGE.receipt,
     log:

@@ -193,7 +193,7 @@ class Study(Options):
         return self
 
     def package(self, kind: str) -> str:
-        """The one whose modules plan this study and present it."""
+        """The one with the modules `summary`, `plots` and `report` that present this study."""
         return f"mvaflow.studies.{kind}"
 
     def yield_columns(self) -> list[str]:

@@ -94,6 +94,8 @@ class MethodOptions(Options):
     """It learns all of a study's `classes` at once. Otherwise it learns each against the rest."""
     knows_densities: ClassVar[bool] = False
     """It is given the densities of a signal and a background, and so has no use for `classes`."""
+    runs_code: ClassVar[bool] = False
+    """Loading its model can run code, so a step trusts such a model only if this config has trained it."""
     encoding: ClassVar[Encoding] = "wide"
     """How it gets categorical features."""
     threads: ClassVar[int] = 1
@@ -349,6 +351,7 @@ class EstimatorOptions(MethodOptions):
     """A class that follows scikit-learn's interface. Training imports it and runs its code."""
 
     routes_missing: ClassVar[bool] = True
+    runs_code: ClassVar[bool] = True
     effort: ClassVar[float] = 100.0
 
     estimator: ImportPath

@@ -146,7 +146,7 @@ class _Writer:
         if step not in self.tasks:
             order = self._order(study, step)
             content = [step.rule, step.function, order.options, step.seed, order.inputs, step.files]
-            task = "/".join([step.rule, study, *step.wildcards.values()])
+            task = step.name(study)
             self.tasks[step] = self._by_content.setdefault(digest_value([*content, order.modules]), task)
             if self.tasks[step] == task:
                 assert task not in self.orders, f"two steps are named {task}"

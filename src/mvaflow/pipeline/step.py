@@ -1,6 +1,6 @@
 """A step: one job, and one artifact in the store."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,3 +57,17 @@ class Step:
     """The size of the data that the step makes from no file; memory and time requests grow with it."""
     effort: float = 1.0
     """Run time relative to reading the same data."""
+
+    def name(self, *study: str) -> str:
+        """'train/bdt/0', or with its study, 'train/higgs/bdt/0'."""
+        return "/".join([self.rule, *study, *self.wildcards.values()])
+
+
+def by_name(steps: Iterable[Step]) -> dict[str, Step]:
+    """Steps of one study, as the inputs of a later one."""
+    return {step.name(): step for step in steps}
+
+
+def as_named(*files: str) -> dict[str, str]:
+    """`Step.publish` for files that keep their names."""
+    return {file: file for file in files}

@@ -5,7 +5,7 @@ from importlib import import_module
 from mvaflow.config.base import Study
 from mvaflow.config.style import Style
 from mvaflow.pipeline.plan import StudyPlan, in_order
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named
 from mvaflow.studies.registry import Config
 
 
@@ -16,7 +16,7 @@ def plan_studies(config: Config, present: bool = True) -> dict[str, StudyPlan]:
     for kind, name, study in config.in_order_of_use():
         used = {use.study: own_steps[use.study] for use in study.uses()}
         users = {n: other for _, n, other in config.studies() if any(u.study == name for u in other.uses())}
-        last = import_module(f"{study.package(kind)}.plan").plan(study.used_by(users), config.seed, used)
+        last = import_module(f"mvaflow.studies.{kind}.plan").plan(study.used_by(users), config.seed, used)
         borrowed = {step for other in used for step in plans[other].steps}
         own_steps[name] = [step for step in in_order(last) if step not in borrowed]
         own = [step for step in own_steps[name] if step.publish]
@@ -46,7 +46,7 @@ def _present_step(kind: str, name: str, study: Study, style: Style, publishing: 
             f"mvaflow.studies.{kind}.options",
             *(f"{study.package(kind)}.{part}" for part in ("summary", "plots", "report")),
         ),
-        publish={"plots": "plots", "tables": "tables", "section.json": "section.json"},
+        publish=as_named("plots", "tables", "section.json"),
         threads=4,
         effort=100,
     )

@@ -8,7 +8,7 @@ from mvaflow import models
 from mvaflow.config.friends import paired, with_friends
 from mvaflow.models.scoring.folders import MODEL_FILES, choose_models
 from mvaflow.models.scoring.names import output_names
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named
 from mvaflow.studies.apply.options import Apply
 from mvaflow.studies.shared.uses import UsedSteps, model_steps
 
@@ -65,6 +65,6 @@ def plan(study: Apply, seed: int, used: UsedSteps) -> list[Step]:
         label="summary",
         options={"outputs": {file: f"scores/{name}" for file, name in names.items()}},
         inputs=steps,
-        publish={"summary.json": "summary.json"},
+        publish=as_named("summary.json"),
     )
     return [*steps.values(), summary]

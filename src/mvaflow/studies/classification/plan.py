@@ -1,111 +1,87 @@
 """The steps of a classification study. Cuts, priors and working points enter no training."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from mvaflow.config.learning import UNIFORM, ClassifierOptions
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named, by_name
 from mvaflow.seeds import derive_seed
-from mvaflow.studies.classification.options import Classification
+from mvaflow.studies.classification.options import Classification, Scan
 from mvaflow.studies.shared.data.plan import comparison_step, data_steps
 from mvaflow.studies.shared.events.plan import evaluation_inputs, events_step
-from mvaflow.studies.shared.training.plan import out_of_fold_steps, train_steps
-from mvaflow.studies.shared.uses import UsedSteps
+from mvaflow.studies.shared.training.plan import loading_step, out_of_fold_steps, train_steps
+from mvaflow.studies.shared.uses import YIELDS, UsedSteps
+
+_PACKAGE = "mvaflow.studies.classification"
+Steps = dict[str, Step]
+"""As `by_name` gives them."""
 
 
 def plan(study: Classification, seed: int, used: UsedSteps) -> list[Step]:
-    events = events_step(study, seed, used)
-    inputs = evaluation_inputs(study, events, used)
-    for name, options in study.classifiers.items():
-        trained = train_steps(
-            name, options, events, study.split.n_folds, seed, has_categorical=bool(study.categorical)
-        )
-        spectators = _spectators_for(study, options, inputs)
-        if options.uniform_in:
-            trained = [_made_uniform(step, spectators) for step in trained]
-        # The method `cuts` learns its default cut, so that differs between folds as a working point does.
-        has_cuts = bool(study.working_points) or (options.method == "cuts" and len(trained) > 1)
-        if has_cuts:  # The model is then published with them.
-            trained = [replace(step, publish={}) for step in trained]
-        inputs |= {f"train/{name}/{fold}": step for fold, step in enumerate(trained)}
-        if study.working_points:
-            inputs |= {
-                f"out_of_fold/{name}/{fold}": step for fold, step in enumerate(out_of_fold_steps(trained))
-            }
-        trust = options.method == "estimator"
-        inputs[f"assess/{name}"] = Step(
-            rule="assess",
-            function="mvaflow.studies.classification.assess:assess",
-            label=f"classifiers.{name}, assessment",
-            wildcards={"classifier": name},
-            options={"boundary": study.boundary, "trust": trust},
-            seed=derive_seed(seed, "assess"),
-            inputs={"events": events, "train/0": trained[0]} | spectators,
-            modules=tuple(options.modules()),
-            threads=2,
-            effort=options.effort,
-        )
-        if study.variations:
-            models = {f"train/{fold}": step for fold, step in enumerate(trained)}
-            if any(point.maximise for point in study.working_points.values()):
-                models |= {f"out_of_fold/{i}": inputs[f"out_of_fold/{name}/{i}"] for i in range(len(trained))}
-            inputs[f"score_variations/{name}"] = Step(
-                rule="score_variations",
-                function="mvaflow.studies.classification.score_variations:score_variations",
-                label=f"classifiers.{name}, variations",
-                wildcards={"classifier": name},
-                options={"trust": trust},
-                inputs={"events": events, "variations": inputs["variations"]} | spectators | models,
-                modules=tuple(options.modules()),
-                threads=2,
-                effort=options.effort,
-            )
-        if has_cuts:
-            inputs[f"choose_cuts/{name}"] = _choose_cuts_step(study, name, inputs)
+    steps = evaluation_inputs(study, events_step(study, seed, used), used)
+    for name in study.classifiers:
+        steps |= _classifier_steps(study, name, steps, seed)
     if study.scan:
-        inputs["scan"] = Step(
-            rule="scan",
-            function="mvaflow.studies.classification.scan:scan",
-            label="scan",
-            options=study.scan.dump(),
-            seed=derive_seed(seed, "scan"),
-            inputs={"events": events},
-            publish={"scan.csv": "scan.csv"},
-            threads=6,
-            effort=1 + study.scan.n_estimators * study.scan.max_depth / 20,
-        )
-    classifiers = [
-        {"name": name, "method": options.method, "cut": study.cut if options.cut is None else options.cut}
-        for name, options in study.classifiers.items()
-    ]
-    uniform = {
-        name: [o.uniform_names, o.uniform_for] for name, o in study.classifiers.items() if o.uniform_in
-    }
-    evaluate = Step(
-        rule="evaluate",
-        function="mvaflow.studies.classification.evaluate:evaluate",
-        label="evaluation",
-        options=_evaluation_options(study) | {"classifiers": classifiers, "uniform": uniform},
-        inputs=inputs,
-        publish={name: name for name in ("summary.json", "cuts.json", "curves.json", "scores.parquet")},
-        threads=2,
-        effort=1.0 + len(classifiers),
+        steps["scan"] = _scan_step(study.scan, steps["events"], seed)
+    data = data_steps(study, study.classifiers, steps, used)
+    evaluate = _evaluate_step(study, steps, data)
+    if data and not study.classes:
+        data["compare_data"] = comparison_step(study, steps | data, study.background_uncertainty)
+    return [*steps.values(), evaluate, *data.values()]
+
+
+def _classifier_steps(study: Classification, name: str, read: Steps, seed: int) -> Steps:
+    """`read` has the steps that read the events."""
+    method, events = study.classifiers[name], read["events"]
+    trained = train_steps(
+        name, method, events, study.split.n_folds, seed, has_categorical=bool(study.categorical)
     )
-    data = data_steps(study, study.classifiers, inputs, used)
-    if data and not study.class_names:
-        data["compare_data"] = comparison_step(study, inputs | data, study.background_uncertainty)
-    return [*inputs.values(), evaluate, *data.values()]
+    spectators = _spectators_for(study, method, read)
+    if method.uniform_in:
+        trained = [_made_uniform(step, spectators) for step in trained]
+    # The method `cuts` learns its default cut, so that differs between folds as a working point does.
+    has_cuts = bool(study.working_points) or (method.method == "cuts" and len(trained) > 1)
+    if has_cuts:  # The model is then published with them.
+        trained = [replace(step, publish={}) for step in trained]
+    out_of_fold = out_of_fold_steps(trained) if study.working_points else []
+    using = partial(loading_step, name=name, method=method, threads=2, effort=method.effort)
+    assess = using(
+        "assess",
+        f"{_PACKAGE}.assess:assess",
+        "assessment",
+        options={"boundary": study.boundary},
+        seed=derive_seed(seed, "assess"),
+        inputs={"events": events, "train/0": trained[0]} | spectators,
+    )
+    steps = by_name([*trained, *out_of_fold, assess])
+    if study.variations:
+        scorers = [*trained, *(out_of_fold if _maximises(study) else [])]
+        steps[f"score_variations/{name}"] = using(
+            "score_variations",
+            f"{_PACKAGE}.score_variations:score_variations",
+            "variations",
+            inputs={"events": events, "variations": read["variations"]}
+            | spectators
+            | {f"{step.rule}/{step.wildcards['fold']}": step for step in scorers},
+        )
+    if has_cuts:
+        steps[f"choose_cuts/{name}"] = _choose_cuts_step(study, name, read | steps)
+    return steps
 
 
-def _spectators_for(
-    study: Classification, options: ClassifierOptions, steps: dict[str, Step]
-) -> dict[str, Step]:
+def _maximises(study: Classification) -> bool:
+    """Whether the variations have a say in a cut."""
+    return any(point.maximise for point in study.working_points.values())
+
+
+def _spectators_for(study: Classification, options: ClassifierOptions, steps: Steps) -> Steps:
     """Only the steps of a classifier that is uniform in a spectator depend on the spectators."""
     is_needed = study.spectators and set(options.uniform_in) - set(study.features)
     return {"spectators": steps["spectators"]} if is_needed else {}
 
 
-def _made_uniform(step: Step, spectators: dict[str, Step]) -> Step:
+def _made_uniform(step: Step, spectators: Steps) -> Step:
     return replace(
         step,
         inputs={**step.inputs, **spectators},
@@ -126,19 +102,59 @@ def _evaluation_options(study: Classification) -> dict[str, Any]:
     }
 
 
-def _choose_cuts_step(study: Classification, name: str, steps: dict[str, Step]) -> Step:
+def _choose_cuts_step(study: Classification, name: str, steps: Steps) -> Step:
     """It takes only what can move this classifier's cuts, since `apply` follows it."""
-    options, folds = study.classifiers[name], range(study.split.n_folds)
+    folds = range(study.split.n_folds)
     needed = ["events", *(f"{rule}/{name}/{fold}" for rule in ("train", "out_of_fold") for fold in folds)]
-    if any(point.maximise for point in study.working_points.values()):
+    if _maximises(study):
         needed += ["variations", f"score_variations/{name}"]
-    return Step(
-        rule="choose_cuts",
-        function="mvaflow.studies.classification.choose_cuts:choose_cuts",
-        label=f"classifiers.{name}, cuts",
-        wildcards={"classifier": name},
-        options=_evaluation_options(study) | {"classifier": name, "trust": options.method == "estimator"},
+    return loading_step(
+        "choose_cuts",
+        f"{_PACKAGE}.choose_cuts:choose_cuts",
+        "cuts",
+        name,
+        study.classifiers[name],
+        options=_evaluation_options(study) | {"classifier": name},
         inputs={key: steps[key] for key in needed if key in steps},
-        modules=tuple(options.modules()),
         publish={"model": f"models/{name}"},
+    )
+
+
+def _scan_step(scan: Scan, events: Step, seed: int) -> Step:
+    return Step(
+        rule="scan",
+        function=f"{_PACKAGE}.scan:scan",
+        label="scan",
+        options=scan.dump(),
+        seed=derive_seed(seed, "scan"),
+        inputs={"events": events},
+        publish=as_named("scan.csv"),
+        threads=6,
+        effort=1 + scan.n_estimators * scan.max_depth / 20,
+    )
+
+
+def _evaluate_step(study: Classification, steps: Steps, data: Steps) -> Step:
+    """Two classes, many classes and signal points each have an `evaluate` of their own."""
+    methods, options = study.classifiers, _evaluation_options(study)
+    options["classifiers"] = [
+        {"name": name, "method": own.method, "cut": study.cut if own.cut is None else own.cut}
+        for name, own in methods.items()
+    ]
+    options["uniform"] = {
+        name: [own.uniform_names, own.uniform_for] for name, own in methods.items() if own.uniform_in
+    }
+    files = ["cuts.json"]
+    if study.classes:  # They have no cuts, and their data are unfolded.
+        options["unfold"] = study.unfold and study.unfold.dump()
+        steps, files = steps | data, [YIELDS] * bool(data)
+    return Step(
+        rule="evaluate",
+        function=f"{study.package('classification')}.evaluate:evaluate",
+        label="evaluation",
+        options=options,
+        inputs=steps,
+        publish=as_named("summary.json", "curves.json", "scores.parquet", *files),
+        threads=2,
+        effort=(1.0 + len(methods)) * max(len(study.class_names), 1),
     )

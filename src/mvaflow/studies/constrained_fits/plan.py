@@ -1,6 +1,6 @@
 """A constrained fit is one step, toys included."""
 
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.constrained_fits.options import ConstrainedFit
 from mvaflow.studies.shared.uses import UsedSteps
@@ -19,7 +19,7 @@ def plan(study: ConstrainedFit, seed: int, used: UsedSteps) -> list[Step]:
         seed=derive_seed(seed, "fit") if study.toys or generator else 0,
         files=tuple(events.files_with_friends) if events else (),
         modules=(f"mvaflow.events.generators.{generator}",) if generator else (),
-        publish={name: name for name in ["summary.json"] + ["events.parquet"] * bool(events)},
+        publish=as_named("summary.json", *["events.parquet"] * bool(events)),
         threads=4 if events or n_fits > 20_000 else 1,
         generated_bytes=32 * n_fits * len(study.measured),
         effort=5,

@@ -1,6 +1,6 @@
 """A curve fit is one step, toys included."""
 
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.curve_fits.options import SWEIGHTS, CurveFit
 from mvaflow.studies.shared.uses import YIELDS, UsedSteps, model_steps
@@ -19,7 +19,7 @@ def plan(study: CurveFit, seed: int, used: UsedSteps) -> list[Step]:
         inputs=inputs,
         seed=derive_seed(seed, "toys") if study.toys else 0,
         files=tuple(study.files),
-        publish={name: name for name in ("summary.json", "curve.npz", "contours.json")}
+        publish=as_named("summary.json", "curve.npz", "contours.json")
         | ({"model": f"models/{SWEIGHTS}"} if study.model_names() else {}),
         threads=4 if study.toys > 20_000 else 1,
         generated_bytes=400 * study.toys,

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named
 from mvaflow.studies.regression.options import Regression
 from mvaflow.studies.shared.events.plan import evaluation_inputs, events_step
 from mvaflow.studies.shared.training.plan import train_steps
@@ -63,7 +63,7 @@ def plan(study: Regression, seed: int, used: UsedSteps) -> list[Step]:
             "energy_fit": study.with_energy_fit,
         },
         inputs=inputs,
-        publish={name: name for name in ("summary.json", "curves.json", "scores.parquet")},
+        publish=as_named("summary.json", "curves.json", "scores.parquet"),
         threads=2,
         effort=1.0 + 2 * len(study.regressors) * len(study.targets),
     )

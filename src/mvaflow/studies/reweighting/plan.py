@@ -1,6 +1,6 @@
 """The steps of a reweighting. Another study that uses the factor does not wait for its closure."""
 
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.reweighting.options import FACTOR, Reweighting
 from mvaflow.studies.shared.events.plan import evaluation_inputs, events_step
@@ -38,7 +38,7 @@ def plan(study: Reweighting, seed: int, used: UsedSteps) -> list[Step]:
         options={"event_id": study.event_id},
         seed=derive_seed(seed, "closure"),
         inputs={**evaluation_inputs(study, events, used), "factor": factor},
-        publish={name: name for name in ("summary.json", "curves.json", "scores.parquet")},
+        publish=as_named("summary.json", "curves.json", "scores.parquet"),
         threads=4,
         effort=20.0,
     )

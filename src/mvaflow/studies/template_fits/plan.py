@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named, by_name
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.shared.data.options import BLIND_ABOVE
 from mvaflow.studies.shared.templates.plan import (
     bins_step,
-    by_name,
     simulation_inputs,
     simulation_options,
 )
@@ -33,7 +32,7 @@ def plan(study: TemplateFit, seed: int, used: UsedSteps) -> list[Step]:
         seed=derive_seed(seed, "toys"),
         inputs={"templates": _templates_step(study, steps)} if study.study else {},
         files=tuple(study.workspace or ()),
-        publish={"summary.json": "summary.json", "fits.json": "fits.json"},
+        publish=as_named("summary.json", "fits.json"),
         threads=4,
         generated_bytes=6000 * (study.toys or 0),
         effort=1000,
@@ -69,7 +68,7 @@ def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
             "background_uncertainty": steps["evaluate"].options["background_uncertainty"],
         },
         inputs=inputs,
-        publish={name: name for name in ("templates.json", *files)},
+        publish=as_named("templates.json", *files),
         threads=2,
         effort=inputs["bins"].effort,
     )

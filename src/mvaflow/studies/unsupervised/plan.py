@@ -1,6 +1,6 @@
 """The steps of an unsupervised study."""
 
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.shared.events.plan import evaluation_inputs, events_step
 from mvaflow.studies.shared.uses import UsedSteps
@@ -17,7 +17,7 @@ def plan(study: Unsupervised, seed: int, used: UsedSteps) -> list[Step]:
         options={name: getattr(study, name) for name in _OPTIONS} | {"reference": study.reference_samples()},
         seed=derive_seed(seed, "explore"),
         inputs=evaluation_inputs(study, events_step(study, seed, used), used),
-        publish={name: name for name in ("summary.json", "curves.json", "parameters.npz", "scores.parquet")},
+        publish=as_named("summary.json", "curves.json", "parameters.npz", "scores.parquet"),
         threads=4,
         effort=30.0,
     )

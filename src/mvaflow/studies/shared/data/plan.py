@@ -7,11 +7,12 @@ from mvaflow.config.learning import MethodOptions
 from mvaflow.events.readings import event_readings, spectator_readings
 from mvaflow.formulas import quote
 from mvaflow.pipeline.plan import in_order
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named, by_name
 from mvaflow.studies.shared.data.options import WithData
 from mvaflow.studies.shared.events.plan import reading_step
 from mvaflow.studies.shared.templates.options import BinOptions
-from mvaflow.studies.shared.templates.plan import bins_step, by_name, simulation_options
+from mvaflow.studies.shared.templates.plan import bins_step, simulation_options
+from mvaflow.studies.shared.training.plan import loading_step
 from mvaflow.studies.shared.uses import UsedSteps
 
 
@@ -31,19 +32,19 @@ def data_steps(
         inputs={**data.inputs, **{name: steps[name] for name in ("events", "spectators") if name in steps}},
     )
     folds = range(study.split.n_folds)
-    return {"data": data} | {
-        f"score_data/{name}": Step(
-            rule="score_data",
-            function="mvaflow.studies.shared.data.scoring:score_data",
-            label=f"classifiers.{name}, data",
-            wildcards={"classifier": name},
-            options={"trust": options.method == "estimator"},
+    scoring = (
+        loading_step(
+            "score_data",
+            "mvaflow.studies.shared.data.scoring:score_data",
+            "data",
+            name,
+            method,
             inputs={"data": data} | {f"train/{fold}": steps[f"train/{name}/{fold}"] for fold in folds},
-            modules=tuple(options.modules()),
             threads=4,
         )
-        for name, options in methods.items()
-    }
+        for name, method in methods.items()
+    )
+    return by_name([data, *scoring])
 
 
 def comparison_step(study: WithData, steps: Mapping[str, Step], background_uncertainty: float) -> Step:
@@ -70,7 +71,7 @@ def comparison_step(study: WithData, steps: Mapping[str, Step], background_uncer
             "background_uncertainty": background_uncertainty,
         },
         inputs=inputs,
-        publish={"data.json": "data.json"},
+        publish=as_named("data.json"),
         threads=2,
         effort=max(step.effort for step in inputs.values()),
     )

@@ -32,5 +32,5 @@ class StudyOfEvents(Study, EventOptions):
             if self.best and not self.for_each and isinstance(other, EventOptions):
                 self._require_whole_collisions(use.study, other)
             methods = getattr(other, "classifiers", None) or getattr(other, "regressors", {})
-            if methods and methods[first].method == "estimator":
+            if methods and methods[first].runs_code:
                 raise ValueError(f"define: {first} is an estimator, which another model cannot carry along")

@@ -21,7 +21,7 @@ from mvaflow.events.readings import (
 )
 from mvaflow.formulas import quote
 from mvaflow.pipeline.plan import in_order
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, as_named
 from mvaflow.seeds import derive_seed
 from mvaflow.studies.shared.events import USED_MODELS
 from mvaflow.studies.shared.events.file_sets import file_sets
@@ -30,7 +30,7 @@ from mvaflow.studies.shared.uses import UsedSteps, model_steps
 
 def events_step(study: EventOptions, seed: int, used: UsedSteps) -> Step:
     step = reading_step("events", "events.steps:prepare_events", study, used, event_readings(study))
-    return replace(step, seed=derive_seed(seed, "events"), publish={"events.json": "events.json"})
+    return replace(step, seed=derive_seed(seed, "events"), publish=as_named("events.json"))
 
 
 def reading_step(

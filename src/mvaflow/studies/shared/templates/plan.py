@@ -1,16 +1,11 @@
 """The step that chooses a fit's bins. The fit's plan holds it, and so may that of the study."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from mvaflow.pipeline.step import Step
+from mvaflow.pipeline.step import Step, by_name
 from mvaflow.studies.shared.templates.options import BinOptions
 from mvaflow.studies.shared.training.plan import out_of_fold_steps
-
-
-def by_name(steps: Iterable[Step]) -> dict[str, Step]:
-    """One study's steps, by rule and wildcards: 'events' or 'train/bdt/0'."""
-    return {"/".join([step.rule, *step.wildcards.values()]): step for step in steps}
 
 
 def bins_step(fit: BinOptions, steps: Mapping[str, Step], name: str = "own") -> Step:

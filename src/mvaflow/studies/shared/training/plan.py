@@ -1,7 +1,8 @@
 """The steps that train one method on each fold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from mvaflow.config.categorical import ENCODING
 from mvaflow.config.learning import REWEIGHTING, MethodOptions
@@ -66,3 +67,24 @@ def out_of_fold_steps(trained: Sequence[Step]) -> list[Step]:
         )
         for step in trained
     ]
+
+
+def loading_step(
+    rule: str,
+    function: str,
+    what: str,
+    name: str,
+    method: MethodOptions,
+    options: Mapping[str, Any] | None = None,
+    **more: Any,
+) -> Step:
+    """A step that loads the models of the classifier `name`. `more` has further fields of `Step`."""
+    return Step(
+        rule=rule,
+        function=function,
+        label=f"classifiers.{name}, {what}",
+        wildcards={"classifier": name},
+        options={**(options or {}), "trust": method.runs_code},
+        modules=tuple(method.modules()),
+        **more,
+    )
