@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -128,6 +129,20 @@ def find_files(patterns: list[str], info: ValidationInfo) -> list[str]:
     return found
 
 
+def _check_edges(edges: list[float]) -> list[float]:
+    for low, high in pairwise(edges):
+        if not low < high:
+            raise ValueError(f"the edges must rise, but {high:g} follows {low:g}")
+    return edges
+
+
+RISING = AfterValidator(_check_edges)
+"""For the edges of bins."""
+
+ONE_OR_MORE_TEXTS = BeforeValidator(as_list, json_schema_input_type=str | list[str])
+Texts = Annotated[list[str], ONE_OR_MORE_TEXTS]
+Numbers = Annotated[list[float], BeforeValidator(as_list, json_schema_input_type=float | list[float])]
+
 Name = Annotated[str, AfterValidator(_check_name)]
 """The name of a study or a method, which is also the name of a file."""
 
@@ -135,7 +150,7 @@ Files = Annotated[
     list[str],
     Field(min_length=1),
     AfterValidator(find_files),
-    BeforeValidator(as_list, json_schema_input_type=str | list[str]),
+    ONE_OR_MORE_TEXTS,
 ]
 """Paths, globs, Parquet folders and URLs. Validation expands them, and `file_in` finds what they name."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mvaflow.config.sources import may_be_pattern, may_match
+from mvaflow.config.sources import feature_name, may_be_pattern, may_match
 from mvaflow.errors import suggest
 from mvaflow.formulas import parse
 
@@ -10,10 +10,6 @@ MOST_LEVELS = 10_000
 """The different values that one such feature may have."""
 ENCODING = "mvaflow.learning.categorical"
 """The module that turns them into numbers for a method. Only a study that has any imports it."""
-
-
-def feature_name(text: str) -> str:
-    return parse(text).column or text
 
 
 def with_categorical(features: Sequence[str], categorical: Sequence[str]) -> list[str]:

@@ -4,14 +4,13 @@ from typing import Annotated, Self
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
-from mvaflow.config.base import Name, as_list
+from mvaflow.config.base import Name, Texts, as_list
 from mvaflow.config.categories import CATEGORY, MOST_CATEGORIES, category_definitions
 from mvaflow.config.definitions import Definition, merged
 from mvaflow.config.generators import GENERATORS
 from mvaflow.config.parameter import Parameter, find_points
 from mvaflow.config.samples import EventOptions, Split, definitions_of
 from mvaflow.config.sources import (
-    ONE_OR_MORE_TEXTS,
     FormulaText,
     Sample,
     Samples,
@@ -51,7 +50,7 @@ class LabelledEvents(EventOptions):
     """A sample, or a list of samples."""
     classes: Annotated[dict[Name, Samples], Field(min_length=2, max_length=MOST_CLASSES)] | None = None
     """In place of `signal` and `background`: a sample, or a list of samples, under each class's name."""
-    allow_separating: Annotated[list[str], ONE_OR_MORE_TEXTS] = Field(default_factory=list)
+    allow_separating: Texts = Field(default_factory=list)
     """Features that may separate the classes perfectly. If any other feature does so, the run stops."""
     variations: dict[Name, Variation] = Field(default_factory=dict)
     """Sources of systematic uncertainty, by name."""

@@ -18,9 +18,8 @@ from pydantic import (
 )
 
 from mvaflow.config.base import Options, as_list
-from mvaflow.config.sources import FormulaText
+from mvaflow.config.sources import FormulaText, feature_name
 from mvaflow.errors import suggest
-from mvaflow.formulas import parse
 
 MOST_CANDIDATES = 1000
 REWEIGHTING = "mvaflow.learning.reweighting"
@@ -203,7 +202,7 @@ class ClassifierOptions(MethodOptions):
     @property
     def uniform_names(self) -> list[str]:
         """`uniform_in`, as the study's events name their columns."""
-        return [parse(text).column or text for text in self.uniform_in]
+        return [feature_name(text) for text in self.uniform_in]
 
     @property
     def scoring_spectators(self) -> list[str]:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, model_validator
+from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 
-from mvaflow.config.base import Options, as_list
+from mvaflow.config.base import Numbers, Options
 from mvaflow.config.candidates import CandidateOptions
 from mvaflow.config.categorical import with_categorical
 from mvaflow.config.definitions import Definition, ModelOutput, merged
@@ -20,19 +20,19 @@ from mvaflow.config.sources import (
     Positive,
     Sample,
     SampleDefaults,
+    feature_name,
     is_surely_pattern,
+    may_be_pattern,
     may_match,
     names_in,
     require_unique,
 )
-from mvaflow.config.sources import may_be_pattern as may_be_pattern
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.formulas.definitions import Definitions, needed
 from mvaflow.formulas.graph import Node, node, reached
 
-_Numbers = Annotated[list[float], BeforeValidator(as_list, json_schema_input_type=float | list[float])]
 Missing = Annotated[
-    Annotated[_Numbers, Tag("all")] | Annotated[dict[str, _Numbers], Tag("by column")],
+    Annotated[Numbers, Tag("all")] | Annotated[dict[str, Numbers], Tag("by column")],
     Discriminator(lambda value: "by column" if isinstance(value, dict) else "all"),
 ]
 
@@ -194,6 +194,11 @@ class EventOptions(CandidateOptions):
 
         study = self.with_samples(sample.model_copy(update=kept(sample)) for *_, sample in self.samples())
         return study.model_copy(update=kept(self))
+
+    def column_names(self) -> list[str] | None:
+        """Of the features and the spectators. None if a pattern leaves them to the files."""
+        texts = [*self.features, *self.spectators]
+        return None if any(map(may_be_pattern, texts)) else list(map(feature_name, texts))
 
     def columns_of(self, *texts: str | None) -> list[str]:
         """The columns behind formulas, in any sample."""

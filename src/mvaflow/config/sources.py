@@ -20,7 +20,7 @@ from pydantic import (
     model_validator,
 )
 
-from mvaflow.config.base import Files, Options, as_list
+from mvaflow.config.base import ONE_OR_MORE_TEXTS, Files, Options, as_list
 from mvaflow.config.definitions import ModelOutput, check_definitions
 from mvaflow.config.friends import Friends, pair_with_files, with_friends
 from mvaflow.config.generators import GENERATORS
@@ -39,7 +39,7 @@ def _check_size(number: float, what: str = "a number") -> float:
 Positive = Annotated[float, Field(gt=0), AfterValidator(_check_size)]
 
 
-def _check_formula(text: str) -> str:
+def check_formula(text: str) -> str:
     parse(text)
     return text
 
@@ -63,9 +63,14 @@ def names_in(texts: Iterable[str | None], definitions: Definitions | None = None
     return [name for text in texts if text and not is_surely_pattern(text) for name in read(text).names]
 
 
+def feature_name(text: str) -> str:
+    """What a study's events call the column of a feature, a spectator or an identifier."""
+    return parse(text).column or text
+
+
 def may_match(pattern: str, text: str) -> bool:
     """Whether, in some file, `pattern` could match a column that the name or pattern `text` stands for."""
-    name = text if may_be_pattern(text) else parse(text).column or text
+    name = text if may_be_pattern(text) else feature_name(text)
     # `x` can be short for `evt.x`, on either side.
     for one, other in product(*({whole, whole.rpartition(".")[2]} for whole in (pattern, name))):
         if _ends_agree(one, other) if may_be_pattern(text) else fnmatchcase(other, one):
@@ -82,7 +87,7 @@ def _ends_agree(*patterns: str) -> bool:
 
 
 def _check_feature(text: str) -> str:
-    return text if may_be_pattern(text) else _check_formula(text)
+    return text if may_be_pattern(text) else check_formula(text)
 
 
 def require_unique(what: str, names: list[str]) -> None:
@@ -95,9 +100,8 @@ def _number_as_text(value: Any) -> Any:
 
 
 FormulaText = Annotated[
-    str, AfterValidator(_check_formula), BeforeValidator(_number_as_text, json_schema_input_type=str | float)
+    str, AfterValidator(check_formula), BeforeValidator(_number_as_text, json_schema_input_type=str | float)
 ]
-ONE_OR_MORE_TEXTS = BeforeValidator(as_list, json_schema_input_type=str | list[str])
 Formulas = Annotated[list[FormulaText], ONE_OR_MORE_TEXTS]
 Features = Annotated[list[Annotated[str, AfterValidator(_check_feature)]], ONE_OR_MORE_TEXTS]
 _Definition = Annotated[

@@ -7,9 +7,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from mvaflow.config.base import Files, Options
+from mvaflow.config.base import ONE_OR_MORE_TEXTS, Files, Options
 from mvaflow.config.friends import Friends, paired
-from mvaflow.config.sources import ONE_OR_MORE_TEXTS, FormulaText, Positive, Sample, require_unique
+from mvaflow.config.sources import FormulaText, Positive, Sample, require_unique
 from mvaflow.errors import suggest
 from mvaflow.formulas.definitions import Definitions
 from mvaflow.formulas.graph import Node

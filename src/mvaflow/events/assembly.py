@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
-from mvaflow.config.categorical import feature_name
 from mvaflow.config.event_kinds import LabelledEvents, ReweightedEvents, TargetEvents
 from mvaflow.config.generators import GENERATORS
 from mvaflow.config.samples import EventOptions
+from mvaflow.config.sources import feature_name
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.categorical import count_levels, study_levels, trained_names
 from mvaflow.events.categories import require_one_category

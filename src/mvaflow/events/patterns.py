@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from mvaflow.config.categorical import feature_name
 from mvaflow.config.samples import EventOptions
-from mvaflow.config.sources import may_be_pattern
+from mvaflow.config.sources import feature_name, may_be_pattern
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.names import reason_by_name
 from mvaflow.events.readers import InputTable

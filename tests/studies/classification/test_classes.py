@@ -193,7 +193,7 @@ def test_a_bin_without_simulation_has_no_yields(run_config, with_data, tmp_path)
         ({"classifiers": {"f": {"method": "fisher", "cut": 0}}}, "classifiers.f.cut is for signal"),
         ({"classifiers": {"f": {"method": "likelihood_ratio"}}}, "classifiers.f is for signal"),
         ({"unfold": {"by": "w"}}, "'w' is no feature or spectator"),
-        ({"unfold": {"by": "E", "edges": [2, 1]}}, "edges must increase"),
+        ({"unfold": {"by": "E", "edges": [2, 1]}}, "the edges must rise, but 1 follows 2"),
         ({"unfold": {"by": "E"}, "data": None}, "unfold needs classes and data"),
         ({"unfold": {"by": "a"}}, "takes 1,800 values in the data"),
         ({"unfold": {"by": "period", "edges": [0, 1]}}, "period is text"),

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from mvaflow.config.base import Files, Study, Use, as_list, at_home, published_by
+from mvaflow.config.base import Files, Numbers, Study, Texts, Use, as_list, at_home, published_by
 from mvaflow.config.candidates import Best
 from mvaflow.config.definitions import merged
 from mvaflow.config.friends import Friends, pair_with_files, with_friends
@@ -57,7 +57,6 @@ Folders = Annotated[
     AfterValidator(_find_models),
     BeforeValidator(as_list, json_schema_input_type=str | Use | list[str | Use]),
 ]
-Texts = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 
 
 class Apply(Study):
@@ -82,9 +81,7 @@ class Apply(Study):
     """How many lines at the top of a text file or a sheet to ignore, whatever they hold."""
     define: NamedFormulas = Field(default_factory=dict)
     """Further named formulas. Use this for a name that the training's samples defined in different ways."""
-    parameter: Annotated[
-        list[float], BeforeValidator(as_list, json_schema_input_type=float | list[float])
-    ] = Field(default_factory=list)
+    parameter: Numbers = Field(default_factory=list)
     """For models with a parameter, its value. A list gives a column for each value, such as bdt_300."""
     selection: Formulas = Field(default_factory=list)
     """Conditions for being scored. Events that fail keep their rows, with NaN as their scores. The training's

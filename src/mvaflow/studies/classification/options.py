@@ -9,11 +9,10 @@ from mvaflow.config.base import Name, Options, Study
 from mvaflow.config.classifiers import Classifier
 from mvaflow.config.cuts_densities_distances import NO_DENSITIES, LikelihoodRatio
 from mvaflow.config.learning import ClassifierOptions, WithBasis
-from mvaflow.config.samples import may_be_pattern
 from mvaflow.config.shared_yields import refuse_shared_yields
+from mvaflow.config.sources import may_be_pattern
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.errors import InputError, suggest
-from mvaflow.formulas import parse
 from mvaflow.formulas.features import of_features
 from mvaflow.studies.classification.classes.options import WithClasses
 from mvaflow.studies.shared.events.options import StudyOfEvents
@@ -109,10 +108,8 @@ class Classification(StudyOfEvents, WithClasses):
 
     @model_validator(mode="after")
     def _check_uniformity(self) -> Self:
-        texts = [*self.features, *self.spectators]
-        if any(map(may_be_pattern, texts)):
+        if not (known := self.column_names()):
             return self
-        known = [parse(text).column or text for text in texts]
         for name, options in self.classifiers.items():
             for unknown in (each for each in options.uniform_names if each not in known):
                 raise ValueError(

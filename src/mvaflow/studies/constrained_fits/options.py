@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from mvaflow.config.base import Options, as_list
+from mvaflow.config.base import ONE_OR_MORE_TEXTS, Options
 from mvaflow.config.samples import FormulaText, Sample
 from mvaflow.fitting.checks import check_covariance, check_known, check_numbers
 from mvaflow.fitting.constrained.checks import check_constraints, check_ranges
@@ -28,7 +28,7 @@ def _check_correlation(entry: list[Any]) -> list[Any]:
 
 Equations = Annotated[
     list[Annotated[str, AfterValidator(_check_equation)]],
-    BeforeValidator(as_list, json_schema_input_type=str | list[str]),
+    ONE_OR_MORE_TEXTS,
 ]
 
 

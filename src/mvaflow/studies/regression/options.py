@@ -1,15 +1,14 @@
 """A study that estimates a quantity from the features."""
 
 import re
-from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, Tag, model_validator
 
-from mvaflow.config.base import Name, as_list
+from mvaflow.config.base import RISING, Name, as_list
 from mvaflow.config.event_kinds import TargetEvents
 from mvaflow.config.regressors import ALL_OR_BY_TARGET, BY_TARGET, Regressor
-from mvaflow.config.samples import may_be_pattern
+from mvaflow.config.sources import may_be_pattern
 from mvaflow.errors import InputError, suggest
 from mvaflow.formulas import parse
 from mvaflow.formulas.features import of_features
@@ -19,6 +18,7 @@ from mvaflow.studies.shared.events.options import StudyOfEvents
 _DEFAULT_METHODS = ("linear", "gradient_boosting", "auto")
 _ENERGY = re.compile(r"(^|[_.])E($|[_.])|^E(true|gen|mc|beam)$|(?i:energy)")
 _MOST_BINS = 200
+_Edges = Annotated[list[float], Field(min_length=2, max_length=_MOST_BINS + 1), RISING]
 _Residuals = Literal["relative", "absolute"]
 _ResidualsByTarget = Annotated[
     Annotated[_Residuals, Tag("all")] | Annotated[dict[str, _Residuals], Tag("by target")], ALL_OR_BY_TARGET
@@ -44,9 +44,7 @@ class Regression(StudyOfEvents, TargetEvents):
     Each of several targets can have its own choice."""
     bins: int = Field(10, ge=1, le=_MOST_BINS)
     """The number of equally filled bins in which bias, resolution and coverage are measured."""
-    bin_edges: dict[str, Annotated[list[float], Field(min_length=2, max_length=_MOST_BINS + 1)]] = Field(
-        default_factory=dict
-    )
+    bin_edges: dict[str, _Edges] = Field(default_factory=dict)
     """Edges that take the place of those bins, by the name of the target, a feature or a spectator."""
     profiles: Annotated[list[str], BeforeValidator(as_list)] | None = None
     """The features and spectators in whose bins bias and resolution are measured, besides the target.
@@ -97,9 +95,6 @@ class Regression(StudyOfEvents, TargetEvents):
                 raise ValueError(
                     f"learning_curve: {name!r} is no regressor. {suggest(name, self.regressors)}"
                 )
-        for name, edges in self.bin_edges.items():
-            if any(low >= high for low, high in pairwise(edges)):
-                raise ValueError(f"bin_edges.{name}: the edges must rise")
         if not any(map(may_be_pattern, [*self.features, *self.spectators])):
             check_binned(self.profiles, self.bin_edges, [*self.targets, *self.features, *self.spectators])
         return self

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.config.sources import feature_name
 from mvaflow.events.levels import Levels
 from mvaflow.events.sample import TrainingSet
-from mvaflow.formulas import parse
 from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.distributions import bin_edges, class_edges, histogram
 from mvaflow.metrics.sampling import Sampling
@@ -46,7 +46,7 @@ def measure_closure(job: Job) -> None:
     data = replace(data, categorical=events.categorical)
 
     features = {name: events.binnable(name, x) for name, x in zip(events.features, events.x.T, strict=True)}
-    identifiers = {parse(text).column or text for text in job.options["event_id"]}
+    identifiers = {feature_name(text) for text in job.options["event_id"]}
     spectators = {
         name: values.astype(np.float64)
         for name, values in events.spectators.items()

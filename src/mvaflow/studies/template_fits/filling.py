@@ -130,9 +130,7 @@ def _point(job: Job, simulation: Simulation, model: _Model, binning: Binning) ->
     unseen = unseen_in_bins(binning.signal, nominal.bin[rows], background)
     channels = [_channel(model, binning, i, nominal, unseen, observed) for i in range(len(binning.channels))]
     for name, source in model.sources.items():
-        sides = [
-            _place(simulation, model, binning, side) if side else None for side in (source.up, source.down)
-        ]
+        sides = [_place(simulation, model, binning, side) if side else None for side in source]
         for channel, bins in zip(channels, binning.slices, strict=True):
             _add_effects(channel, bins, name, nominal, sides)
     folder = "" if binning.value is None else f"points/{point_label(binning.value)}"

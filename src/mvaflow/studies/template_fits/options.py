@@ -5,9 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from mvaflow.config.base import Files, Study, Use
+from mvaflow.config.base import Files, Study, Texts, Use
 from mvaflow.config.event_kinds import LabelledEvents
-from mvaflow.config.sources import ONE_OR_MORE_TEXTS, may_be_pattern, require_unique
+from mvaflow.config.sources import may_be_pattern, require_unique
 from mvaflow.errors import suggest
 from mvaflow.studies.shared.templates.options import BinOptions, FitOfStudy
 
@@ -19,7 +19,7 @@ class TemplateFit(FitOfStudy, Study):
 
     study: str | None = None
     """The classification study whose events make the templates. Give this or `workspace`."""
-    free: Annotated[list[str], ONE_OR_MORE_TEXTS] = Field(default_factory=list)
+    free: Texts = Field(default_factory=list)
     """Background samples whose normalisation is left to the fit. `background` is one factor for them all."""
     simulation_statistics: bool = True
     """Whether the likelihood includes the templates' statistical uncertainties. Set it to false for a

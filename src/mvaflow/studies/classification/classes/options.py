@@ -1,14 +1,12 @@
 """What a classification study with `classes` has, and what it cannot have."""
 
-from itertools import pairwise
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from mvaflow.config.base import Options
-from mvaflow.config.sources import FormulaText, may_be_pattern
+from mvaflow.config.base import RISING, Options
+from mvaflow.config.sources import FormulaText, feature_name
 from mvaflow.errors import suggest
-from mvaflow.formulas import parse
 from mvaflow.studies.shared.data.options import WithData
 
 MOST_BINS = 200
@@ -30,7 +28,7 @@ class Unfold(Options):
 
     by: FormulaText
     """The feature or spectator by which the data are binned."""
-    edges: Annotated[list[float], Field(min_length=2, max_length=MOST_BINS + 1)] | None = None
+    edges: Annotated[list[float], Field(min_length=2, max_length=MOST_BINS + 1), RISING] | None = None
     """The edges of its bins. Without them, each value that it takes in the data is a bin."""
     common_matrix: bool = False
     """Use one efficiency matrix for all bins, from all simulated events. By default each bin has its own,
@@ -38,13 +36,7 @@ class Unfold(Options):
 
     @property
     def column(self) -> str:
-        return parse(self.by).column or self.by
-
-    @model_validator(mode="after")
-    def _check_edges(self) -> Self:
-        if any(low >= high for low, high in pairwise(self.edges or ())):
-            raise ValueError("edges must increase")
-        return self
+        return feature_name(self.by)
 
 
 class WithClasses(WithData):
@@ -88,11 +80,8 @@ class WithClasses(WithData):
             return self
         if not (self.classes and self.data):
             raise ValueError("unfold needs classes and data")
-        texts = [*self.features, *self.spectators]
-        if not any(map(may_be_pattern, texts)):  # Otherwise the files decide the names.
-            names = [parse(text).column or text for text in texts]
-            if self.unfold.column not in names:
-                raise ValueError(unknown_column(self.unfold.column, names))
+        if (known := self.column_names()) and self.unfold.column not in known:
+            raise ValueError(unknown_column(self.unfold.column, known))
         if len(set(columns := self.yield_columns())) < len(columns):
             raise ValueError("unfold: no class may be named like its variable, or bin_low or bin_high")
         return self

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mvaflow.arrays import FloatArray
+from mvaflow.config.sources import feature_name
 from mvaflow.errors import InputError
 from mvaflow.events.categories import require_one_category
 from mvaflow.events.evaluation_storage import load_spectators
@@ -15,7 +16,6 @@ from mvaflow.events.spectators import read_spectators
 from mvaflow.events.storage import MATRIX
 from mvaflow.events.ties.groups import Groups, find_groups
 from mvaflow.events.ties.overlaps import first_rows, locate_row, refuse_scattered_candidates
-from mvaflow.formulas import parse
 from mvaflow.models.recognition import TrainingMatches, remember_trained
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.data.stored import (
@@ -40,7 +40,7 @@ def prepare_data(job: Job) -> None:
     x, entries = loader.matrix.mapped(), [origin.entries for origin in loader.origins]
     _refuse_trained(x, simulation.events, job.threads)
     sample = np.repeat(np.arange(len(loader.samples)), [sample.n_events for sample in loader.samples])
-    identifiers = {parse(t).column or t: np.asarray(loader.column("event_id", t)) for t in study.event_id}
+    identifiers = {feature_name(t): np.asarray(loader.column("event_id", t)) for t in study.event_id}
     names = tuple(sample.name for sample in loader.samples)
     events = Events(tuple(formulas), x, np.zeros(len(x)), np.ones(len(x)), sample, names, None, identifiers)
     events = replace(events, categorical=simulation.events.categorical)

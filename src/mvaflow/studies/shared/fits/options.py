@@ -5,17 +5,12 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from mvaflow.config.base import Study
-from mvaflow.formulas import parse
+from mvaflow.config.sources import check_formula
 
 Matrix = list[list[float]]
 
 
-def _check_formula(text: str) -> str:
-    parse(text)
-    return text
-
-
-NumberOrFormula = float | Annotated[str, AfterValidator(_check_formula)]
+NumberOrFormula = float | Annotated[str, AfterValidator(check_formula)]
 
 
 class Fit(Study):

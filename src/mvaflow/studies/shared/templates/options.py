@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
-from mvaflow.config.base import Name, Options
+from mvaflow.config.base import RISING, Name, Options
 from mvaflow.config.sources import FormulaText
 from mvaflow.errors import InputError, suggest
 from mvaflow.formulas import Formula, parse, quote
@@ -17,21 +16,12 @@ WHOLE_SELECTION = "all"
 _MOST_BINS = 500
 
 
-def _check_edges(edges: list[float]) -> list[float]:
-    for low, high in pairwise(edges):
-        if not low < high:
-            raise ValueError(f"the edges must rise, but {high:g} follows {low:g}")
-    return edges
-
-
 def _form(bins: Any) -> str:
     return "by region" if isinstance(bins, dict) else "edges" if isinstance(bins, list) else "auto"
 
 
 _Auto = Annotated[Literal["auto"], Tag("auto")]
-_Edges = Annotated[
-    list[float], Field(min_length=2, max_length=_MOST_BINS + 1), AfterValidator(_check_edges), Tag("edges")
-]
+_Edges = Annotated[list[float], Field(min_length=2, max_length=_MOST_BINS + 1), RISING, Tag("edges")]
 _ByRegion = Annotated[dict[str, Annotated[_Auto | _Edges, Discriminator(_form)]], Tag("by region")]
 
 
