@@ -259,7 +259,7 @@ class NetworkOptions(Options):
     alpha: float = Field(1e-4, ge=0)
     """The L2 penalty on the weights."""
     sparsity: float = Field(0.15, ge=0, le=1)
-    """With early stopping, the pull towards zero on the first layer's weights. It lets the network ignore
+    """With early stopping, a penalty that shrinks the first layer's weights. It lets the network ignore
     useless features."""
     batch_size: int = Field(200, ge=1)
     """Events for each step."""

@@ -1,6 +1,7 @@
 """`parameter`: a quantity such as a mass, of which each signal sample has one value."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -60,6 +61,19 @@ def find_points(
             f"{name}, and they have {len(parameter.points)}"
         )
     return parameter
+
+
+def refuse_forgotten_parameter(samples: Iterable[tuple[str, str, Sample]], study_text: str) -> None:
+    """A name that tells the signal samples apart, and that nothing uses, was meant as their parameter."""
+    signals = [sample for side, _, sample in samples if side == "signal"]
+    for name in signals[0].define if signals else ():
+        values = [sample.define.get(name) for sample in signals]
+        mentions = re.findall(rf"(?<!\w){re.escape(name)}(?!\w)", study_text.replace("\\n", " "))
+        if None not in values and len(set(map(str, values))) > 1 and len(mentions) == len(signals):
+            raise ValueError(
+                f"each signal sample has its own {name}, which nothing uses, so the samples would be added "
+                f"up. If they are alternatives, write 'parameter: {name}'. Otherwise remove {name}"
+            )
 
 
 def _point(name: str, label: str, sample: Sample) -> float:

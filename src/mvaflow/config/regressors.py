@@ -244,9 +244,9 @@ class MlpRegression(NetworkOptions, _Scaled):
     method: Literal["mlp"] = "mlp"
     transform: TransformName | Literal["compress"] = "compress"  # type: ignore[assignment]
     """A transformation of the features, fitted on the training events and stored with the model. `compress`
-    pulls in each feature's tails with an inverse hyperbolic sine, and then standardises."""
+    shortens each feature's tails with an inverse hyperbolic sine, and then standardises."""
     sparsity: float = Field(NETWORK_SPARSITY, ge=0, le=1)
-    """With early stopping, the pull towards zero on the first layer's weights. It lets the network ignore
+    """With early stopping, a penalty that shrinks the first layer's weights. It lets the network ignore
     useless features."""
 
     def evens_weights(self) -> bool:

@@ -134,6 +134,16 @@ def test_what_makes_no_sense_is_refused(change, message):
         Classification.model_validate(json.loads(json.dumps(options() | change)))
 
 
+def test_signal_points_are_not_added_up_by_mistake():
+    def check(**change):
+        Classification.model_validate(options() | change).check_uses({})
+
+    check()
+    check(parameter=None, variations={"slope": {"weight_factor": "mX / 400", "samples": ["signal"]}})
+    with pytest.raises(ValueError, match="write 'parameter: mX'"):
+        check(parameter=None)
+
+
 def test_a_point_without_test_events_is_named(tmp_path):
     few = {name: table[:200].assign(w=1) for name, table in files(np.random.default_rng(2)).items()}
     with pytest.raises(InputError, match="mX = 400: There are no signal events in the"):

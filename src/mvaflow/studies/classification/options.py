@@ -9,6 +9,7 @@ from mvaflow.config.base import Name, Options, Study
 from mvaflow.config.classifiers import Classifier
 from mvaflow.config.cuts_densities_distances import NO_DENSITIES, LikelihoodRatio
 from mvaflow.config.learning import ClassifierOptions, WithBasis
+from mvaflow.config.parameter import refuse_forgotten_parameter
 from mvaflow.config.shared_yields import refuse_shared_yields
 from mvaflow.config.sources import may_be_pattern
 from mvaflow.config.working_points import WorkingPoint
@@ -64,6 +65,7 @@ class Classification(StudyOfEvents, WithClasses):
 
     def check_uses(self, studies: Mapping[str, Study]) -> None:
         super().check_uses(studies)
+        refuse_forgotten_parameter(self.samples(), self.model_dump_json(exclude_defaults=True))
         refuse_shared_yields(self, {name: s for name, s in studies.items() if isinstance(s, Classification)})
 
     def model_names(self) -> list[str]:

@@ -108,9 +108,8 @@ def refuse_empty_ends(filled: Counts, variable: str, density: Callable[[FloatArr
         weight = filled.variances.sum() / filled.absolute.sum()
         if density(grid).mean() * (high - low) / weight > _TOO_MANY_TO_MISS:
             raise InputError(
-                f"the events stop abruptly at {variable} = {outermost:.5g}, but the model expects more of "
-                f"them, as far as the range's end at {end:g}. The files seem to be cut there, so narrow the "
-                "histogram's range."
+                f"the events stop abruptly at {variable} = {outermost:.5g}, but the range goes on to "
+                f"{end:g}, and the model expects events there. The files seem to be cut, so narrow the range."
             )
 
 
