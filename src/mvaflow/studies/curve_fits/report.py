@@ -146,6 +146,8 @@ def _parameters(results: Results) -> Table:
         "interval does not: it ends where χ², minimised over the other parameters, has risen by 1, or else "
         "at a bound."
     )
+    if any("open" in str(row[2]) for row in rows):
+        caption += " An end is open if χ² never rises so far on that side."
     columns = ["Parameter", "Estimate", "Profile interval", "Note"]
     return Table("parameters", caption, columns[:width], [row[:width] for row in rows])
 
