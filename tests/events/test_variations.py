@@ -318,3 +318,16 @@ def test_a_pattern_makes_no_feature_of_a_variations_weight(tmp_path):
 def test_a_mistake_names_the_variation(tmp_path, variation, message):
     with pytest.raises(InputError, match=rf"^variations\.v: .*{message}"):
         load(tmp_path, **two_files(tmp_path), features=["a"], variations={"v": variation})
+
+
+def test_other_files_need_their_share_of_the_sum_of_weights(tmp_path):
+    """Without it, the other files' sum would stand for all, and their yield would be too high."""
+    for seed, (name, total) in enumerate([("s", 400.0), ("b", 400.0), ("other1", 400.0), ("other2", 0.0)]):
+        with uproot.recreate(tmp_path / f"{name}.root") as file:
+            file.mktree("events", normal(200, seed))
+            file.mktree("Runs", {"n": np.array([total])})
+    nominal = {"tree": "events", "cross_section": 2, "sum_of_weights": "Runs/n"}
+    study = {side: {"files": f"{side[0]}.root"} | nominal for side in ("signal", "background")}
+    variation = {"files": ["other1.root", "other2.root"], "samples": "background"}
+    with pytest.raises(InputError, match=r"other2\.root has events, but its Runs/n is empty or zero"):
+        load(tmp_path, **study, features=["a"], luminosity=10, variations={"shower": variation})

@@ -195,7 +195,7 @@ class VariationReader:
         files, name, generated = chain(self._files[sample], count(-1, -1)), events.sample_names[sample], 0.0
         given: dict[File | None, tuple[int, BranchSum | None]] = {}
         for source, (varied,) in self._tables.read(reading):
-            given[self._tables.path(source)] = 0, varied.given
+            given[self._tables.path(source)] = _n_collisions(varied, collected.entry), varied.given
             if varied.features is not None:
                 self._add(
                     collected, self._with_all_features(varied, reading, source), _Place(sample, next(files))
@@ -217,6 +217,13 @@ class VariationReader:
         if shift.files and options.is_normalised and nominal > 0:
             _require_same_size(total / nominal, name, options)
         return float(self._scales[sample])
+
+
+def _n_collisions(varied: VariedFile, entry: Entry) -> int:
+    """Of those that a file brings in."""
+    parts = varied.shifts[entry.name].arriving if varied.shifts else []
+    numbers = [part.entries if part.number is None else part.number for part in parts]
+    return len(np.unique(np.concatenate(numbers))) if numbers else 0
 
 
 def _replaced(name: str, nominal: Column, parts: Sequence[tuple[IntArray, Column]]) -> Column:
