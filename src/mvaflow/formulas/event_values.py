@@ -55,6 +55,14 @@ def is_absent(values: Values) -> bool:
     return values.offsets is None and bool((values.all_flags() == MISSING).all())
 
 
+def forgiving(values: Values) -> Values:
+    """For a caller that takes a NaN as a missing value, and % and sign as NumPy has them."""
+    if values.flags is None:
+        return values
+    flags = values.flags & (NOT_WHOLE | NOT_A_CONDITION)
+    return replace(values, flags=flag(values.flags & (MISSING | NOT_A_NUMBER) != 0, MISSING, flags))
+
+
 def either(*flags: IntArray | None) -> IntArray | None:
     present = [some for some in flags if some is not None]
     return reduce(np.bitwise_or, present) if present else None

@@ -26,6 +26,17 @@ _NEEDS_EVENTS = {
 }
 
 
+_CONDITIONS = ("<", "<=", ">", ">=", "==", "!=", "and", "or", "not", "&", "|", "~", "ismissing")
+
+
+def _need(part: Node) -> str | None:
+    """For plain numbers, & and | only join conditions. Between others they could mean bits."""
+    if part.op in ("&", "|"):
+        ops = {arg.op for arg in part.args}
+        return "bits" if "integer" in ops or ops.isdisjoint(_CONDITIONS) else None
+    return _NEEDS_EVENTS.get(part.op)
+
+
 @dataclass(frozen=True)
 class Formula:
     """Made by `parse`. Two are equal if they differ only in spelling."""
@@ -101,7 +112,7 @@ class Formula:
     @cached_property
     def needs_events(self) -> str | None:
         """The first thing that it uses beyond plain numbers, in words."""
-        return next((_NEEDS_EVENTS[n.op] for n in in_order([self.root]) if n.op in _NEEDS_EVENTS), None)
+        return next(filter(None, map(_need, in_order([self.root]))), None)
 
     def evaluate(self, values: Mapping[str, Any]) -> FloatArray:
         """Its value; see `evaluate_all`."""

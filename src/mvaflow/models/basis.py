@@ -21,7 +21,7 @@ class Formulas(Transform):
     @cached_property
     def parsed(self) -> list[Formula]:
         """Their names are the features'."""
-        return [of_features(text, self.features) for text in self.formulas]
+        return [of_features(text, self.features, strict=False) for text in self.formulas]
 
     def apply(self, x: FloatArray) -> FloatArray:
         result = np.empty((len(x), len(self.formulas)))

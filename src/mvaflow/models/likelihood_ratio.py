@@ -51,7 +51,7 @@ class FormulaRatio(Model):
 
     @cached_property
     def parsed(self) -> list[Formula]:
-        return [of_features(text, self.features) for text in self.formulas]
+        return [of_features(text, self.features, strict=False) for text in self.formulas]
 
     def evaluate(self, x: FloatArray) -> list[FloatArray]:
         """Each formula, in extended precision where the machine has it: densities underflow easily."""

@@ -18,6 +18,8 @@ from mvaflow.events.rereading import all_entries
 from mvaflow.events.rows import Rows
 from mvaflow.events.selection import CutFlow
 from mvaflow.formulas import Formula, parse
+from mvaflow.formulas.event_values import forgiving
+from mvaflow.formulas.per_event import per_event
 from mvaflow.pipeline.job import Job
 from mvaflow.remote.files import file_in
 from mvaflow.wording import listed
@@ -87,5 +89,5 @@ def _numbers(formula: Formula, rows: Rows) -> FloatArray:
     is_plain = not (isinstance(rows, ElementRows) or formula.text_names or formula.needs_events)
     if not is_plain or any(is_jagged(rows.columns[name]) for name in formula.names):
         return rows.floats(formula).astype(float)
-    # Plain arithmetic gives NaN, and no error, for the root of a negative energy: only that row's fit fails.
-    return np.broadcast_to(formula.evaluate(rows.columns), len(rows))
+    # The root of a negative energy is then NaN, and no error: only that row's fit fails.
+    return per_event(formula, forgiving(rows.values(formula)), len(rows), rows.where).floats().astype(float)
