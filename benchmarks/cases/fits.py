@@ -32,7 +32,8 @@ CURVES = {
 
 def drawn_toys(result, n_toys):
     """The very toys that `result.toys` draws, in rows."""
-    from mvaflow.fitting.toys import ToyFits, block_size, run_toys
+    from mvaflow.fitting.batches import block_size
+    from mvaflow.fitting.toys import ToyFits, run_toys
 
     problem, theta = result._profiler.problem, result._profiler.theta
 

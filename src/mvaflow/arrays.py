@@ -19,3 +19,22 @@ def as_floats(values: Any) -> FloatArray:
     if hasattr(values, "mask") and isinstance(values, np.ndarray):
         return np.ma.filled(values.astype(float), np.nan)
     return np.asarray(values, dtype=float)
+
+
+def from_python_integers(integers: IntArray) -> IntArray:
+    """In a NumPy type: an exact one if there is one, and else as reals."""
+    low, high = integers.min(initial=0), integers.max(initial=0)
+    fitting = (
+        dtype for dtype in (np.int64, np.uint64) if np.iinfo(dtype).min <= low <= high <= np.iinfo(dtype).max
+    )
+    return integers.astype(next(fitting, np.float64))
+
+
+def thinned(values: FloatArray, most: int) -> FloatArray:
+    """At most `most` of the values, evenly spaced."""
+    return values[:: max(-(-len(values) // most), 1)]
+
+
+def ratio_or_zero(above: FloatArray | float, below: FloatArray) -> FloatArray:
+    """0 where `below` is 0."""
+    return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below != 0)

@@ -5,7 +5,7 @@ from scipy import stats
 
 from benchmarks.cases.fits import batched_toys, looped_toys, toy_study
 from mvaflow.fitting import Source, average, fit_constrained, fit_curve
-from mvaflow.fitting.toys import chi2_distribution
+from mvaflow.fitting.ensembles import chi2_distribution
 from tests.fitting.test_curves import ENERGY, RESOLUTION, SIGMA, X, Y
 
 COVARIANCE = np.diag(SIGMA**2) + 0.2

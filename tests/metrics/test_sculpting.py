@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.metrics.sculpting import quantiles, shape_change
+from mvaflow.metrics.sculpting import shape_change, shares_below
 from tests.metrics.toys import KINDS, draw_class
 
 
 def measured(values, passed, sampling):
-    return shape_change(quantiles(values, sampling.weight), passed, sampling)
+    return shape_change(shares_below(values, sampling.weight), passed, sampling)
 
 
 def p_values(kind, n_experiments):

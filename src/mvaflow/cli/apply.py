@@ -107,7 +107,7 @@ def apply(
     from mvaflow.cli.files import named_files, named_friends
     from mvaflow.config.candidates import Best
     from mvaflow.config.friends import with_friends
-    from mvaflow.events.readers import Reading
+    from mvaflow.events.readers import FileOptions
     from mvaflow.models.loading import at_values, load_all
     from mvaflow.models.scoring.cautions import unseen_values
     from mvaflow.models.scoring.files import Scorer
@@ -143,7 +143,7 @@ def apply(
         [name.strip() for name in event_id.split(",")] if event_id else (),
     )
     names = None if columns is None else [name.strip() for name in columns.split(",")]
-    reading, inputs = Reading(tree, names, skip_lines), with_friends(files, friends)
+    reading, inputs = FileOptions(tree, names, skip_lines), with_friends(files, friends)
     # As in a job, BLAS has one thread, so that the number of cores cannot change a digit.
     with (
         destination(output, [file_in(Path(), name) for name in inputs], overwrite, tree) as temporary,

@@ -13,7 +13,7 @@ from mvaflow.events.readers import InputTable
 from mvaflow.events.readers.table import Chunk
 from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.rows import Rows, columns_needed
-from mvaflow.events.ties.copies import earliest_equal
+from mvaflow.events.ties.equal_rows import earliest_equal
 from mvaflow.formulas import Formula
 from mvaflow.formulas.levels import level_columns
 from mvaflow.formulas.sentinels import Sentinels
@@ -68,7 +68,7 @@ class Candidates:
 
     def entries(self, chunk: Chunk, table: InputTable, missing: Sentinels = ()) -> Rows:
         """A row for each entry, before any list is taken apart."""
-        rows = Rows(chunk.columns, chunk.start + np.arange(chunk.n_rows), table.locate, missing)
+        rows = Rows.of_chunk(chunk, table, missing)
         if not self.event_id:
             return rows
         numbers = hash_columns([rows.exact(formula, "event_id") for formula in self.event_id])

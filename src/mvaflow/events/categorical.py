@@ -33,7 +33,7 @@ def require_few(feature: str, names: Iterable[str]) -> dict[float, list[str]]:
 
 def study_levels(events: Events, feature: str, names: Iterable[str]) -> Levels:
     """The most frequent first."""
-    spellings, column = require_few(feature, names), events.x[:, events.features.index(feature)]
+    spellings, column = require_few(feature, names), events.column(feature)
     parts = np.split(column, np.flatnonzero(np.diff(events.sample)) + 1)
     n_distinct = sum(len(np.unique(part)) for part in parts)
     if is_event_number(feature) or list(events.spectators) == [feature]:
@@ -50,13 +50,13 @@ def study_levels(events: Events, feature: str, names: Iterable[str]) -> Levels:
 
 def trained_names(events: Events, folds: Sequence[Fold], feature: str) -> list[str]:
     """The values that some fold trains on, in the order in which plain arrays and exports count them."""
-    levels, column = events.categorical[feature], events.x[:, events.features.index(feature)]
+    levels, column = events.categorical[feature], events.column(feature)
     at = np.unique(levels.positions(column[folds[0].train] if len(folds) == 1 else column))
     return sorted((levels.names[i] for i in at[at >= 0]), key=str.casefold)
 
 
 def count_levels(events: Events, folds: Sequence[Fold], feature: str, names: Iterable[str]) -> LevelCounts:
-    levels, column = events.categorical[feature], events.x[:, events.features.index(feature)]
+    levels, column = events.categorical[feature], events.column(feature)
     at = levels.positions(column)
     merged = [spellings for spellings in require_few(feature, names).values() if len(spellings) > 1]
     return LevelCounts(

@@ -13,7 +13,7 @@ from mvaflow.events.sample import Events, TrainingSet, VariedEvents
 
 def require_one_category(events: Events) -> None:
     if events.categories:
-        _refuse_misplaced(events, events.x[:, events.features.index(CATEGORY)], events.sample, "categories")
+        _refuse_misplaced(events, events.column(CATEGORY), events.sample, "categories")
 
 
 def require_one_category_under(events: Events, variations: Mapping[str, VariedEvents]) -> None:

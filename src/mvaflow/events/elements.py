@@ -12,7 +12,8 @@ from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, is_text
 from mvaflow.events.rows import Rows
 from mvaflow.formulas import Formula
-from mvaflow.formulas.event_elements import Provenance, at_places, in_events, members, operands, provenances
+from mvaflow.formulas.event_elements import Provenance, at_places, members, operands, provenances
+from mvaflow.formulas.event_lists import in_events, positions_in
 from mvaflow.formulas.event_values import NOT_A_NUMBER, Values, flag, offsets_of
 from mvaflow.formulas.event_vectors import with_azimuths
 from mvaflow.formulas.graph import Node, node, reached
@@ -86,7 +87,7 @@ class ElementRows(Rows):
 
     def column(self, name: str) -> Column:
         values = self.events.columns[name]
-        return values[self.event] if values.ndim == 1 else self.exact(_named(name), "column")
+        return values[self.event] if values.ndim == 1 else self.exact(Formula.of_name(name), "column")
 
     def where(self, row: int) -> str:
         return f"{super().where(row)}, element {self.place[row]}"
@@ -101,7 +102,7 @@ class ElementRows(Rows):
     def whole_lists(self) -> "ElementRows":
         """With a row for each element of the file's lists, be it in the collection or not."""
         event = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        return self._at(event, np.arange(len(event)) - offsets_of(self.sizes)[event])
+        return self._at(event, positions_in(offsets_of(self.sizes)))
 
     def judge(self, cut: Formula) -> PerEvent:
         return (self if self._cuts_elements(cut) else self._events_in_use).evaluate(cut)
@@ -194,10 +195,6 @@ class ElementRows(Rows):
             return False
         source, _ = _traced(events, replace(self.collection, root=provenance.taken_from))
         return np.array_equal(np.diff(source), self.sizes)
-
-
-def _named(name: str) -> Formula:
-    return Formula(name, node("name", value=name))
 
 
 def _traced(events: Rows, formula: Formula) -> tuple[IntArray, Values]:

@@ -23,7 +23,7 @@ from mvaflow.events.sentinels import SentinelCheck, SentinelFindings
 from mvaflow.events.tables import Source, StudyTables, weight_formula
 from mvaflow.events.weighting.generator_weights import UnskimmedSum, event_numbers
 from mvaflow.events.weighting.weight_sums import BranchSum, branch_sum, require_matching_weight
-from mvaflow.formulas import Formula, parse, quote
+from mvaflow.formulas import Formula
 from mvaflow.formulas.levels import is_level
 
 Key = tuple[str, ...]
@@ -147,7 +147,7 @@ def _select(
     measured = [*features, *cut_flow.formulas, weight, *filter(None, [counted]), *targets]
     masked, _ = columns_needed(measured)
     numbers = [*measured, *(f for key, f in formulas.items() if key not in any_type)]
-    anything = [*any_type.values(), *(parse(quote(name)) for name in named)]
+    anything = [*any_type.values(), *(Formula.of_name(name) for name in named)]
     sentinels, candidates = SentinelCheck(study.missing), cut_flow.candidates
     for chunk in _with_hint(candidates.chunks(table, numbers, anything), table, features):
         sentinels.see(chunk, masked)

@@ -113,7 +113,7 @@ def reason_by_values(events: Events, j: int, has_target: bool, in_selection: boo
         return "the class label"
     if is_identifier(column, events.sample):
         return "nearly all distinct integers, like an identifier"
-    if follows(column, events.weight if events.normalisation is None else events.normalisation.raw):
+    if follows(column, events.raw_weight):
         return "a function of the weight"
     if has_target and (any(follows(column, y) for y in events.targets) or _is_target(events, j)):
         return "a function of the target"

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
@@ -137,9 +137,8 @@ class Loader:
         totals: FileTotals = first
         if isinstance(layout := first, FileLayout):
             if self._settled and not self._settled.keys() <= layout.features.keys():
-                # A pattern has missed one. The file may still have it, and otherwise says what it lacks.
-                study = self.study.model_copy(update={"features": list(self._settled.values())})
-                pieces = read_events(replace(self._tables, study=study), source, **reading.arguments)
+                tables = self._tables.with_features(self._settled.values())
+                pieces = read_events(tables, source, **reading.arguments)
                 layout = next(pieces)
             name = f"{path or ''}{layout.after_path}"
             self._settle_columns(layout, source, name)

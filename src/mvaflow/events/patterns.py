@@ -9,7 +9,7 @@ from mvaflow.config.sources import feature_name, may_be_pattern
 from mvaflow.errors import InputError, suggest
 from mvaflow.events.names import reason_by_name
 from mvaflow.events.readers import InputTable
-from mvaflow.formulas import Formula, parse, quote
+from mvaflow.formulas import Formula, parse
 from mvaflow.formulas.definitions import Definitions
 from mvaflow.formulas.levels import as_level
 
@@ -70,7 +70,7 @@ def expand(
             if reason or not table.is_plain(name):
                 result.left_out[name] = reason or "text or lists"
             else:
-                result.formulas[name] = parse(quote(name))
+                result.formulas[name] = Formula.of_name(name)
                 result.matched.append(name)
     return result
 

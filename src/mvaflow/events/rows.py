@@ -10,6 +10,7 @@ from mvaflow.arrays import LARGEST, BoolArray, FloatArray, IntArray
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, is_jagged, is_text, narrowest_float
 from mvaflow.events.level_names import coded
+from mvaflow.events.readers.table import Chunk, InputTable
 from mvaflow.formulas import Formula
 from mvaflow.formulas.event_values import MISSING, Values, from_column
 from mvaflow.formulas.graph import Node, common_parts
@@ -62,6 +63,10 @@ class Rows:
     """The candidates from which these were taken."""
     _known: dict[Node, Any] = field(default_factory=dict, init=False, repr=False)
     """The values of the formulas' shared parts that have been computed for these rows."""
+
+    @staticmethod
+    def of_chunk(chunk: Chunk, table: InputTable, missing: Sentinels = ()) -> "Rows":
+        return Rows(chunk.columns, chunk.start + np.arange(chunk.n_rows), table.locate, missing)
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -187,10 +192,7 @@ class Rows:
 
     def matrix(self, features: Sequence[Formula]) -> FloatArray:
         """Rows × features; float32 if that holds every value exactly, else float64."""
-        x, infinite = self._matrix(features)
-        for complaint in infinite.values():
-            raise InputError(complaint)
-        return x
+        return self.tentative_matrix({str(j): formula for j, formula in enumerate(features)}, ())[0]
 
     def tentative_matrix(
         self, features: Mapping[str, Formula], matched: Collection[str]
@@ -198,10 +200,9 @@ class Rows:
         """The study may yet leave out what a pattern `matched`, so complaints about those are returned."""
         x, infinite = self._matrix(list(features.values()))
         names = list(features)
-        for j, complaint in infinite.items():
-            if names[j] not in matched:
-                raise InputError(complaint)
-        return x, {names[j]: complaint for j, complaint in infinite.items()}
+        complaints = {names[j]: complaint for j, complaint in infinite.items()}
+        refuse_infinite(complaints, features.keys() - set(matched))
+        return x, complaints
 
     def _matrix(self, features: Sequence[Formula]) -> tuple[FloatArray, dict[int, str]]:
         """With a complaint about each column that has an infinite value."""

@@ -115,6 +115,14 @@ class Events:
     def model_features(self) -> tuple[str, ...]:
         return (*self.features, self.parameter.name) if self.parameter else self.features
 
+    @property
+    def raw_weight(self) -> FloatArray:
+        """As the files give it, before any sample is scaled."""
+        return self.weight if self.normalisation is None else self.normalisation.raw
+
+    def column(self, feature: str) -> FloatArray:
+        return self.x[:, self.features.index(feature)]
+
     def binnable(self, name: str, values: FloatArray) -> FloatArray:
         """A quantity's values, or for a categorical feature the bins that `Levels.shown` names."""
         return self.categorical[name].bins(values) if name in self.categorical else values

@@ -128,6 +128,10 @@ class StudyTables:
         with self.open(source) as table:
             table.require([name for formula in formulas for name in definitions.expand(formula).names])
 
+    def with_features(self, texts: Iterable[str]) -> "StudyTables":
+        """For a file in which a pattern has missed a feature. It may still have it, and otherwise says so."""
+        return replace(self, study=self.study.model_copy(update={"features": list(texts)}))
+
     def study_of(self, table: InputTable, source: Source) -> EventOptions:
         """Without the spectators that the table lacks and may lack."""
         if not self.may_lack_spectators:

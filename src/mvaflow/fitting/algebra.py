@@ -21,6 +21,10 @@ def dot(a: FloatArray, b: FloatArray) -> FloatArray:
     return np.einsum("i...,i...->...", a, b)
 
 
+def norm(vectors: FloatArray) -> FloatArray:
+    return np.sqrt(dot(vectors, vectors))
+
+
 def row_norms(matrix: FloatArray) -> FloatArray:
     return np.sqrt(np.einsum("ijb,ijb->ib", matrix, matrix))
 
@@ -69,7 +73,7 @@ def triangle(columns: FloatArray, n_pivots: int | None = None, tolerance: float 
     rest = columns.copy()
     upper = np.zeros((n_pivots, len(columns), columns.shape[2]), columns.dtype)
     for j in range(n_pivots):
-        length = np.sqrt(dot(rest[j], rest[j]))
+        length = norm(rest[j])
         upper[j, j] = np.where(length <= floors[j], 0, length)
         if j + 1 < len(columns):
             unit = rest[j] * reciprocal(upper[j, j])

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from mvaflow.arrays import BoolArray, FloatArray, IntArray, as_floats
 from mvaflow.errors import InputError
 from mvaflow.fitting.algebra import dot
+from mvaflow.fitting.batches import block_size
 from mvaflow.fitting.covariance import Covariance
 from mvaflow.fitting.iterated_average import IteratedAverage
 from mvaflow.fitting.linear import least_squares
@@ -18,7 +19,7 @@ from mvaflow.fitting.records import AverageRecord
 from mvaflow.fitting.result import correlation, measurements, p_value, pulls
 from mvaflow.fitting.source_checks import check_average
 from mvaflow.fitting.sources import ErrorSources, Source, signed_root
-from mvaflow.fitting.toys import ToyFits, Toys, block_size, run_toys
+from mvaflow.fitting.toys import ToyFits, Toys, run_toys
 from mvaflow.metrics.measurement import Bounded, Measurement
 
 _Group = TypeVar("_Group")

@@ -85,3 +85,17 @@ def check_correlation(key: str, correlation: Any, labels: Sequence[str]) -> None
         for label, coefficient in zip(labels, row, strict=True):
             if abs(coefficient) > 1 + _ROUNDING:
                 raise InputError(f"{key} is {coefficient:g} for {labels[i]} and {label}, outside -1 to 1")
+
+
+def check_bounds(name: str, pair: Sequence[float | None], value: float | None) -> None:
+    if is_number(pair) or len(pair) != 2:
+        raise InputError(f"bounds.{name} must be [lower, upper], with null for an open side")
+    lower, upper = limits(pair)
+    if not lower < upper:
+        raise InputError(f"bounds.{name}: the lower bound {lower:g} must lie below the upper, {upper:g}")
+    if value is not None and not lower <= value <= upper:
+        raise InputError(f"{name} is given as {value:g}, outside its bounds [{lower:g}, {upper:g}]")
+
+
+def limits(pair: Sequence[float | None]) -> tuple[float, float]:
+    return -math.inf if pair[0] is None else pair[0], math.inf if pair[1] is None else pair[1]

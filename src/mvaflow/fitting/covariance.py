@@ -38,10 +38,13 @@ class Covariance:
         raise InputError(f"{key} is not positive definite: {_culprits(correlation, labels)}")
 
     @property
+    def values(self) -> FloatArray:
+        """V, or just its diagonal for independent measurements."""
+        return self.errors**2 if self.factor is None else self.factor @ self.factor.T
+
+    @property
     def correlation(self) -> FloatArray | None:
-        return (
-            None if self.factor is None else self.factor @ self.factor.T / self.errors / self.errors[:, None]
-        )
+        return None if self.factor is None else self.values / self.errors / self.errors[:, None]
 
     @cached_property
     def _inverse_factor(self) -> FloatArray:

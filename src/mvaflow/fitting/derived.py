@@ -7,7 +7,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.fitting.descent import Minima, descend
-from mvaflow.fitting.drawn_ends import TIGHTNESS, drawn_ends
+from mvaflow.fitting.drawn_ends import TIGHTNESS, drawn_ends, spread_of
 from mvaflow.fitting.objective import Objective
 from mvaflow.fitting.profiles import Profiler
 from mvaflow.formulas import Formula, evaluate_all
@@ -85,9 +85,7 @@ class DerivedProfile:
 
     @cached_property
     def _spread(self) -> float:
-        changes = np.abs(self._probes[1]).reshape(2, -1)
-        # The smaller of each pair, since a pole may lie on one side; on a bound, that one is 0.
-        return float(np.where(changes.min(axis=0) > 0, changes.min(axis=0), changes.max(axis=0)).max())
+        return float(spread_of(self._probes[1]))
 
     def _descend(self, theta: FloatArray, observed: FloatArray, target: FloatArray, width: float) -> Minima:
         inner = self.profiler.problem
@@ -99,7 +97,7 @@ class DerivedProfile:
     def interval(self) -> tuple[float, float]:
         """The least and the greatest value for which χ² has risen by 1 or less; infinite if open."""
         problem, (probes, changes) = self.profiler.problem, self._probes
-        if problem.is_parabola and not problem.bounded.any() and self.formula.is_linear_in(problem.names):
+        if problem.is_whole_parabola and self.formula.is_linear_in(problem.names):
             error = float(np.linalg.norm(self.root))
             return self.value - error, self.value + error
         if not self._spread > 0:

@@ -16,8 +16,8 @@ from mvaflow.fitting.algebra import (
     transposed,
     triangle,
 )
+from mvaflow.fitting.batches import block_size, joined
 from mvaflow.fitting.objective import Objective
-from mvaflow.fitting.toys import block_size, joined
 from mvaflow.parallel import blocks
 
 # The fall in χ² that one more step promises. That step, of 0.001σ at most, is still taken.
@@ -40,6 +40,11 @@ class Minima(Descents):
     upper: FloatArray
     """R, with RᵀR = JᵀJ."""
     at_bound: BoolArray
+
+    @property
+    def is_proper(self) -> BoolArray:
+        """Whether each has converged where the data or a bound determine every parameter."""
+        return self.converged & ((pivots(self.upper) > 0) | self.at_bound).all(axis=0)
 
 
 def descend(

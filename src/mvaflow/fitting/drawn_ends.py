@@ -20,6 +20,15 @@ OPEN = 1e6
 _FAR = 10
 
 
+def spread_of(changes: FloatArray) -> FloatArray:
+    """From a quantity's changes at some steps, along the first axis, and then at the opposite steps.
+
+    The smaller of each pair counts, since a pole may lie on one side; on a bound, that one is 0.
+    """
+    pairs = np.abs(changes).reshape(2, -1, *changes.shape[1:])
+    return np.where(pairs.min(axis=0) > 0, pairs.min(axis=0), pairs.max(axis=0)).max(axis=0)
+
+
 def drawn_ends(draw: Callable[[FloatArray, IntArray], tuple[FloatArray, FloatArray]], n: int) -> FloatArray:
     """How many spreads each of n quantities can move until χ² has risen by 1: infinite if open, NaN if lost.
 

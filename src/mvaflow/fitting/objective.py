@@ -8,6 +8,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.fitting.algebra import cholesky, dot, identity, inverse, product, transposed
+from mvaflow.fitting.records import Side
 
 # The step, in standard deviations, over which a difference of exact gradients gives the curvature.
 _CURVATURE_STEP = 1e-4
@@ -52,6 +53,11 @@ class Objective(ABC):
         """Whether χ² is one, but for any bounds."""
         return False
 
+    @property
+    def is_whole_parabola(self) -> bool:
+        """Whether no bound cuts it either, so that parabolic errors are the profile's."""
+        return self.is_parabola and not self.bounded.any()
+
     @cached_property
     def linear(self) -> BoolArray:
         """Parameters in which the expected values are jointly linear."""
@@ -60,6 +66,10 @@ class Objective(ABC):
     @cached_property
     def bounded(self) -> BoolArray:
         return (np.isfinite(self.lower) | np.isfinite(self.upper))[:, 0]
+
+    def side_at(self, j: int, value: float) -> Side | None:
+        """The bound of parameter j that the value is on."""
+        return "lower" if value <= self.lower[j, 0] else "upper" if value >= self.upper[j, 0] else None
 
     def rounding(self, theta: FloatArray, lengths: FloatArray) -> FloatArray:
         """The rounding error of r, from the lengths of J's columns.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
-from mvaflow.fitting.algebra import dot, row_norms
+from mvaflow.fitting.algebra import dot, norm, row_norms
 from mvaflow.fitting.descent import Descents, descend
 from mvaflow.fitting.drawn_ends import OPEN
 from mvaflow.fitting.objective import Objective
@@ -61,7 +61,7 @@ class Profiler:
         root = self.root[:, :, 0]
         frozen = np.where(fixed == _NONE, 0, (root / self.errors)[fixed].T)
         direction = root[moving].T - frozen * dot(frozen, root[moving].T)
-        return np.where(self._mask(fixed), 0, root @ direction / np.sqrt(dot(direction, direction)))
+        return np.where(self._mask(fixed), 0, root @ direction / norm(direction))
 
     def _both_ends(
         self,
@@ -100,7 +100,7 @@ class Profiler:
         rise = np.maximum(target - origin_chi2, 0)
         valley = sign * np.sqrt(rise) * self._valley(moving, fixed)
         start, pace = origin[moving, each], valley[moving, each]
-        if problem.is_parabola and not problem.bounded.any():
+        if problem.is_whole_parabola:
             return start + pace
         bound = np.where(sign < 0, problem.lower[moving, 0], problem.upper[moving, 0])
         t_bound = (bound - start) / pace

@@ -12,6 +12,16 @@ SourceKind = Literal["relative", "formula", "asymmetric", "evened"]
 """How a source of uncertainty is treated. An evened one is asymmetric, but counts with its mean size."""
 
 
+Side = Literal["lower", "upper"]
+Resemblance = Literal["counts", "relative", "normalisation"]
+"""What errors that were given as numbers look like, if they seem to be made from the measured values."""
+
+TIE = 0.01
+"""Another minimum must be lower by this much in χ² to replace the one that the start leads to."""
+CLOSE = 9.0
+"""Another minimum is listed if its χ² is higher by less than this, which is three standard deviations."""
+
+
 @dataclass(frozen=True)
 class FitRecord:
     """What every fit gives."""
@@ -69,7 +79,7 @@ class Parameter(Bounded):
     `error` is parabolic; for a parameter on a bound, it is the length of the one-sided interval.
     """
 
-    at_bound: Literal["lower", "upper"] | None = None
+    at_bound: Side | None = None
     fixed: bool = False
     derived: bool = False
 
@@ -96,8 +106,7 @@ class CurveFitRecord(FitRecord):
     """For the Poisson likelihood, `chi2` is −2 ln of its ratio to that of a model that meets every count."""
     errors_follow_curve: bool = field(default=False, kw_only=True)
     """Whether the errors in χ² depend on the true values, and so were evaluated at the fitted curve."""
-    errors_resemble: Literal["counts", "relative", "normalisation"] | None = field(default=None, kw_only=True)
-    """What errors that were given as numbers look like, if they seem to be made from the measured values."""
+    errors_resemble: Resemblance | None = field(default=None, kw_only=True)
     source_kinds: Mapping[SourceKind, Sequence[str]] = field(default_factory=dict, kw_only=True)
     breakdown: Mapping[str, Mapping[str, float]] = field(default_factory=dict, kw_only=True)
     """For each parameter, its error from each named source."""

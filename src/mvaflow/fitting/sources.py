@@ -11,7 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mvaflow.arrays import FloatArray, as_floats
+from mvaflow.arrays import FloatArray, as_floats, ratio_or_zero
 from mvaflow.fitting.asymmetric import LinearVariance
 from mvaflow.fitting.checks import check_numbers
 from mvaflow.fitting.covariance import Covariance
@@ -225,6 +225,6 @@ def _term(source: Source, y: FloatArray, sides: FloatArray, totals: FloatArray) 
     )
     kinds: tuple[SourceKind, ...] = ("evened",) if uneven else ()
     if source.relative is True:
-        fractions = np.divide(errors, y, out=np.zeros_like(y), where=y != 0)
+        fractions = ratio_or_zero(errors, y)
         return _Term(partial(np.multiply, fractions), correlation, ("relative", *kinds))
     return _Term(lambda true: errors, correlation, kinds)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mvaflow.errors import InputError
 from mvaflow.formulas.formula import Formula, parse
-from mvaflow.formulas.graph import Node, fold, in_order, node
+from mvaflow.formulas.graph import Node, fold, in_order, named, node
 
 MAX_TERMS = 20_000
 """The names, numbers and operations of all definitions together. One that is used twice counts once."""
@@ -19,9 +19,7 @@ class Definitions:
         self._meanings: dict[Node, Node] = {}
         for name, formula in formulas.items():
             root = formula.replace(self._meanings).root
-            self._meanings[node("name", value=name)] = (
-                node("defined", root, value=name) if name in marked else root
-            )
+            self._meanings[named(name)] = node("defined", root, value=name) if name in marked else root
         self._shared = frozenset(self._meanings.values())
         if len(in_order(self._shared)) > MAX_TERMS:
             raise InputError(f"the definitions have more than {MAX_TERMS:,} terms in all")
@@ -41,7 +39,7 @@ class Definitions:
 
 def unmarked(root: Node) -> Node:
     def visit(old: Node, args: list[Node]) -> Node:
-        return args[0] if old.op == "defined" else node(old.op, *args, value=old.value)
+        return args[0] if old.op == "defined" else old.with_args(args)
 
     return fold([root], visit)[0]
 

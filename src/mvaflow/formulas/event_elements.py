@@ -87,12 +87,6 @@ def members(places: Values) -> tuple[IntArray, IntArray]:
     return event[index], index
 
 
-def in_events(values: Values, event: IntArray, n_events: int) -> Values:
-    """The single values of these events."""
-    flags = None if values.flags is None else np.broadcast_to(values.flags, n_events)[event]
-    return Values(np.broadcast_to(values.data, n_events)[event], flags)
-
-
 def at_places(values: Values, places: Values, source: IntArray, event: IntArray, place: IntArray) -> Values:
     """The elements that come from these places in their source, which has the offsets `source`.
 

@@ -39,14 +39,14 @@ def event_flags(items: Values, offsets: IntArray) -> IntArray | None:
     return either(items.list_flags, _per_list(np.bitwise_or, items.all_flags(), offsets))
 
 
-def _positions(offsets: IntArray) -> IntArray:
+def positions_in(offsets: IntArray) -> IntArray:
     """Each element's index in its own list."""
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
 
 def rank(items: Values) -> Values:
     offsets = list_offsets(items, "rank")
-    return Values(_positions(offsets), None, offsets, items.list_flags)
+    return Values(positions_in(offsets), None, offsets, items.list_flags)
 
 
 def subscript(items: Values, index: Values, from_end: bool) -> Values:
@@ -103,11 +103,16 @@ def picked(items: Values, index: IntArray, offsets: IntArray) -> Values:
     return Values(items.data.take(index), flags, offsets, items.list_flags)
 
 
+def in_events(values: Values, event: IntArray | BoolArray, n_events: int) -> Values:
+    """The single values of these events."""
+    flags = None if values.flags is None else np.broadcast_to(values.flags, n_events)[event]
+    return Values(np.broadcast_to(values.data, n_events)[event], flags)
+
+
 def of_events(values: Values, kept: BoolArray) -> Values:
     """The values in some of the events."""
     if values.offsets is None:
-        flags = None if values.flags is None else np.broadcast_to(values.flags, kept.shape)[kept]
-        return Values(np.broadcast_to(values.data, kept.shape)[kept], flags)
+        return in_events(values, kept, len(kept))
     counts = np.diff(values.offsets)
     list_flags = None if values.list_flags is None else np.broadcast_to(values.list_flags, kept.shape)[kept]
     index = np.flatnonzero(np.repeat(kept, counts))
@@ -122,7 +127,7 @@ def part(items: Values, start: int, stop: int) -> Values:
     """items[start:stop], as in Python."""
     offsets = list_offsets(items, "[...]")
     counts = np.diff(offsets)
-    positions, lengths = _positions(offsets), np.repeat(counts, counts)
+    positions, lengths = positions_in(offsets), np.repeat(counts, counts)
     start_at, stop_at = (int(np.clip(end, -(2**62), 2**62)) + lengths * (end < 0) for end in (start, stop))
     return _keep(items, (positions >= start_at) & (positions < stop_at))
 
@@ -142,7 +147,8 @@ def summarise(op: str, items: Values) -> Values:
         )
     if op in ("sum", "count") and items.data.dtype == bool:
         return Values(np.diff(_true_before(items.data, offsets)), flags)
-    (numbers,) = widened([items])
+    may_stay = op not in ("sum", "mean") and items.data.dtype.kind == "f"  # An extreme rounds nothing.
+    (numbers,) = [items.data] if may_stay else widened([items])
     if op != "sum":
         flags = flag(counts == 0, MISSING, flags)
     if op in ("sum", "mean"):
@@ -154,6 +160,6 @@ def summarise(op: str, items: Values) -> Values:
         return real_result(data, flags) if data.dtype.kind == "f" else Values(data, flags)
     data = _per_list(np.minimum if op.endswith("min") else np.maximum, numbers, offsets)
     if op.startswith("arg"):
-        candidates = np.where(numbers == np.repeat(data, counts), _positions(offsets), len(numbers))
-        data = _per_list(np.minimum, candidates, offsets)
-    return Values(data, flags)
+        candidates = np.where(numbers == np.repeat(data, counts), positions_in(offsets), len(numbers))
+        return Values(_per_list(np.minimum, candidates, offsets), flags)
+    return Values(widened([Values(data)])[0], flags)

@@ -280,7 +280,7 @@ def with_azimuths(root: Node) -> Node:
         return read("delta_phi(a, b)", dict(zip("ab", ends, strict=True))).args[0]
 
     def visit(old: Node, args: list[Node]) -> Node:
-        new = node(old.op, *args, value=old.value)
+        new = old.with_args(args)
         if old.op == "mod" and args[0] in vectors:
             ends = args[0].args[0].args
             if len(ends) == 2 and wrapped(ends) is new:

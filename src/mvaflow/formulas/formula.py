@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mvaflow.errors import InputError, suggest
 from mvaflow.formulas.derivatives import differentiate, is_linear
-from mvaflow.formulas.graph import ZERO, Node, fold, in_order, node, reached
+from mvaflow.formulas.graph import ZERO, Node, fold, in_order, named, reached
 from mvaflow.formulas.parser import read, read_equation
 from mvaflow.formulas.tokens import excerpt, quote, tokenize
 from mvaflow.formulas.vocabulary import LIST_OPERATIONS, VECTOR_FUNCTIONS
@@ -46,6 +46,11 @@ class Formula:
     shared: frozenset[Node] = field(default=frozenset(), compare=False, repr=False)
     """The parts, such as definitions, whose values are worth keeping for other formulas."""
 
+    @classmethod
+    def of_name(cls, name: str) -> Formula:
+        """The column or parameter of this name, whatever characters that holds."""
+        return cls(quote(name), named(name))
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The columns or parameters that it uses, in order of appearance."""
@@ -62,11 +67,11 @@ class Formula:
     @cached_property
     def required_names(self) -> frozenset[str]:
         """The names that it uses other than as the first argument of `fill`, or within that."""
-        reached = {self.root}
+        required = {self.root}
         for current in reversed(in_order([self.root])):
-            if current in reached:
-                reached.update(current.args[current.op == "fill" :])
-        return frozenset(n.value for n in reached if n.op == "name")
+            if current in required:
+                required.update(current.args[current.op == "fill" :])
+        return frozenset(n.value for n in required if n.op == "name")
 
     @cached_property
     def models(self) -> tuple[Node, ...]:
@@ -84,11 +89,11 @@ class Formula:
         """Whether it is the literal 0, as is the derivative by a name that does not occur."""
         return self.root is ZERO
 
-    def require(self, known: Iterable[str]) -> None:
+    def require(self, known: Collection[str]) -> None:
         """Raise unless all of its names are among `known`."""
-        names = dict.fromkeys(known)
         for name in self.names:
-            if name not in names:
+            if name not in known:
+                names = dict.fromkeys(known)
                 hint = suggest(name, names)
                 if len(names) <= 30 and not hint.startswith("Known"):
                     hint += f" Known names: {', '.join(names)}."
@@ -120,8 +125,15 @@ class Formula:
 
     def derivative(self, name: str) -> Formula:
         """The exact partial derivative. That of a step, such as a comparison, is 0."""
-        self.require_arithmetic()
-        return Formula(f"d({self.text})/d{name}", differentiate(self.root, name))
+        if name not in self._derivatives:
+            self.require_arithmetic()
+            self._derivatives[name] = Formula(f"d({self.text})/d{name}", differentiate(self.root, name))
+        return self._derivatives[name]
+
+    @cached_property
+    def _derivatives(self) -> dict[str, Formula]:
+        """A fit asks for each many times."""
+        return {}
 
     def is_linear_in(self, names: Iterable[str]) -> bool:
         """Whether it is written as c₀ + Σ cᵢ·nameᵢ, with none of the names in any c."""
@@ -129,11 +141,11 @@ class Formula:
 
     def substitute(self, names: Mapping[Formula, str]) -> Formula:
         """With a name in place of each part that is one of the given formulas."""
-        return self.replace({formula.root: node("name", value=name) for formula, name in names.items()})
+        return self.replace({formula.root: named(name) for formula, name in names.items()})
 
     def replace(self, parts: Mapping[Node, Node]) -> Formula:
         """With other parts in place of the given ones, all at once."""
-        (root,) = fold([self.root], lambda old, args: parts.get(old) or node(old.op, *args, value=old.value))
+        (root,) = fold([self.root], lambda old, args: parts.get(old) or old.with_args(args))
         return Formula(self.text, root)
 
     def error(self, predicate: str) -> InputError:
@@ -166,6 +178,5 @@ def evaluate_all(formulas: Sequence[Formula], values: Mapping[str, Any]) -> list
 
     for formula in formulas:
         formula.require_arithmetic()
-        if not all(name in values for name in formula.names):
-            formula.require(values)
+        formula.require(values)
     return evaluate_graph([formula.root for formula in formulas], values)

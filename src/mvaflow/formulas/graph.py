@@ -7,7 +7,7 @@ long sum, which is a deep graph, is no harder than a short one.
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from threading import Lock
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -27,6 +27,10 @@ class Node:
     args: tuple["Node", ...]
     value: Any
 
+    def with_args(self, args: Iterable["Node"]) -> "Node":
+        """The same operation on other arguments."""
+        return node(self.op, *args, value=self.value)
+
 
 _nodes: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
 _making = Lock()
@@ -40,6 +44,14 @@ def node(op: str, *args: Node, value: Hashable = None) -> Node:
 
 def integer(value: int) -> Node:
     return node("integer", value=value)
+
+
+def named(name: str) -> Node:
+    return node("name", value=name)
+
+
+def total(parts: Iterable[Node]) -> Node:
+    return reduce(lambda a, b: node("+", a, b), parts)
 
 
 ZERO, ONE = integer(0), integer(1)

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from mvaflow.errors import InputError, suggest
-from mvaflow.formulas.graph import ONE, ZERO, Node, in_order, integer, node
+from mvaflow.formulas.graph import ONE, ZERO, Node, in_order, integer, named, node
 from mvaflow.formulas.tokens import Token, syntax_error, tokenize
 from mvaflow.formulas.vocabulary import (
     ARITY,
@@ -228,7 +228,7 @@ class _Parser:
         if token.kind in ("real", "text"):
             return node(token.kind, value=token.text.strip(token.text[0] if token.kind == "text" else ""))
         if token.kind == "quoted":
-            return node("name", value=token.text)
+            return named(token.text)
         if token.kind != "name":
             raise self.error("a number, a name or '(' is missing", token)
         if self.next.kind == "(" and function_name(token.text) == "best_pair":
@@ -239,11 +239,7 @@ class _Parser:
             raise self.error(f"{token.text} is not available as a variable", token)
         if isinstance(constant := CONSTANTS.get(token.text), bool):
             return node("not", ZERO if constant else ONE)
-        return (
-            node("real", value=constant)
-            if constant
-            else self.bound.get(token.text, node("name", value=token.text))
-        )
+        return node("real", value=constant) if constant else self.bound.get(token.text, named(token.text))
 
     def single_precision(self, token: Token) -> None:
         (rounded,) = array("f", [float(token.text)])
@@ -279,10 +275,10 @@ class _Parser:
     def call(self, token: Token, args: list[Node]) -> Node:
         name = function_name(token.text)
         if name.endswith(".size") and not args:
-            return node("len", node("name", value=token.text.removesuffix(".size")))
+            return node("len", named(token.text.removesuffix(".size")))
         if name == "p4" and len(args) == 1 and args[0].op == "name":
             branch = args[0].value.rstrip(".")
-            return node("p4_pxpypze", *(node("name", value=f"{branch}.{end}") for end in LORENTZ_MEMBERS))
+            return node("p4_pxpypze", *(named(f"{branch}.{end}") for end in LORENTZ_MEMBERS))
         if name in ("min", "max") and len(args) > 1:
             return reduce(lambda a, b: node(f"{name}imum", a, b), args)
         if token.text == "sign" and len(args) == 1 and self.strict:

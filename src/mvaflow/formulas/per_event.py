@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.arrays import BoolArray, FloatArray, from_python_integers
 from mvaflow.errors import InputError
 from mvaflow.formulas.event_arithmetic import elementwise
 from mvaflow.formulas.event_collections import TooManyPairsError, best_pair, pair_member, sort
@@ -126,8 +126,7 @@ def event_values(
     known: dict[Node, Any] | None = None,
 ) -> Values:
     """As `evaluate_events`, but the values may be lists, and faults are still flags."""
-    if not all(name in columns for name in formula.names):
-        formula.require(columns)
+    formula.require(columns)
     try:
         with np.errstate(all="ignore"):
             result = _compute(formula, columns, sentinels, {} if known is None else known)
@@ -230,7 +229,7 @@ def _on_numbers(node: Node, args: list[Values]) -> Values:
 def _finish(formula: Formula, result: Values, n_events: int) -> PerEvent:
     if result.offsets is not None:
         raise MisuseError(_A_LIST)
-    data = _narrowed(result.data) if result.data.dtype == object else result.data
+    data = from_python_integers(result.data) if result.data.dtype == object else result.data
     if len(data) != n_events:
         data = np.repeat(data, n_events)
     if result.flags is None or not (flags := np.broadcast_to(result.flags, n_events)).any():
@@ -242,12 +241,3 @@ def _finish(formula: Formula, result: Values, n_events: int) -> PerEvent:
     if data.dtype.kind == "f" and (missing & (data == data)).any():
         data = np.where(missing, np.nan, data)
     return PerEvent(formula, data, missing)
-
-
-def _narrowed(integers: np.ndarray) -> np.ndarray:
-    """Python integers in a NumPy type: an exact one if there is one."""
-    low, high = integers.min(initial=0), integers.max(initial=0)
-    fitting = (
-        dtype for dtype in (np.int64, np.uint64) if np.iinfo(dtype).min <= low <= high <= np.iinfo(dtype).max
-    )
-    return integers.astype(next(fitting, np.float64))

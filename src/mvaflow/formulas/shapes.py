@@ -5,12 +5,12 @@ A shape is expanded into plain operations, so its derivatives are exact like any
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, reduce
+from functools import lru_cache
 from math import comb
 from typing import Literal
 
 from mvaflow.formulas.formula import Formula
-from mvaflow.formulas.graph import ZERO, Node, fold, in_order, node
+from mvaflow.formulas.graph import ZERO, Node, fold, in_order, named, node, total
 from mvaflow.formulas.parser import read
 from mvaflow.formulas.vocabulary import SPECIAL_PARTIALS
 
@@ -147,6 +147,12 @@ def shape_of(call: Node) -> Shape:
     return _FIXED.get(call.op) or _POLYNOMIALS[call.op](len(call.args) - 1)
 
 
+def named_arguments(call: Node) -> list[tuple[Role, str]]:
+    """Those of a shape's arguments that are plain names, each with its role."""
+    pairs = zip(shape_of(call).arguments.values(), call.args[1:], strict=True)
+    return [(role, arg.value) for role, arg in pairs if arg.op == "name"]
+
+
 def shapes_in(model: Formula) -> list[Node]:
     return [each for each in in_order([model.root]) if each.op in SHAPES]
 
@@ -185,13 +191,9 @@ def _expand(call: Node, x: Node, ends: tuple[float, float], integrate: bool) -> 
         return [read(text, bound, calls=SPECIAL_PARTIALS) for text in texts]
 
     pairs = zip(at(high, shape.primitive), at(low, shape.primitive), strict=True)
-    area = _sum([node("-", upper, lower) for upper, lower in pairs])
+    area = total([node("-", upper, lower) for upper, lower in pairs])
     parts = [node("across", part) for part in at(x, shape.primitive)] if integrate else at(x, [shape.density])
-    return node("/", _sum(parts), area)
-
-
-def _sum(parts: Sequence[Node]) -> Node:
-    return reduce(lambda a, b: node("+", a, b), parts)
+    return node("/", total(parts), area)
 
 
 def with_densities(model: Formula, ranges: Mapping[str, tuple[float, float]]) -> Formula:
@@ -202,7 +204,7 @@ def with_densities(model: Formula, ranges: Mapping[str, tuple[float, float]]) ->
 
 def integrated(model: Formula, variable: str, ends: tuple[float, float]) -> Formula:
     """The model's integral over each bin: exact for multiples of shapes, and by quadrature for the rest."""
-    edges, nodes, weights = (node("name", value=name) for name in (variable, NODES, WEIGHTS))
+    edges, nodes, weights = (named(name) for name in (variable, NODES, WEIGHTS))
 
     def visit(f: Node, args: list[tuple[Node, Node, bool]]) -> tuple[Node, Node, bool]:
         """f at the nodes, its integral, and whether it depends on the variable."""
@@ -211,7 +213,7 @@ def integrated(model: Formula, variable: str, ends: tuple[float, float]) -> Form
         varies = [each[2] for each in args]
         if f is not edges and not any(varies):
             return f, node("*", f, node("across", edges)), False
-        inside = nodes if f is edges else node(f.op, *(each[0] for each in args), value=f.value)
+        inside = nodes if f is edges else f.with_args(each[0] for each in args)
         if f.op in ("+", "-", "negative"):
             return inside, node(f.op, *(each[1] for each in args)), True
         if (f.op == "*" and not all(varies)) or (f.op == "/" and not varies[1]):
@@ -232,13 +234,13 @@ def components(model: Formula) -> dict[str, Formula]:
             waiting += each.args[::-1]
         else:
             terms.append(Formula(model.text, each))
-    named = {}
+    by_name = {}
     for i, term in enumerate(term for term in terms if shapes_in(term)):
         others = {name for other in terms if other is not term for name in other.names}
         own = (name for name in term.names if name not in others and _is_proportional(term, name))
-        named[next(own, f"term {i + 1}")] = term
+        by_name[next(own, f"term {i + 1}")] = term
     rest = [term.root for term in terms if not shapes_in(term)]
-    return named | ({"the rest": Formula(model.text, _sum(rest))} if rest else {})
+    return by_name | ({"the rest": Formula(model.text, total(rest))} if rest else {})
 
 
 def _is_proportional(term: Formula, name: str) -> bool:

@@ -6,9 +6,8 @@ event would get an estimate that is exponentially wrong.
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import FloatArray, thinned
 from mvaflow.learning.preparation import Prepared, standardise
-from mvaflow.metrics.distributions import thinned
 from mvaflow.models.transforms import Interpolate
 
 _KNOTS = 400

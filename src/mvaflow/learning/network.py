@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.arrays import FloatArray, IntArray, thinned
 from mvaflow.boosting.intrinsics import aligned_zeros
 from mvaflow.compiled import read_only
 from mvaflow.config.learning import NetworkOptions
@@ -17,7 +17,6 @@ from mvaflow.learning import backpropagation
 from mvaflow.learning.folds import hold_out
 from mvaflow.learning.losses import Loss
 from mvaflow.memory import require_memory
-from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.sampling import effective_events
 from mvaflow.models.base import Model
 from mvaflow.models.composite import Pipeline

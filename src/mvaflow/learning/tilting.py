@@ -19,10 +19,10 @@ from scipy.linalg.lapack import dtrtri
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
-from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.arrays import FloatArray, IntArray, thinned
 from mvaflow.compiled import kernel
 from mvaflow.events.sample import TrainingSet
-from mvaflow.metrics.distributions import separation, thinned
+from mvaflow.metrics.distributions import separation
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.models.base import Model, Transform
 from mvaflow.models.composite import Blend, Pipeline

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.arrays import BoolArray, FloatArray, thinned
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.moments import extremes
-from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.resolution import quantiles
 
 _TAIL = 0.01

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import coo_array, csr_array, sparray, vstack
 
-from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.arrays import FloatArray, IntArray, ratio_or_zero
 from mvaflow.metrics.sampling import Sampling
 
 
@@ -27,7 +27,7 @@ def cell_covariance(cell: IntArray, table: sparray, sampling: Sampling) -> Float
     if (stratum := sampling.stratum) is not None:
         # Each row counts a second time, in a cell that takes away its stratum's mean influence.
         totals = np.bincount(stratum, weight)
-        scale = np.divide(-1, totals, out=np.zeros(len(totals)), where=totals != 0)
+        scale = ratio_or_zero(-1, totals)
         scale[0] = 0
         means = binned_sums(stratum, cell, weight * scale[stratum], (len(totals), n_cells)) @ influences
         influences = vstack([influences, means], format="csr")

@@ -37,7 +37,7 @@ def class_mean(outcome: FloatArray, y: IntArray, sampling: Sampling, unseen: flo
     influence = share * (outcome - means[y]) / len(totals)
     variance = sampling.variance(influence)
     measured = Measurement(float(means.mean()), (variance + unseen) ** 0.5)
-    return Estimate(measured, influence, variance * (1 - 1 / sampling.variance_factor), unseen)
+    return Estimate(measured, influence, sampling.fold_variance(variance), unseen)
 
 
 def mistakes(y: IntArray, probabilities: FloatArray) -> FloatArray:

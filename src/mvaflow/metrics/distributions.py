@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray, thinned
 from mvaflow.metrics.efficiency import efficiency
 from mvaflow.metrics.measurement import Bounded
 from mvaflow.metrics.records import Histogram
@@ -13,11 +13,6 @@ _ENOUGH_FOR_A_RANGE = 100_000
 _SMALLEST_PROBABILITY = 1e-12
 _PILE = 0.3
 """A bin with a larger share of a class hides how that class is distributed."""
-
-
-def thinned(values: FloatArray, most: int) -> FloatArray:
-    """At most `most` of the values, evenly spaced."""
-    return values[:: max(-(-len(values) // most), 1)]
 
 
 def bin_edges(values: FloatArray, n_bins: int | None = None, tail: float = 0.002) -> FloatArray:
@@ -122,9 +117,9 @@ def efficiency_ratio(
     before = np.bincount(bins, weight, n_bins)
     before = np.where(before > 0, before, np.nan)
     found = np.bincount(bins, weight * passed, n_bins) / before
-    cells, influence = sampling.by_collision_in(bins, weight * (passed - found[bins]))
+    seen = sampling.squares_in(bins, weight * (passed - found[bins]), n_bins)
     one_event = np.bincount(bins, weight * weight, n_bins) / np.bincount(bins, minlength=n_bins).clip(1)
-    variance = np.maximum(np.bincount(cells, influence**2, n_bins), one_event)
+    variance = np.maximum(seen, one_event)
     return Histogram(found / overall, np.sqrt(variance) / before / overall)
 
 
@@ -178,7 +173,7 @@ def fractions_in_bins(
     bins = bins.astype(np.min_scalar_type(-n_bins - 1))  # Each bin's search reads them all.
     for index in range(n_bins):
         rows = np.flatnonzero(bins == index)
-        part = Sampling(sampling.weight[rows], None if sampling.group is None else sampling.group[rows])
+        part = sampling.in_bin(rows)
         if part.effective_events() >= 5:
             mean = np.average(values[rows], weights=part.weight)
             points.append((float(mean), efficiency(passed[rows], part)))

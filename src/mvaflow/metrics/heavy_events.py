@@ -48,7 +48,7 @@ def unseen_variance(score: FloatArray, sampling: Sampling, cuts: FloatArray) -> 
 
 def unseen_efficiency_variance(score: FloatArray, sampling: Sampling, cuts: FloatArray) -> FloatArray:
     """The same for an efficiency, which also depends on the heavy events that could have failed."""
-    share = sampling.reweighted(sampling.weight / sampling.weight.sum())
+    share = sampling.as_shares()
     return unseen_variance(score, share, cuts) + unseen_variance(-score, share, -np.nextafter(cuts, np.inf))
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray, IntArray
-from mvaflow.metrics.distributions import thinned
+from mvaflow.arrays import FloatArray, IntArray, thinned
 from mvaflow.metrics.resolution import mean
 from mvaflow.metrics.sampling import Sampling
 
@@ -39,8 +38,7 @@ def make_bins(values: FloatArray, sampling: Sampling, bins: int | Sequence[float
     order = np.argsort(index, kind="stable")
     found = []
     for k, rows in enumerate(np.split(order, np.cumsum(np.bincount(index))[:-1])[: len(edges) - 1]):
-        # Not `take`: a sample's yield is fixed as a whole, and its part in a bin does fluctuate.
-        part = Sampling(sampling.weight[rows], None if sampling.group is None else sampling.group[rows])
+        part = sampling.in_bin(rows)
         if len(rows) and part.effective_events() >= _FEWEST_EVENTS:
             inside = values[rows]
             low, high = (inside.min(), inside.max()) if isinstance(bins, int) else edges[k : k + 2]

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray, IntArray
-from mvaflow.metrics.distributions import thinned
+from mvaflow.arrays import BoolArray, FloatArray, IntArray, thinned
 from mvaflow.metrics.ranks import ascending
 from mvaflow.metrics.resolution import (
     Statistic,

@@ -79,7 +79,7 @@ def measure_auc(y: FloatArray, score: FloatArray, sampling: Sampling) -> Area:
     measured, unseen = proportion(value, variance, n_events), 0.0
     if n_events < FEWEST_EVENTS and (widest := proportion(value, 0.0, n_events)).error > measured.error:
         measured, unseen = widest, widest.error**2 - variance
-    return Area(measured, influence, curve, variance * (1 - 1 / sampling.variance_factor), unseen)
+    return Area(measured, influence, curve, sampling.fold_variance(variance), unseen)
 
 
 def auc_difference(first: Area, second: Area, sampling: Sampling) -> Measurement:

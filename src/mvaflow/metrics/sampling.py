@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray, ratio_or_zero
 from mvaflow.parallel import cached_blocks
 
 
@@ -49,6 +49,14 @@ class Sampling:
             rows = np.flatnonzero(rows)  # NumPy takes rows by number several times faster than by a mask.
         group, stratum = (None if a is None else a[rows] for a in (self.group, self.stratum))
         return Sampling(self.weight[rows], group, stratum, self.variance_factor)
+
+    def in_bin(self, rows: IntArray) -> "Sampling":
+        """As `take`, without the strata: a given total holds for a whole sample, and not within a bin."""
+        return Sampling(self.weight[rows], None if self.group is None else self.group[rows])
+
+    def as_shares(self) -> "Sampling":
+        """With weights that sum to 1."""
+        return self.reweighted(self.weight / self.weight.sum())
 
     def reweighted(self, weight: FloatArray) -> "Sampling":
         return replace(self, weight=weight)
@@ -97,11 +105,20 @@ class Sampling:
         cells, cell = np.unique(self.collision.astype(np.int64) * n_bins + bins, return_inverse=True)
         return cells % n_bins, np.bincount(cell, values)
 
+    def squares_in(self, bins: IntArray, values: FloatArray, n_bins: int = 0) -> FloatArray:
+        """Σ values² in each bin, with the rows of one collision in one bin added first."""
+        bins, values = self.by_collision_in(bins, values)
+        return np.bincount(bins, np.square(values), n_bins)
+
+    def fold_variance(self, variance: float) -> float:
+        """The part of a `variance` that comes from the correlation between folds."""
+        return variance * (1 - 1 / self.variance_factor)
+
     def terms(self, influence: FloatArray) -> FloatArray:
         """The independent terms of a statistic's fluctuation."""
         if self.stratum is not None:
             sums, totals = sums_by(self.stratum, influence), self._stratum_totals
-            mean = np.divide(sums, totals, out=np.zeros(len(sums)), where=totals != 0)
+            mean = ratio_or_zero(sums, totals)
             mean[0] = 0
             centred = np.empty(len(influence))
             for rows in cached_blocks(len(influence)):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.metrics.records import ShapeChange
 from mvaflow.metrics.sampling import Sampling
 
@@ -12,7 +12,7 @@ _EVENTS_PER_BIN = 20
 """The effective events that should pass, and fail, in each bin for χ² to have its distribution."""
 
 
-def quantiles(values: FloatArray, weight: FloatArray) -> FloatArray:
+def shares_below(values: FloatArray, weight: FloatArray) -> FloatArray:
     """The share of |w| below each row's value, plus half that at it. NaN where the value is missing."""
     _, index = np.unique(values, return_inverse=True)
     present = values == values
@@ -34,10 +34,10 @@ def shape_change(quantile: FloatArray, passed: BoolArray, sampling: Sampling) ->
     efficiency = float((weight * passed).sum())
     share = np.bincount(bins, weight)
     filled = share > 0
-    variance = _squares(bins, weight * (passed - efficiency), sampling).sum()
+    variance = sampling.squares_in(bins, weight * (passed - efficiency)).sum()
     if filled.sum() < 2 or not (events and efficiency > 0 and variance):
         return ShapeChange(0.0, 0.0, 1.0, efficiency, efficiency)
-    squares, share = _squares(bins, weight, sampling)[filled], share[filled]
+    squares, share = sampling.squares_in(bins, weight)[filled], share[filled]
     by_bin = np.bincount(bins, weight * passed)[filled] / share
     variances = variance * squares / squares.sum() / share**2
     chi2 = (np.square(by_bin - np.average(by_bin, weights=1 / variances)) / variances).sum()
@@ -51,9 +51,3 @@ def shape_change(quantile: FloatArray, passed: BoolArray, sampling: Sampling) ->
         lowest_efficiency=float(by_bin.min()),
         highest_efficiency=float(by_bin.max()),
     )
-
-
-def _squares(bins: IntArray, values: FloatArray, sampling: Sampling) -> FloatArray:
-    """Σ values² in each bin, with the rows of one collision in one bin added first."""
-    bins, values = sampling.by_collision_in(bins, values)
-    return np.bincount(bins, np.square(values))

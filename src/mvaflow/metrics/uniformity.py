@@ -8,7 +8,7 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.ranks import rank
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.metrics.sculpting import quantiles
+from mvaflow.metrics.sculpting import shares_below
 
 EFFICIENCIES = (0.9, 0.7, 0.5, 0.3, 0.1)
 """Of the class, at the cuts over which the non-uniformity is averaged."""
@@ -33,7 +33,7 @@ def equal_bins(spectators: Sequence[FloatArray], weight: FloatArray, n_along: in
         place = np.empty(len(weight))
         for number in np.flatnonzero(np.bincount(bins)):
             rows = np.flatnonzero(bins == number)
-            place[rows] = np.minimum(quantiles(values[rows], weight[rows]) * n_along, n_along - 1)
+            place[rows] = np.minimum(shares_below(values[rows], weight[rows]) * n_along, n_along - 1)
         bins = bins * (n_along + 1) + np.nan_to_num(place, nan=n_along).astype(np.intp)
     return bins
 
@@ -63,8 +63,7 @@ def spread(values: FloatArray, bins: IntArray, sampling: Sampling) -> Measuremen
     deviations = np.column_stack([np.bincount(bins, term)[filled] for term in terms.T]) / share[:, None]
     independent = np.column_stack([sampling.by_collision_in(bins, term)[1] for term in terms.T])
     covariance = independent.T @ independent
-    own_bins, own_weight = sampling.by_collision_in(bins, weight)
-    squares = np.bincount(own_bins, np.square(own_weight))
+    squares = sampling.squares_in(bins, weight)
     noise = squares[filled] / squares.sum() * (1 - share) / share**2
     square = max(float(share @ (np.square(deviations).sum(axis=1) - noise * np.trace(covariance))), 0.0)
     by_chance = np.square(share * noise).sum() * np.square(covariance).sum()

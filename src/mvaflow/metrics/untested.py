@@ -18,7 +18,7 @@ class UntestedRows:
 
     def __init__(self, is_tested: BoolArray, sampling: Sampling) -> None:
         self._is_tested = is_tested
-        self._sampling = sampling.reweighted(sampling.weight / sampling.weight.sum())
+        self._sampling = sampling.as_shares()
 
     @cached_property
     def may_outweigh(self) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import FloatArray, thinned
 from mvaflow.config.learning import BoostingOptions, NetworkOptions
 from mvaflow.config.regressors import NETWORK_SPARSITY, AutoRegression
 from mvaflow.events.sample import Fold, TrainingSet
@@ -14,7 +14,6 @@ from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.losses import Loss
 from mvaflow.learning.preparation import Prepared, impute, whiten
-from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.resolution import half_width
 from mvaflow.models.base import predict
 from mvaflow.models.composite import Blend

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import FloatArray, thinned
 from mvaflow.learning.losses import Loss
 from mvaflow.memory import require_memory
-from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.resolution import robust_centre_and_spread
 from mvaflow.models.linear import Linear
 from mvaflow.parallel import blocks

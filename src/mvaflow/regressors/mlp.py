@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mvaflow.arrays import thinned
 from mvaflow.config.regressors import MlpRegression
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.compression import compress
@@ -11,7 +12,6 @@ from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.losses import Loss
 from mvaflow.learning.network import TrainedNetwork, fit_network
 from mvaflow.learning.preparation import Prepared
-from mvaflow.metrics.distributions import thinned
 from mvaflow.models.base import predict
 from mvaflow.models.composite import Pipeline
 from mvaflow.models.network import Network

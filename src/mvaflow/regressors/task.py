@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import FloatArray, thinned
 from mvaflow.config.learning import REWEIGHTING
 from mvaflow.config.regressors import BY_TARGET, HUBER_SHARE, Learner, LossName, RegressorOptions
 from mvaflow.errors import InputError
@@ -15,7 +15,6 @@ from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.losses import Loss
 from mvaflow.learning.training import Task, fit_prepared, out_of_fold, train
-from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.resolution import mean, merit, quantiles, residuals, suits_relative
 from mvaflow.models.base import Model, predict
 from mvaflow.models.composite import Blend

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import FloatArray, thinned
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.moments import extremes, mean_and_deviation
 from mvaflow.learning.wild_values import central_range, tame_limits
-from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.resolution import quantiles
 from mvaflow.models.base import Model, predict
 from mvaflow.models.composite import Pipeline

@@ -9,7 +9,7 @@ import mvaflow
 from mvaflow.cli import app
 from mvaflow.config.friends import Friend
 from mvaflow.errors import InputError
-from mvaflow.events.readers import Reading, open_file, table
+from mvaflow.events.readers import FileOptions, open_file, table
 from mvaflow.jsonfiles import read_json
 from tests.events.helpers import load, normal, two_files, write
 
@@ -20,7 +20,7 @@ SF = np.linspace(1, 2, N)
 
 
 def read(folder, main, friend, names, **options):
-    with open_file(folder, main, Reading(), friends=[Friend(files={main: friend}, **options)]) as joined:
+    with open_file(folder, main, FileOptions(), friends=[Friend(files={main: friend}, **options)]) as joined:
         chunks = list(joined.chunks(names))
     return {name: ak.concatenate([chunk.columns[name] for chunk in chunks]).tolist() for name in names}
 

@@ -52,7 +52,7 @@ def _first_events(source: Source, names: list[str], formulas: list[Formula]) -> 
     wanted = max(1000, _ENOUGH_VALUES // (len(names) + len(formulas)))
     with source.open(source.files[0]) as table:
         for chunk in table.chunks([*names, *needed], text):
-            rows = cuts.apply(Rows(chunk.columns, chunk.start + np.arange(chunk.n_rows), table.locate))
+            rows = cuts.apply(Rows.of_chunk(chunk, table))
             values = [*(rows.columns[name] for name in names), *map(rows.floats, formulas)]
             parts.append(np.array([column[:wanted] for column in values], float).T)
             if (wanted := wanted - len(rows)) <= 0:

@@ -54,7 +54,7 @@ class ReadingOptions(Protocol):
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileOptions:
     """Such options by themselves."""
 
     tree: str | None = None

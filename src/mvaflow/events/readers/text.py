@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from mvaflow.arrays import from_python_integers
 from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, text_column
 from mvaflow.events.readers.cells import (
@@ -280,7 +281,5 @@ def _ends_in_sums(columns: list[Column]) -> bool:
 
 def _as_array(values: list[int | float]) -> Column:
     if values and all(isinstance(value, int) for value in values):
-        for dtype in (np.int64, np.uint64):
-            if np.iinfo(dtype).min <= min(values) and max(values) <= np.iinfo(dtype).max:
-                return np.array(values, dtype)
+        return from_python_integers(np.array(values, object))
     return np.array(values, float)

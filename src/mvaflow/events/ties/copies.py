@@ -92,12 +92,6 @@ def _expected_twins(x: FloatArray, rows: IntArray) -> tuple[FloatArray, IntArray
     return np.minimum(expected, 1), n_telling
 
 
-def earliest_equal(values: np.ndarray) -> IntArray:
-    """For each row, the first that has the same value."""
-    _, first, kind = np.unique(values, return_index=True, return_inverse=True)
-    return first[kind]
-
-
 def find_copies(x: FloatArray, target: FloatArray | None = None) -> IntArray | None:
     """For each row, the first of its copies; None if chance explains all rows that are identical."""
     if _all_differ(x, np.argsort(-_fineness(x[:: max(1, len(x) // 500)]), kind="stable")[:4]):

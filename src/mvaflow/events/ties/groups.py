@@ -16,7 +16,8 @@ from mvaflow.events.loading import Origin
 from mvaflow.events.matrix import in_order_of
 from mvaflow.events.names import is_event_number, is_run_number
 from mvaflow.events.sample import Events
-from mvaflow.events.ties.copies import earliest_equal, find_copies
+from mvaflow.events.ties.copies import find_copies
+from mvaflow.events.ties.equal_rows import earliest_equal, repeats
 from mvaflow.events.ties.shared_values import glance, shared_anywhere, shared_by_neighbours
 
 _FEWEST_EVENT_NUMBERS = 10
@@ -43,7 +44,7 @@ class Groups:
 
     def join(self, bond: Bond, columns: Sequence[str], earlier: IntArray, by_chance: float = 0.0) -> None:
         """`earlier` has, for each row, an earlier row of its group, or the row itself."""
-        later = np.flatnonzero(earlier != np.arange(len(earlier)))
+        later = repeats(earlier)
         if not len(later):
             return
         self.ties.append(Ties(bond, list(columns), earlier[later], later, by_chance))
@@ -90,11 +91,13 @@ def find_groups(events: Events, origins: Sequence[Origin], first_row: IntArray, 
     if identifiers := list(events.spectators.values()):
         # Simulated samples number their events independently. So an identifier that recurs in another
         # sample is kept together where the split is free, and is no fault where it is not.
-        groups.join("event_id", list(events.spectators), _earliest([*identifiers, events.sample]))
-        groups.merge(_earliest(identifiers), np.arange(len(events.y)))
+        groups.join("event_id", list(events.spectators), earliest_equal(*identifiers, events.sample))
+        groups.merge(earliest_equal(*identifiers), np.arange(len(events.y)))
     _join_event_numbers(groups, origins, ends)
     _join_copies(groups, events, first_row, collision, has_target)
-    _join_shared_values(groups, events, ends, _earliest(identifiers) if identifiers else _numbers(origins))
+    _join_shared_values(
+        groups, events, ends, earliest_equal(*identifiers) if identifiers else _numbers(origins)
+    )
     is_inferred = any(ties.bond not in ("event_id", "collision") for ties in groups.ties)
     if is_inferred and 2 * np.bincount(groups.leader).max() > max(len(events.y), 20):
         bonds = " and ".join(ties.why for ties in groups.describe())
@@ -110,7 +113,7 @@ def _first_of_event(origins: Sequence[Origin]) -> IntArray:
     files: dict[object, int] = {}
     file = [files.setdefault((origin.content, origin.tree), len(files)) for origin in origins]
     entries = [origin.events for origin in origins]
-    return _earliest([np.repeat(file, list(map(len, entries))), np.concatenate(entries)])
+    return earliest_equal(np.repeat(file, list(map(len, entries))), np.concatenate(entries))
 
 
 def _join_copies(
@@ -123,14 +126,6 @@ def _join_copies(
     if (found := find_copies(events.x[rows], events.y[rows] if has_target else None)) is not None:
         earlier[rows] = earlier[rows][found]
         groups.join("copies", [], np.where(collision[earlier] == collision, np.arange(len(earlier)), earlier))
-
-
-def _earliest(columns: Sequence[Column]) -> IntArray:
-    """For each row, the first that has the same values in all the columns."""
-    earliest = earliest_equal(columns[0])
-    for values in columns[1:]:
-        earliest = earliest_equal(earliest * len(values) + earliest_equal(values))
-    return earliest
 
 
 def _join_event_numbers(groups: Groups, origins: Sequence[Origin], ends: IntArray) -> None:
@@ -151,7 +146,7 @@ def _join_event_numbers(groups: Groups, origins: Sequence[Origin], ends: IntArra
             is_known = _is_filled(values[0])
             rows, values = rows[is_known], [column[is_known] for column in values]
             if (n_values := len(np.unique(values[0]))) > 1:
-                earlier[rows] = rows[_earliest(values)]
+                earlier[rows] = rows[earliest_equal(*values)]
                 n_distinct += n_values
                 used |= dict.fromkeys(runs)
         if n_distinct >= _FEWEST_EVENT_NUMBERS:
@@ -193,14 +188,13 @@ def _are_settings(values: FloatArray, earlier: IntArray, numbers: Column | None,
     The rows then have different event numbers, and the values come back in other files or further down. So
     they do not mark a collision, and no model can recognise one by them.
     """
-    rows = np.arange(len(earlier))
-    later = rows[earlier != rows]
+    rows, later = np.arange(len(earlier)), repeats(earlier)
     if numbers is None or not len(later):
         return False
     tied = Groups(rows.copy())
     tied.merge(earlier[later], later)
-    place = _earliest([tied.leader, np.searchsorted(ends, rows, side="right")])
-    kind = _earliest(list(values.T))
+    place = earliest_equal(tied.leader, np.searchsorted(ends, rows, side="right"))
+    kind = earliest_equal(*values.T)
     are_apart = np.bincount(kind[place == rows], minlength=len(rows))[kind[later]] > 1
     are_others = numbers[later] != numbers[earlier[later]]
     return bool(2 * np.count_nonzero(are_apart & are_others) > np.count_nonzero(are_others) > len(later) / 10)

@@ -12,7 +12,7 @@ from mvaflow.events.description import TiedRows
 from mvaflow.events.loading import Origin
 from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.sample import Events
-from mvaflow.events.ties.copies import earliest_equal
+from mvaflow.events.ties.equal_rows import earliest_equal, repeats
 from mvaflow.events.ties.groups import Groups
 from mvaflow.events.weighting.sweights import differ_in_shape, tell_classes_apart
 
@@ -71,7 +71,7 @@ def refuse_scattered_candidates(events: Events, origins: Sequence[Origin]) -> No
     if not origins[0].sample.cut_flow.candidates.event_id:
         return
     earliest = earliest_equal(hash_columns([*events.spectators.values(), events.sample]))
-    for row in np.flatnonzero(earliest != np.arange(len(earliest)))[:1]:
+    for row in repeats(earliest)[:1]:
         first, second = locate_row(origins, earliest[row]), locate_row(origins, row)
         raise InputError(
             f"best: {first} and {second} have the same event_id. If they are different collisions, add a "

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
-from mvaflow.events.ties.copies import earliest_equal, find_copies
+from mvaflow.events.ties.copies import find_copies
+from mvaflow.events.ties.equal_rows import earliest_equal
 
 Found = tuple[list[int], IntArray]
 """Columns, and for each row an earlier one that shares their values, or else the row itself."""

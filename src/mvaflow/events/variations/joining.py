@@ -23,7 +23,7 @@ from mvaflow.events.tables import Source, StudyTables
 from mvaflow.events.variations.incoming import KEYS, UNDECIDED, Arrivals, Placement, collision_keys
 from mvaflow.events.variations.of_file import Arriving, Shifted, VariedFile, blamed_on, read_variations
 from mvaflow.events.weighting.weight_sums import BranchSum, given_sum
-from mvaflow.events.weighting.weights import sample_scales
+from mvaflow.events.weighting.weights import whole_scales
 from mvaflow.memory import require_memory
 from mvaflow.remote.files import File
 
@@ -67,10 +67,7 @@ class VariationReader:
         self._event_level = [
             name for tied in description.tied_rows if tied.bond == "shared_values" for name in tied.columns
         ]
-        self._raw, self._scales = events.weight, np.ones(len(events.sample_names))
-        if events.normalisation is not None:
-            self._raw = events.normalisation.raw
-            self._scales = sample_scales(events.normalisation, events.sample, slice(None))
+        self._raw, self._scales = events.raw_weight, whole_scales(events)
         self._keys = np.zeros(len(events.y), KEYS)
         self._files: dict[int, list[int]] = defaultdict(list)
         self._names = dict.fromkeys(self._features)
@@ -105,7 +102,7 @@ class VariationReader:
                 file = files.setdefault((path.resolve(), varied.tree) if path else sample, len(files))
                 self._files[sample].append(file)
                 rows = slice(start, start := start + len(source.selected))
-                values = [self._events.x[rows, self._events.features.index(n)] for n in self._event_level]
+                values = [self._events.column(name)[rows] for name in self._event_level]
                 number = np.concatenate(varied.numbers) if varied.numbers else None
                 entries = entries_of(source.selected, self._study.for_each)
                 self._keys[rows] = collision_keys(file, entries, number, values)
@@ -115,11 +112,10 @@ class VariationReader:
                         self._add(found[name], varied, _Place(sample, file, rows, fold))
 
     def _with_all_features(self, varied: VariedFile, reading: Reading, source: Source) -> VariedFile:
-        """A file in which a pattern has missed a feature may still have it, and otherwise says so."""
         if self._features.keys() <= set(varied.features or ()):
             return varied
-        study = self._study.model_copy(update={"features": list(self._features.values())})
-        return next(read_variations(replace(self._tables, study=study), source, **reading.arguments))
+        tables = self._tables.with_features(self._features.values())
+        return next(read_variations(tables, source, **reading.arguments))
 
     def _add(self, collected: _Collected, varied: VariedFile, place: _Place) -> None:
         shifted: Shifted = varied.shifts[collected.entry.name]

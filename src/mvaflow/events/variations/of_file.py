@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.samples import EventOptions
 from mvaflow.config.variations import Shift
 from mvaflow.errors import InputError
@@ -198,7 +198,7 @@ class _Reader:
         for read in chunks:
             found.n_read += len(read)
             before = candidates.rows(read) if selects else read
-            before = before.take(self._are_nominal(before))
+            before = before.take(are_among(before, self._selected))
             if (number := self._number(before)) is not None:
                 found.numbers.append(number)
             if unskimmed:
@@ -207,16 +207,13 @@ class _Reader:
                 with blamed_on(shift.name):
                     cut_flow = CutFlow(shift.formulas.cuts, shift.formulas.candidates)
                     after = cut_flow.apply(read) if shift.selects else before
-                    if (stays := self._are_nominal(after)).any():
+                    if (stays := are_among(after, self._selected)).any():
                         found.shifts[shift.name].staying.append(self._staying(shift, after.take(stays)))
                     if not stays.all():
                         found.shifts[shift.name].arriving.append(self._arriving(shift, after.take(~stays)))
         found.n_read = table.n_rows or found.n_read
         if unskimmed:
             _, found.generated = unskimmed.finish()
-
-    def _are_nominal(self, rows: Rows) -> BoolArray:
-        return are_among(rows, self._selected)
 
     def _number(self, rows: Rows) -> IntArray | None:
         numbers = [rows.column(f.column) if f.column else rows.exact(f, "event_id") for f in self._identity]

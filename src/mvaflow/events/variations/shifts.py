@@ -51,7 +51,7 @@ def shifted(
             return key, definitions.parse(shift.features[texts[key]]).root
         if current.op == "nominal":
             return key, unmarked(current)
-        return key, node(current.op, *(new for _, new in args), value=current.value)
+        return key, current.with_args(new for _, new in args)
 
     weight = definitions.parse(shift.weight) if shift.weight else nominal.weight
     if shift.weight_factor:

@@ -12,7 +12,7 @@ from mvaflow.events.readers import InputTable
 from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.rows import Rows, columns_needed
 from mvaflow.events.selection import RunningSum
-from mvaflow.events.ties.copies import earliest_equal
+from mvaflow.events.ties.equal_rows import earliest_equal, repeats
 from mvaflow.formulas import Formula
 
 _GLANCE = 2**15
@@ -87,7 +87,7 @@ class UnskimmedSum:
         for number in filter(is_event_number, self._suspects):
             names = [*filter(is_run_number, self._suspects), number]
             first = earliest_equal(hash_columns([entries.column(name)[:_GLANCE] for name in names]))
-            later = np.flatnonzero(first != np.arange(len(first)))
+            later = repeats(first)
             if len(np.unique(first[later])) >= _FEWEST_REPEATED and (weights == weights[first]).all():
                 raise InputError(
                     "sum_of_weights: unskimmed counts each collision once, but many entries repeat an "
@@ -100,7 +100,7 @@ def sum_over_collisions(table: InputTable, weight: Formula, event_id: Sequence[F
     """For a check, so nothing is refused: entries count once if they share both `event_id` and weight."""
     numbers, weights = [np.empty(0, np.uint64)], [np.empty(0)]
     for chunk in table.chunks(*columns_needed([weight], event_id)):
-        entries = Rows(chunk.columns, chunk.start + np.arange(chunk.n_rows), table.locate)
+        entries = Rows.of_chunk(chunk, table)
         weights.append(entries.floats(weight))
         hashed = _hashed(entries, event_id)
         numbers.append(hash_columns([entries.entries if hashed is None else hashed, weights[-1]]))

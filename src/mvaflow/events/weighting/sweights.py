@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.arrays import FloatArray, IntArray, thinned
 from mvaflow.errors import InputError
 from mvaflow.events.description import SampleDescription
 from mvaflow.events.sample import Events
@@ -52,8 +52,7 @@ def independence(events: Events, first_row: IntArray) -> dict[str, float]:
 
     Weights that never have opposite signs, such as those of two hypotheses, are no sWeights, and get none.
     """
-    shared = np.flatnonzero(np.bincount(first_row) > 1)
-    shared = shared[:: -(-len(shared) // _MOST_TESTED)]
+    shared = thinned(np.flatnonzero(np.bincount(first_row) > 1), _MOST_TESTED)
     rows = np.flatnonzero(np.isin(first_row, shared))
     _, component = np.unique(events.y[rows], return_inverse=True)
     sweights = np.zeros((len(shared), component.max() + 1))

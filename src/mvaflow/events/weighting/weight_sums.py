@@ -15,9 +15,9 @@ from mvaflow.events.names import GENERATOR_WEIGHT, PLAIN_WEIGHT
 from mvaflow.events.pieces import storable
 from mvaflow.events.readers import InputTable, open_table
 from mvaflow.events.weighting.generator_weights import sum_over_collisions
-from mvaflow.formulas import parse, quote
+from mvaflow.formulas import Formula
 from mvaflow.formulas.definitions import Definitions
-from mvaflow.formulas.graph import Node, node, reached
+from mvaflow.formulas.graph import Node, named, reached
 from mvaflow.remote.files import File
 
 _COUNT = re.compile(r"count|entries|^n_?(events?|evts?|gen)", re.IGNORECASE)
@@ -120,7 +120,9 @@ def require_matching_weight(
             )
         # A sum of 1 says that another factor of the weight normalises it.
         if is_factor and isinstance(given, float) and given != 1 and found.total > _MARGIN * given:
-            total = sum_over_collisions(table, parse(quote(column)), list(map(definitions.parse, event_id)))
+            total = sum_over_collisions(
+                table, Formula.of_name(column), list(map(definitions.parse, event_id))
+            )
             if total > _MARGIN * given:
                 raise InputError(
                     f"{name}: sum_of_weights is {given:.10g}, but {column} sums to {total:.10g} in "
@@ -174,7 +176,7 @@ def _weights(table: InputTable, column: str) -> _Weights | None:
 
 def _is_factor(column: str, weight: Node) -> bool:
     """Whether the weight is proportional to the column, as its sign is not."""
-    return node("name", value=column) in reached(weight, lambda part: part.op != "*")
+    return named(column) in reached(weight, lambda part: part.op != "*")
 
 
 def _lacks(generator_weight: str, used: Sequence[str], table: InputTable) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.arrays import FloatArray, IntArray, ratio_or_zero
 from mvaflow.events.categories import balanced_in_categories
 from mvaflow.events.columns import narrowest_float
 from mvaflow.events.parameter import with_parameter
@@ -14,7 +14,14 @@ def sample_scales(normalisation: Normalisation, sample: IntArray, rows: IntArray
     n_samples, in_part = len(normalisation.total), sample[rows]
     counted = np.bincount(in_part, normalisation.counted[rows], n_samples)
     denominator = normalisation.rest + counted * _inverse_fractions(sample, in_part, n_samples)
-    return np.divide(normalisation.total, denominator, out=np.zeros(n_samples), where=denominator != 0)
+    return ratio_or_zero(normalisation.total, denominator)
+
+
+def whole_scales(events: Events) -> FloatArray:
+    """By sample, the factor from `Events.raw_weight` to `Events.weight`."""
+    if events.normalisation is None:
+        return np.ones(len(events.sample_names))
+    return sample_scales(events.normalisation, events.sample, slice(None))
 
 
 def _inverse_fractions(stratum: IntArray, in_part: IntArray, n_strata: int) -> FloatArray:
@@ -62,8 +69,7 @@ def part_factors(events: Events, rows: IntArray) -> FloatArray:
     factors = 1 / part_shares(events, rows)
     if events.normalisation is None:
         return factors
-    part, whole = (sample_scales(events.normalisation, events.sample, which) for which in (rows, slice(None)))
-    return factors * part / whole
+    return factors * sample_scales(events.normalisation, events.sample, rows) / whole_scales(events)
 
 
 def balanced_weights(events: Events, rows: IntArray, physical: FloatArray | None = None) -> FloatArray:

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from mvaflow.errors import InputError
-from mvaflow.fitting.checks import check_known, check_size, is_number
-from mvaflow.fitting.curves.checks import check_bounds
+from mvaflow.fitting.checks import check_bounds, check_known, check_size, is_number
 from mvaflow.formulas import Formula
 from mvaflow.wording import listed
 

@@ -68,13 +68,13 @@ class Equations:
 
     def values(self, z: FloatArray, constants: Mapping[str, FloatArray]) -> FloatArray:
         """c."""
-        results = evaluate_all(self.formulas, self._values(z, constants))
+        results = evaluate_all(self.formulas, self.by_name(z, constants))
         return np.array([np.broadcast_to(result, z.shape[1:]) for result in results])
 
     def linearise(self, z: FloatArray, constants: Mapping[str, FloatArray]) -> tuple[FloatArray, FloatArray]:
         """c and ∂c/∂z."""
         n = len(self.formulas)
-        results = evaluate_all([*self.formulas, *self._first.values()], self._values(z, constants))
+        results = evaluate_all([*self.formulas, *self._first.values()], self.by_name(z, constants))
         values, gradient = np.empty((n, z.shape[1])), np.zeros((n, *z.shape))
         for k in range(n):
             values[k] = results[k]
@@ -85,13 +85,14 @@ class Equations:
     def hessian(self, z: FloatArray, constants: Mapping[str, FloatArray], weights: FloatArray) -> FloatArray:
         """Σ weightₖ·∂²cₖ/∂z²."""
         hessian = np.zeros((len(z), *z.shape))
-        results = evaluate_all(list(self._second.values()), self._values(z, constants))
+        results = evaluate_all(list(self._second.values()), self.by_name(z, constants))
         for (k, i, j), result in zip(self._second, results, strict=True):
             hessian[i, j] += weights[k] * result
             hessian[j, i] = hessian[i, j]
         return hessian
 
-    def _values(self, z: FloatArray, constants: Mapping[str, FloatArray]) -> dict[str, FloatArray]:
+    def by_name(self, z: FloatArray, constants: Mapping[str, FloatArray]) -> dict[str, FloatArray]:
+        """What the names in the formulas stand for."""
         return {**constants, **dict(zip(self.names, z, strict=True))}
 
 

@@ -11,6 +11,7 @@ from scipy.special import chdtrc
 from mvaflow.arrays import BoolArray, FloatArray, IntArray, as_floats
 from mvaflow.errors import InputError
 from mvaflow.fitting.algebra import product, row_norms
+from mvaflow.fitting.batches import joined
 from mvaflow.fitting.constrained.fit import explain, places
 from mvaflow.fitting.constrained.lagrange import Status
 from mvaflow.fitting.constrained.problem import ConstrainedProblem, Error, Ranges
@@ -26,8 +27,9 @@ from mvaflow.fitting.ensemble_records import (
     SimulatedQuantity,
     as_dicts,
 )
+from mvaflow.fitting.ensembles import chi2_distribution, mean, pull_distribution, width
 from mvaflow.fitting.result import pulls
-from mvaflow.fitting.toys import Toys, chi2_distribution, joined, mean, pull_distribution, width
+from mvaflow.fitting.toys import Toys
 from mvaflow.memory import require_memory
 from mvaflow.parallel import blocks, thread_map
 

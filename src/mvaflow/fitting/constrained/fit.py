@@ -18,7 +18,7 @@ from mvaflow.fitting.constrained.profiles import Profiles
 from mvaflow.fitting.constrained.solver import Fitted, OtherSolutions, fit_lowest
 from mvaflow.fitting.constrained.toys import constrained_toys
 from mvaflow.fitting.covariance import Covariance
-from mvaflow.fitting.records import ConstrainedFitRecord, OtherMinimum, Parameter
+from mvaflow.fitting.records import CLOSE, ConstrainedFitRecord, OtherMinimum, Parameter
 from mvaflow.fitting.result import correlation, measurements, p_value, pulls
 from mvaflow.fitting.toys import Toys
 from mvaflow.metrics.measurement import Measurement
@@ -28,8 +28,6 @@ Value = TypeVar("Value")
 
 # Each end of an interval takes several fits, and each fit a time that grows as the cube of this number.
 _MOST_PROFILED = 40
-# Another minimum is listed if it is excluded by less than three standard deviations.
-_CLOSE = 9
 
 
 @dataclass(frozen=True)
@@ -144,7 +142,7 @@ def _other_minima(problem: ConstrainedProblem, others: OtherSolutions) -> list[O
         rise, z = float(others.delta_chi2[k]), problem.wrapped(others.z[:, [k]])
         values = [*z[:, 0], *problem.derived.values(z, problem.constants).ravel()]
         seen = any(np.allclose(values, list(m.parameters.values()), rtol=1e-5, atol=0) for m in minima)
-        if rise < _CLOSE and not seen:
+        if rise < CLOSE and not seen:
             minima.append(OtherMinimum(dict(zip(problem.names, map(float, values), strict=True)), rise))
     return minima
 

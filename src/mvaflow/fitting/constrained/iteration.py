@@ -11,6 +11,7 @@ from mvaflow.fitting.algebra import (
     cholesky,
     dot,
     identity,
+    norm,
     product,
     reciprocal,
     solve_lower,
@@ -72,13 +73,13 @@ def _iterate(equations: Equations, now: Point, n_linearised: int) -> tuple[Point
         dx = new_x - now.x
         if iteration >= n_linearised and not equations.is_linear:
             dx, du = _newton(tangent, equations.hessian(z, now.constants, half_multipliers), dx, du)
-        length = np.hypot(_norm(dx), _norm(du / tangent.scales))
+        length = np.hypot(norm(dx), norm(du / tangent.scales))
         weights = reciprocal(tangent.constraint_errors)
         rounding = 8 * np.finfo(float).eps * dot(apply(np.abs(gradient), np.abs(z)), weights)
         converged = length <= _TOLERANCE * np.sqrt(1 + dot(new_x, new_x)) + rounding
 
         # Halve the steps that leave the constraints' domain, or bend away from them by more than they gain.
-        allowed = np.maximum(_norm(values * weights), 1 + _norm(dx) / 2)
+        allowed = np.maximum(norm(values * weights), 1 + norm(dx) / 2)
         trial, stuck = now.moved(dx, du), ~np.isfinite(length)
         values, gradient = equations.linearise(trial.z, now.constants)
         too_long = np.flatnonzero(~stuck & ~_acceptable(values, gradient, weights, allowed))
@@ -106,14 +107,10 @@ def _iterate(equations: Equations, now: Point, n_linearised: int) -> tuple[Point
     return end, has_converged
 
 
-def _norm(vectors: FloatArray) -> FloatArray:
-    return np.sqrt(dot(vectors, vectors))
-
-
 def _acceptable(
     values: FloatArray, gradient: FloatArray, weights: FloatArray, allowed: FloatArray
 ) -> BoolArray:
-    return (_norm(values * weights) <= allowed) & np.isfinite(gradient.sum(axis=(0, 1)))
+    return (norm(values * weights) <= allowed) & np.isfinite(gradient.sum(axis=(0, 1)))
 
 
 def _newton(
@@ -149,7 +146,7 @@ def _approach(equations: Equations, now: Point) -> Point:
         trial = now.moved(step[:n_measured], step[n_measured:] * tangent.scales)
         trial_values = equations.values(trial.z, now.constants)
         before, after = (
-            dot(point.x, point.x) + penalty * _norm(c * weights) ** 2
+            dot(point.x, point.x) + penalty * norm(c * weights) ** 2
             for point, c in ((now, values), (trial, trial_values))
         )
         better = after <= before

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,21 +11,21 @@ from numpy.typing import ArrayLike
 from mvaflow.arrays import FloatArray, IntArray, as_floats
 from mvaflow.errors import InputError
 from mvaflow.fitting.algebra import cholesky, identity, solve_lower, transposed
+from mvaflow.fitting.batches import block_size
 from mvaflow.fitting.checks import check_length
 from mvaflow.fitting.constrained.checks import check_constraints, check_ranges
 from mvaflow.fitting.constrained.equations import Equations
 from mvaflow.fitting.constrained.iteration import Point
 from mvaflow.fitting.constrained.periodic import Period, derived_angles, find_angles, modulo_periods
-from mvaflow.fitting.toys import block_size
+from mvaflow.fitting.records import Side
 from mvaflow.formulas import Formula, evaluate_all, parse, parse_equation
-from mvaflow.formulas.graph import node
 
 Error = ArrayLike | Formula
 """Numbers, or a formula in which the measured and unmeasured quantities stand for their true values."""
 
 Ranges = Mapping[str, Sequence[float | None]]
 
-Side = Literal["lower", "upper"]
+
 _SIDES: tuple[Side, Side] = "lower", "upper"
 
 
@@ -153,9 +153,7 @@ class ConstrainedProblem:
     def formula(self, quantity: int) -> Formula:
         """Any quantity as a formula of the variables."""
         name, n = self.names[quantity], len(self.constraints.names)
-        return (
-            Formula(name, node("name", value=name)) if quantity < n else self.derived.formulas[quantity - n]
-        )
+        return Formula.of_name(name) if quantity < n else self.derived.formulas[quantity - n]
 
     def take(self, events: slice | IntArray) -> "ConstrainedProblem":
         def part(array: FloatArray) -> FloatArray:
@@ -191,7 +189,7 @@ class ConstrainedProblem:
 
     def errors_at(self, z: FloatArray) -> FloatArray:
         """The measurements' errors, if `z` are the true values."""
-        values = {**self.constants, **dict(zip(self.constraints.names, z, strict=True))}
+        values = self.constraints.by_name(z, self.constants)
         errors, results = self.errors.copy(), evaluate_all(list(self.error_formulas.values()), values)
         for j, result in zip(self.error_formulas, results, strict=True):
             errors[j] = result

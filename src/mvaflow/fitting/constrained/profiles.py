@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from mvaflow.fitting.algebra import product, reciprocal, row_norms, transposed
 from mvaflow.fitting.constrained.equations import Equations, Tangent
 from mvaflow.fitting.constrained.problem import ConstrainedProblem
 from mvaflow.fitting.constrained.solver import Fitted, fit_from
-from mvaflow.fitting.drawn_ends import TIGHTNESS, drawn_ends
+from mvaflow.fitting.drawn_ends import TIGHTNESS, drawn_ends, spread_of
 from mvaflow.formulas import Formula, evaluate_all
-from mvaflow.formulas.graph import ZERO, integer, node
+from mvaflow.formulas.graph import ZERO, integer, named, node, total
 from mvaflow.parallel import blocks
 
 # No user's name can hold a backtick.
@@ -33,7 +33,7 @@ class Profiles:
         formulas = []
         for j in self.quantities:
             formula = self.problem.formula(j)
-            change = Formula(formula.text, node("-", formula.root, node("name", value=_CENTRE)))
+            change = Formula(formula.text, node("-", formula.root, named(_CENTRE)))
             wraps = j in self.problem.periods and j >= len(self.problem.constraints.names)
             formulas.append(self.problem.periods[j].shortest_formula(change) if wraps else change)
         return Equations(tuple(formulas), self.problem.constraints.names)
@@ -41,12 +41,12 @@ class Profiles:
     @cached_property
     def _drawn(self) -> ConstrainedProblem:
         """With a first measurement, of the change of a quantity that each event chooses."""
-        problem, chosen = self.problem, node("name", value=_CHOSEN)
+        problem, chosen = self.problem, named(_CHOSEN)
         terms = (
             node("where", node("==", chosen, integer(k)), change.root, ZERO)
             for k, change in enumerate(self._changes.formulas)
         )
-        equation = node("-", reduce(lambda a, b: node("+", a, b), terms), node("name", value=_CHANGE))
+        equation = node("-", total(terms), named(_CHANGE))
         variables = (_CHANGE, *problem.constraints.names)
         return replace(
             problem,
@@ -80,7 +80,7 @@ class Profiles:
         """Variables one standard deviation away, those of them that lower and raise each quantity most, and
         each quantity's spread there. Unlike the parabolic error, it does not vanish at an extremum."""
         problem, fits = fitted.problem, fitted.solutions
-        root, (_, n_measured, n_events) = fits.root, fits.root.shape
+        root, n_measured = fits.root, fits.root.shape[1]
         rows = fitted.root[list(self.quantities)]
         steepest = product(root, transposed(rows * reciprocal(row_norms(rows))[:, None]))
         diagonal = root.sum(axis=1, keepdims=True) / np.sqrt(n_measured)
@@ -91,11 +91,9 @@ class Profiles:
         z = _along_constraints(fitted, tangent, np.concatenate([steps, -steps], axis=1))
         changes = np.empty((len(rows), *z.shape[1:]))
         for k, (j, formula) in enumerate(zip(self.quantities, self._changes.formulas, strict=True)):
-            values = {**problem.constants, **dict(zip(self._changes.names, z, strict=True))}
+            values = self._changes.by_name(z, problem.constants)
             changes[k] = formula.evaluate(values | {_CENTRE: fitted.values[j]})
-        # The smaller of each pair of opposite steps, since a pole may lie on one side.
-        pairs = np.nan_to_num(np.abs(changes), posinf=0).reshape(len(rows), 2, -1, n_events)
-        spread = np.where(pairs.min(axis=1) > 0, pairs.min(axis=1), pairs.max(axis=1)).max(axis=1)
+        spread = spread_of(transposed(np.nan_to_num(changes, posinf=0, neginf=0)))
         # A probe beyond a pole, or outside a formula's domain, is no start. Among equals, the null step wins.
         changes = np.where(np.abs(changes) <= 2 * spread[:, None], changes, 0)
         return z, np.array([changes.argmin(axis=1), changes.argmax(axis=1)]), spread
@@ -182,11 +180,7 @@ def _flat_steps(fitted: Fitted, tangent: Tangent) -> Iterator[FloatArray]:
     flat = (fitted.at_bound & (fitted.errors == 0))[: len(z)]
     for j in np.flatnonzero(flat.any(axis=1)):
         moved = z[j] + np.array([1, -1])[:, None, None] * sizes[:, None]
-        values = {
-            **problem.constants,
-            **dict(zip(equations.names, z, strict=True)),
-            equations.names[j]: moved,
-        }
+        values = equations.by_name(z, problem.constants) | {equations.names[j]: moved}
         misses = zip(evaluate_all(equations.formulas, values), tangent.constraint_errors, strict=True)
         noticed = sum((np.abs(miss) > error for miss, error in misses), np.zeros(moved.shape)).any(axis=0)
         yield np.eye(len(z))[:, [j], None] * flat[j] * sizes[noticed.argmax(axis=0)]

@@ -11,10 +11,8 @@ from mvaflow.fitting.constrained.lagrange import Solutions, Status, solve
 from mvaflow.fitting.constrained.problem import ConstrainedProblem
 from mvaflow.fitting.constrained.starts import other_starts
 from mvaflow.fitting.fixed_point import fixed_point
+from mvaflow.fitting.records import TIE
 from mvaflow.parallel import blocks
-
-TIE = 0.01
-"""Another minimum must be lower by this much in χ² to replace the one that the start leads to."""
 
 _MOST_ROUNDS = 3
 

@@ -36,7 +36,7 @@ def _at_measurements(problem: ConstrainedProblem, fits: Solutions, events: IntAr
 def _other_roots(problem: ConstrainedProblem, fits: Solutions) -> Iterator[Starts]:
     """Moves each unmeasured quantity up and down, to just past the next root of each constraint."""
     equations, n_measured = problem.constraints, len(problem.y)
-    values = {**problem.constants, **dict(zip(equations.names, fits.z, strict=True))}
+    values = equations.by_name(fits.z, problem.constants)
     for j, formulas in problem.nonlinear_unmeasured.items():
         for sign in 1, -1:
             grid = fits.z[j] + sign * _DISTANCES[:, None] * fits.scales[j - n_measured]

@@ -7,6 +7,7 @@ from typing import Any
 
 from mvaflow.errors import InputError, suggest
 from mvaflow.fitting.checks import (
+    check_bounds,
     check_covariance,
     check_known,
     check_length,
@@ -17,7 +18,7 @@ from mvaflow.fitting.checks import (
 )
 from mvaflow.formulas import Formula, parse, quote
 from mvaflow.formulas.graph import in_order
-from mvaflow.formulas.shapes import Role, shape_of, shapes_in
+from mvaflow.formulas.shapes import Role, named_arguments, shapes_in
 from mvaflow.wording import listed
 
 
@@ -67,12 +68,7 @@ def check_curve_parameters(
 
 def shape_parameters(model: Formula) -> dict[str, Role]:
     """The names that are arguments of shapes, and what each is."""
-    return {
-        arg.value: role
-        for call in shapes_in(model)
-        for role, arg in zip(shape_of(call).arguments.values(), call.args[1:], strict=True)
-        if arg.op == "name"
-    }
+    return {name: role for call in shapes_in(model) for role, name in named_arguments(call)}
 
 
 def shape_arguments(model: Formula) -> dict[str, Formula]:
@@ -105,20 +101,6 @@ def histogram_variable(model: Formula, column: str | None) -> str:
 def check_edges(key: str, edges: Sequence[float]) -> None:
     if len(edges) < 2 or not all(-math.inf < a < b < math.inf for a, b in pairwise(edges)):
         raise InputError(f"{key} must be two or more finite numbers, each above the one before")
-
-
-def check_bounds(name: str, pair: Sequence[float | None], value: float | None) -> None:
-    if is_number(pair) or len(pair) != 2:
-        raise InputError(f"bounds.{name} must be [lower, upper], with null for an open side")
-    lower, upper = limits(pair)
-    if not lower < upper:
-        raise InputError(f"bounds.{name}: the lower bound {lower:g} must lie below the upper, {upper:g}")
-    if value is not None and not lower <= value <= upper:
-        raise InputError(f"{name} is given as {value:g}, outside its bounds [{lower:g}, {upper:g}]")
-
-
-def limits(pair: Sequence[float | None]) -> tuple[float, float]:
-    return -math.inf if pair[0] is None else pair[0], math.inf if pair[1] is None else pair[1]
 
 
 def linear_parameters(model: Formula, candidates: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mvaflow.arrays import FloatArray
-from mvaflow.fitting.algebra import cholesky, dot
+from mvaflow.fitting.algebra import cholesky, dot, pivots
 from mvaflow.fitting.covariance import Covariance
 from mvaflow.fitting.curves.problem import CurveProblem
 from mvaflow.fitting.curves.projection import nearest_points
@@ -109,8 +109,7 @@ class ChiSquare(CurveProblem):
 
     @cached_property
     def _shared(self) -> FloatArray:
-        factor = self.y_errors.factor
-        return (self.y_errors.errors**2 if factor is None else factor @ factor.T)[..., None]
+        return self.y_errors.values[..., None]
 
     def _covariance(self, observed: FloatArray) -> FloatArray:
         """Each problem's V, in one of the two shapes of `CovarianceAt`."""
@@ -152,7 +151,7 @@ class ChiSquare(CurveProblem):
 
 
 def _diagonal(covariance: FloatArray) -> FloatArray:
-    return covariance if covariance.ndim == 2 else np.einsum("iib->ib", covariance)
+    return covariance if covariance.ndim == 2 else pivots(covariance)
 
 
 def _plus(covariance: FloatArray, added_variance: FloatArray) -> FloatArray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from mvaflow.fitting.algebra import dependent_columns, inverse, row_norms, trian
 from mvaflow.fitting.bounds import inward_steps
 from mvaflow.fitting.curves.chi_square import ChiSquare
 from mvaflow.fitting.curves.minimum import not_finite, undetermined
-from mvaflow.fitting.curves.point_errors import Resemblance
 from mvaflow.fitting.curves.poisson import Poisson
 from mvaflow.fitting.curves.problem import CurveProblem
 from mvaflow.fitting.curves.result import CurveFitResult, band
@@ -20,7 +18,7 @@ from mvaflow.fitting.curves.search import Lowest
 from mvaflow.fitting.derived import DerivedProfile
 from mvaflow.fitting.descent import MARGIN
 from mvaflow.fitting.profiles import Profiler
-from mvaflow.fitting.records import OtherMinimum, Parameter
+from mvaflow.fitting.records import OtherMinimum, Parameter, Resemblance
 from mvaflow.fitting.result import correlation, p_value, pulls
 from mvaflow.formulas import Formula
 
@@ -103,9 +101,9 @@ def _parameters(
         derived = name not in problem.values(theta)
         if formula.column == name and name in problem.names:
             j = problem.names.index(name)
-            side: Literal["lower", "upper"] = "lower" if theta[j] == problem.lower[j] else "upper"
+            side = problem.side_at(j, theta[j, 0]) if at_bound[j] else None
             error, (low, high) = stretched.errors[j].item(), ends[j].tolist()
-            parameters[name] = Parameter(theta[j].item(), error, low, high, side if at_bound[j] else None)
+            parameters[name] = Parameter(theta[j].item(), error, low, high, side)
             rows.append(stretched.root[j, :, 0])
             continue
         profile = DerivedProfile(stretched, formula)

@@ -6,7 +6,6 @@ up, and so bias the fit.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
@@ -17,8 +16,7 @@ from mvaflow.fitting.curves.chi_square import ChiSquare, CovarianceAt
 from mvaflow.fitting.curves.minimum import minimise
 from mvaflow.fitting.curves.search import Lowest
 from mvaflow.fitting.error_patterns import error_pattern
-
-Resemblance = Literal["counts", "relative", "normalisation"]
+from mvaflow.fitting.records import Resemblance
 
 _MAX_ITERATIONS = 100
 
@@ -94,7 +92,7 @@ def resemblance(y: FloatArray, errors: Covariance) -> Resemblance | None:
         return pattern
     if errors.factor is not None:
         pairs = np.triu_indices(len(size), 1)
-        matrix = (errors.factor @ errors.factor.T)[used][:, used]
+        matrix = errors.values[used][:, used]
         if (matrix[pairs] > 0).all() and error_pattern(
             np.outer(size, size)[pairs], matrix[pairs]
         ) == "relative":

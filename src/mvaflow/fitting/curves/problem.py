@@ -59,6 +59,10 @@ class CurveProblem(Objective):
     def ndf(self) -> int:
         return self.n_points + len(self.constrained) - len(self.names)
 
+    def unit(self, chi2: float, errors_known: bool) -> float:
+        """What χ² rises by for one standard deviation, from a minimum of this height."""
+        return 1.0 if errors_known else chi2 / max(self.ndf, 1)
+
     @cached_property
     def linear(self) -> BoolArray:
         return np.isin(self.names, linear_parameters(self.model, self.names))

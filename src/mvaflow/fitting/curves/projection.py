@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
-from mvaflow.fitting.algebra import dot
+from mvaflow.fitting.algebra import dot, norm
 
 _MAX_STEPS = 50
 _SETTLED = 1e-9
@@ -43,7 +43,7 @@ def nearest_points(
             slope = np.where(at_end, shift * y_variance / gap, slope)
         residual, added_variance = gap + dot(slope, shift), dot(slope, slope)
         step = np.where(at_end, 0, slope * solve(added_variance, residual) - shift)
-        near_end = (room < 4 * np.sqrt(dot(step, step))) & ~at_end
+        near_end = (room < 4 * norm(step)) & ~at_end
         if not ((np.abs(step) > _SETTLED) | near_end).any():
             break
         if previous is not None:

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from mvaflow.arrays import FloatArray, as_floats
 from mvaflow.errors import InputError
+from mvaflow.fitting.batches import block_size
 from mvaflow.fitting.checks import check_known
 from mvaflow.fitting.curves.problem import CurveProblem
 from mvaflow.fitting.curves.toys import fit_toys
 from mvaflow.fitting.profiles import Profiler
 from mvaflow.fitting.records import CurveFitRecord
-from mvaflow.fitting.toys import ToyFits, Toys, block_size, run_toys
+from mvaflow.fitting.toys import ToyFits, Toys, run_toys
 from mvaflow.formulas import Formula
 
 
@@ -79,8 +80,8 @@ class CurveFitResult(CurveFitRecord):
         if not profiler.errors.min() > 0:
             raise InputError("toys need errors, and the curve passes through every point: give sigma")
         reported = {name: each for name, each in self._reported.items() if not self.parameters[name].fixed}
-        is_plain = problem.is_parabola and not problem.bounded.any()
-        profile = profile and not (is_plain and all(f.is_linear_in(problem.names) for f in reported.values()))
+        is_linear = all(formula.is_linear_in(problem.names) for formula in reported.values())
+        profile = profile and not (problem.is_whole_parabola and is_linear)
 
         @np.errstate(all="ignore")
         def fit_block(rng: np.random.Generator, block: slice) -> ToyFits:

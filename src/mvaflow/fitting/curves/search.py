@@ -1,24 +1,22 @@
 """The lowest minimum of a curve fit's χ², and the others that come close to it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.errors import InputError
-from mvaflow.fitting.algebra import dot, pivots, row_norms
+from mvaflow.fitting.algebra import dot, row_norms
 from mvaflow.fitting.bounds import sign_is_idle
 from mvaflow.fitting.curves.chi_square import ChiSquare
 from mvaflow.fitting.curves.minimum import Minimum, minimise, solve_linear
 from mvaflow.fitting.curves.problem import CurveProblem
 from mvaflow.fitting.curves.starts import Sampling, narrowed, scanned, scattered, split
 from mvaflow.fitting.descent import descend
+from mvaflow.fitting.records import CLOSE, TIE
 from mvaflow.fitting.result import p_value
 
-# Differences in χ²: below the first, the start's own minimum is kept; below the second, a minimum is listed.
-TIE = 0.01
-_CLOSE = 9.0
 _MOST_LISTED = 5
 _MAX_ROUNDS = 3
 
@@ -72,11 +70,12 @@ class _Search:
     start: FloatArray
     sampling: Sampling | None
     errors_known: bool
+    _judged: dict[bytes, bool] = field(default_factory=dict)
 
     def improve(self, own: Minimum) -> Lowest:
         """Searches around the start, and again around each lower minimum: two peaks may both be lost."""
         best = own
-        seen = [] if own.failure or not self._resolved(own.theta)[0] else [(own.theta, own.chi2)]
+        seen = [] if own.failure or not self._is_resolved(own.theta) else [(own.theta, own.chi2)]
         for round_ in range(_MAX_ROUNDS):
             before = best
             theta, chi2, settled = self._explore(best, first=not round_)
@@ -84,24 +83,23 @@ class _Search:
             for i in self._ranked(theta, chi2)[:4]:
                 if best.failure or self._improves(chi2[i], best):
                     other = minimise(self.problem, theta[:, [i]], self.errors_known)
-                    usable = self._resolved(other.theta)[0] and (not other.failure or best.chi2 == np.inf)
+                    usable = self._is_resolved(other.theta) and (not other.failure or best.chi2 == np.inf)
                     # A far lower χ² with no minimum shows that the one in hand is not the answer either.
                     runaway = other.failure and not best.failure and self._below(other.chi2, best.chi2, 25)
                     if (usable and self._improves(other.chi2, best)) or (
-                        runaway and self._resolved(other.theta)[0]
+                        runaway and self._is_resolved(other.theta)
                     ):
                         best = other
                         seen += [] if other.failure else [(other.theta, other.chi2)]
             if best is before:
                 break
-        if best.failure and np.isfinite(best.chi2) and not self._resolved(best.theta)[0]:
+        if best.failure and np.isfinite(best.chi2) and not self._is_resolved(best.theta):
             cause = "the points do not resolve the curve there, as when a peak is absent: try a fixed width"
             best = replace(best, failure=f"{best.failure}. Also, {cause}")
         return Lowest(self.problem, best, best is not own, () if best.failure else self._close(seen, best))
 
     def _unit(self, chi2: float) -> float:
-        """What χ² is for one standard deviation."""
-        return 1.0 if self.errors_known else chi2 / max(self.problem.ndf, 1)
+        return self.problem.unit(chi2, self.errors_known)
 
     def _below(self, chi2: float, other: float, margin: float) -> bool:
         return chi2 < other - margin * self._unit(chi2)
@@ -109,11 +107,13 @@ class _Search:
     def _improves(self, chi2: float, best: Minimum) -> bool:
         if not np.isfinite(chi2):
             return False
-        resolved = self._resolved(best.theta)[0]
+        resolved = self._is_resolved(best.theta)
         if best.failure or not resolved:
             # A fit that has shrunk to a spike, or whose peaks cancel, owes some of its χ² to that.
-            allowance = 0 if resolved else _CLOSE * self._unit(chi2)
+            allowance = 0 if resolved else CLOSE * self._unit(chi2)
             return chi2 <= best.chi2 * (1 + 1e-6) + allowance
+        if not self._below(chi2, best.chi2, TIE):
+            return False
         rounding = self.problem.rounding(best.theta, row_norms(self.problem.linearise(best.theta)[:-1]))[0]
         return self._below(chi2 + rounding * (rounding + 2 * np.sqrt(abs(best.chi2))), best.chi2, TIE)
 
@@ -128,6 +128,12 @@ class _Search:
     def _resolved(self, theta: FloatArray) -> BoolArray:
         """Whether the points resolve each curve. A start that they do not resolve says that it is meant."""
         return self._resolves(theta) if self._start_is_resolved else np.ones(theta.shape[1], bool)
+
+    def _is_resolved(self, theta: FloatArray) -> bool:
+        """For one minimum, which is asked about once for each rival."""
+        if (key := theta.tobytes()) not in self._judged:
+            self._judged[key] = bool(self._resolved(theta)[0])
+        return self._judged[key]
 
     def _explore(self, best: Minimum, first: bool) -> tuple[FloatArray, FloatArray, BoolArray]:
         """Descends from many starts: θ, χ², and whether each has reached a proper minimum."""
@@ -151,8 +157,7 @@ class _Search:
         scale = np.where(theta != 0, np.abs(theta), 1)
         ends = descend(problem, theta, scale, max_iterations=40 if doubtful else 15, tolerance=1e-4)
         kept = np.isfinite(ends.chi2) & self._resolved(ends.theta)
-        settled = ends.converged & ((pivots(ends.upper) > 0) | ends.at_bound).all(axis=0)
-        return ends.theta[:, kept], unit * ends.chi2[kept], settled[kept]
+        return ends.theta[:, kept], unit * ends.chi2[kept], ends.is_proper[kept]
 
     def _ranked(self, theta: FloatArray, chi2: FloatArray) -> list[int]:
         """By χ². Among ties for the lowest, the nearest to the start keeps the user's order and signs."""
@@ -171,7 +176,7 @@ class _Search:
         curves = [self.problem.residual(best.theta)]
         close: list[tuple[FloatArray, float]] = []
         for theta, chi2 in sorted(seen, key=lambda each: each[1]):
-            if chi2 - best.chi2 >= _CLOSE * unit or len(close) == _MOST_LISTED or not unit:
+            if chi2 - best.chi2 >= CLOSE * unit or len(close) == _MOST_LISTED or not unit:
                 break
             residual = self.problem.residual(theta)
             if all(dot(residual - curve, residual - curve)[0] > 0.25 * unit for curve in curves):

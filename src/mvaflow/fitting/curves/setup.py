@@ -9,20 +9,22 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.errors import InputError
-from mvaflow.fitting.checks import check_numbers
+from mvaflow.fitting.checks import check_numbers, limits
 from mvaflow.fitting.curves.centring import centred
-from mvaflow.fitting.curves.checks import check_curve_parameters, limits, shape_parameters
+from mvaflow.fitting.curves.checks import check_curve_parameters, shape_parameters
 from mvaflow.fitting.curves.chi_square import ChiSquare
 from mvaflow.fitting.curves.estimates import estimates
 from mvaflow.fitting.curves.minimum import minimise, solve_linear
-from mvaflow.fitting.curves.point_errors import Resemblance, settle
+from mvaflow.fitting.curves.point_errors import settle
 from mvaflow.fitting.curves.poisson import Poisson
 from mvaflow.fitting.curves.problem import CurveProblem
 from mvaflow.fitting.curves.result import CurveFitResult
-from mvaflow.fitting.curves.search import TIE, Lowest, find_lowest
+from mvaflow.fitting.curves.search import Lowest, find_lowest
 from mvaflow.fitting.curves.shape_starts import Spectrum, peak_widths, suggested_starts
 from mvaflow.fitting.curves.starts import Sampling
-from mvaflow.formulas import Formula, parse, quote
+from mvaflow.fitting.records import TIE, Resemblance
+from mvaflow.formulas import Formula, parse
+from mvaflow.formulas.graph import named
 from mvaflow.formulas.shapes import POSITIVE, parse_model, with_densities
 from mvaflow.memory import require_memory
 from mvaflow.wording import listed
@@ -80,8 +82,8 @@ class CurveSetup:
         unrestricted = [name for name in free if name not in bounds and name not in constraints]
         shaped, meanings = centred(formula, predictors, unrestricted)
         formula = with_densities(shaped, ranges)
-        changed = {parse(quote(name)).root: meaning.root for name, meaning in meanings.items()}
-        reported = {name: parse(quote(name)) for name in names} | quantities
+        changed = {named(name): meaning.root for name, meaning in meanings.items()}
+        reported = {name: Formula.of_name(name) for name in names} | quantities
         sampling, peaks = None, peak_widths(shaped, free)
         if len(predictors) == 1:
             ((predictor, x),) = predictors.items()
@@ -160,7 +162,7 @@ class CurveSetup:
                 start[row(name)] = theta[row(source)]
         start = np.clip(solve_linear(problem, start, problem.linear), problem.lower, problem.upper)
         ordered = minimise(problem, start, errors_known)
-        tie = TIE * (1 if errors_known else lowest.minimum.chi2 / max(problem.ndf, 1))
+        tie = TIE * problem.unit(lowest.minimum.chi2, errors_known)
         is_as_good = not ordered.failure and ordered.chi2 <= lowest.minimum.chi2 + tie
         return replace(lowest, minimum=ordered) if is_as_good else lowest
 

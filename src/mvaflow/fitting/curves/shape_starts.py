@@ -11,7 +11,7 @@ from mvaflow.arrays import FloatArray
 from mvaflow.fitting.algebra import reciprocal
 from mvaflow.fitting.curves.checks import fractions, shape_arguments
 from mvaflow.formulas import Formula
-from mvaflow.formulas.shapes import shape_of, shapes_in
+from mvaflow.formulas.shapes import named_arguments, shapes_in
 
 _USUAL = {"alpha": 1.5, "tail": 1.5, "power": 3.0, "curvature": -10.0, "term": 0.0, "share": 1.0}
 _MOST_POINTS = 120
@@ -93,8 +93,7 @@ def peak_widths(model: Formula, free: Collection[str]) -> dict[str, str | None]:
     """The free positions of the shapes, each with its width if that is a free parameter too."""
     widths: dict[str, str | None] = {}
     for call in shapes_in(model):
-        pairs = zip(shape_of(call).arguments.values(), call.args[1:], strict=True)
-        names = {role: arg.value for role, arg in pairs if arg.op == "name" and arg.value in free}
+        names = {role: name for role, name in named_arguments(call) if name in free}
         if "position" in names:
             widths.setdefault(names["position"], names.get("width"))
     return widths
@@ -127,12 +126,7 @@ def _argument_values(
     model: Formula, variable: str, spectrum: Spectrum, given: Mapping[str, float]
 ) -> dict[str, float]:
     """Values for the arguments that are plain names."""
-    calls = [
-        [(role, arg.value) for role, arg in pairs if arg.op == "name"]
-        for call in shapes_in(model)
-        if call.args[0].value == variable
-        for pairs in [zip(shape_of(call).arguments.values(), call.args[1:], strict=True)]
-    ]
+    calls = [named_arguments(call) for call in shapes_in(model) if call.args[0].value == variable]
     positions = list(dict.fromkeys(name for call in calls for role, name in call if role == "position"))
     missing = [name for name in positions if name not in given]
     peaks = spectrum.peaks(len(missing), [given[name] for name in positions if name in given])

@@ -8,10 +8,10 @@ from itertools import combinations, permutations
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.fitting.batches import block_size
 from mvaflow.fitting.bounds import inward_steps
 from mvaflow.fitting.curves.minimum import solve_linear
 from mvaflow.fitting.curves.problem import CurveProblem
-from mvaflow.fitting.toys import block_size
 from mvaflow.formulas import Formula, evaluate_all
 from mvaflow.formulas.graph import in_order
 from mvaflow.parallel import blocks
@@ -44,6 +44,15 @@ class Sampling:
         beside = [args for args in sums if any(arg.value == self.predictor for arg in args)]
         return {each.value for args in beside for each in in_order(args) if each.op == "name"}
 
+    @cached_property
+    def _places(self) -> FloatArray:
+        """The two ends of each gap between points, and then the places within it."""
+        gaps = np.arange(len(self.x) - 1)
+        if len(gaps) > _MOST_GAPS:
+            gaps = np.random.default_rng(0).choice(gaps, _MOST_GAPS, replace=False)
+        left, right = self.x[gaps, None], self.x[gaps + 1, None]
+        return np.concatenate([[left, right], left + _BETWEEN * (right - left)])
+
     def is_near(self, value: FloatArray) -> BoolArray:
         return np.abs(value - (self.x[0] + self.x[-1]) / 2) <= 0.6 * np.ptp(self.x)
 
@@ -52,12 +61,7 @@ class Sampling:
 
         The derivatives show a small spike that a steep background would hide in the curve itself.
         """
-        gaps = np.arange(len(self.x) - 1)
-        if len(gaps) > _MOST_GAPS:
-            gaps = np.random.default_rng(0).choice(gaps, _MOST_GAPS, replace=False)
-        left, right = self.x[gaps, None], self.x[gaps + 1, None]
-        places = np.concatenate([[left, right], left + _BETWEEN * (right - left)])
-        gradient = [self.model.derivative(name) for name in names]
+        places, gradient = self._places, [self.model.derivative(name) for name in names]
         resolved, signs = np.ones(len(values[names[0]]), bool), {}
         for name, column in zip(
             names, evaluate_all(gradient, {**values, self.predictor: places}), strict=True

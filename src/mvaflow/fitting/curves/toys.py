@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
-from mvaflow.fitting.algebra import dot, inverse, pivots, row_norms
+from mvaflow.fitting.algebra import dot, inverse, row_norms
 from mvaflow.fitting.curves.problem import CurveProblem
 from mvaflow.fitting.derived import DerivedProfile, value_and_gradient
 from mvaflow.fitting.descent import Minima, descend
@@ -23,7 +23,7 @@ def fit_toys(
     problem, truth, scale = profiler.problem, profiler.theta, profiler.errors
     assert isinstance(problem, CurveProblem)
     fits, observed, settled = _descend(problem, truth, scale, observed)
-    converged = settled & fits.converged & ((pivots(fits.upper) > 0) | fits.at_bound).all(axis=0)
+    converged = settled & fits.is_proper
     variance = fits.chi2 / problem.ndf if estimated else 1
     root = inverse(fits.upper)
     root = np.where(fits.at_bound.any(axis=0), root, problem.root(fits.theta, observed, root))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
+from mvaflow.arrays import FloatArray, ratio_or_zero
 from mvaflow.errors import InputError
 
 # The effective number of events from which a scale is taken.
@@ -44,7 +44,7 @@ def scale_and_offset(
             f"{labels[bad[0]]} holds {counts[bad[0]]:g}, with a variance of {variances[bad[0]]:g}"
         )
     sizes = np.abs(counts) if absolute is None else absolute
-    events = np.divide(sizes**2, variances, out=np.zeros(n), where=variances > 0)
+    events = ratio_or_zero(sizes**2, variances)
     sums = np.array([counts, variances, sizes])
     trends = np.ones_like(sums) if terms is None else np.array([_trend(each, terms) for each in sums])
     total, squares, size = trends * _pooled(sums, trends, events)

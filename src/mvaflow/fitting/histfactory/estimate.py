@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
@@ -133,16 +132,7 @@ class Estimate:
         ends = np.array([np.maximum(theta - errors, lower), np.minimum(theta + errors, upper)]).T
         factors = [j for j, kind in enumerate(known.kinds) if kind == "normfactor" and 0 < errors[j] < np.inf]
         ends[factors] = self._intervals(factors, self.root, known.fixed)
-        sides: list[Literal["lower", "upper"] | None] = [
-            None
-            if known.fixed[j]
-            else "lower"
-            if theta[j] <= lower[j]
-            else "upper"
-            if theta[j] >= upper[j]
-            else None
-            for j in range(len(theta))
-        ]
+        sides = [None if known.fixed[j] else self.likelihood.side_at(j, at) for j, at in enumerate(theta)]
         on_corner = _on_corner(self.likelihood, theta)
         for j in factors:
             low, high = ends[j]

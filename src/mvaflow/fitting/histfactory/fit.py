@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.errors import InputError, suggest
@@ -28,6 +27,7 @@ from mvaflow.fitting.histfactory.records import (
 )
 from mvaflow.fitting.histfactory.toys import toy_tests
 from mvaflow.fitting.histfactory.workspace import read_workspace
+from mvaflow.fitting.result import p_value
 
 
 def fit_workspace(
@@ -197,8 +197,8 @@ class WorkspaceFit:
         point = self._data.null if self.is_blind else self.estimate.point
         # A bin that is empty and expects nothing tests nothing.
         idle = (self.likelihood.counts == 0) & (np.abs(self.likelihood.expected(self._nominal)) < 1e-30)
-        ndf = self.likelihood.n_points - int(idle.sum()) - self._fitted_root.shape[1]
-        return GoodnessOfFit(point.chi2, max(ndf, 0), float(chdtrc(ndf, point.chi2)) if ndf > 0 else None)
+        ndf = max(self.likelihood.n_points - int(idle.sum()) - self._fitted_root.shape[1], 0)
+        return GoodnessOfFit(point.chi2, ndf, p_value(point.chi2, ndf))
 
     @cached_property
     def prefit(self) -> dict[str, Yields]:

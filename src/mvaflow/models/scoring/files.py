@@ -16,7 +16,7 @@ from mvaflow.errors import InputError
 from mvaflow.events.candidates import Candidates
 from mvaflow.events.columns import Column
 from mvaflow.events.elements import ElementRows, gives_lists
-from mvaflow.events.readers import InputTable, Reading, ReadingOptions, open_file
+from mvaflow.events.readers import FileOptions, InputTable, ReadingOptions, open_file
 from mvaflow.events.rereading import are_among
 from mvaflow.events.rows import Rows
 from mvaflow.events.selection import CutFlow
@@ -29,7 +29,7 @@ from mvaflow.models.scoring.definitions import ScoringDefinitions
 from mvaflow.progress import progress
 from mvaflow.remote.files import File, file_in
 
-_AS_IT_IS = Reading()
+_AS_IT_IS = FileOptions()
 
 
 class Scorer:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mvaflow.config.candidates import Best
 from mvaflow.config.friends import Friend
-from mvaflow.events.readers import Reading
+from mvaflow.events.readers import FileOptions
 from mvaflow.jsonfiles import write_json
 from mvaflow.models.loading import at_values, from_leaves
 from mvaflow.models.predictor import Predictor
@@ -35,7 +35,7 @@ def _score(job: Job, predictors: list[Predictor], file: str, output: Path) -> Co
         options["best"] and Best.model_validate(options["best"]),
         options["event_id"],
     )
-    reading = Reading(options["tree"], options["columns"], options["skip_lines"])
+    reading = FileOptions(options["tree"], options["columns"], options["skip_lines"])
     friends = list(map(Friend.model_validate, options["friends"]))
     WRITERS[output.suffix[1:]](output, scorer.chunks(file, reading, friends, job.folder))
     n_missing = {feature: count for feature, count in scorer.n_missing.items() if count}

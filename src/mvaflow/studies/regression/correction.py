@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray
-from mvaflow.metrics.distributions import thinned
+from mvaflow.arrays import FloatArray, thinned
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.residuals import Bin
 from mvaflow.metrics.response import Response

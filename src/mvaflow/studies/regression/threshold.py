@@ -7,8 +7,7 @@ import numpy as np
 from scipy.optimize import linprog
 from scipy.stats import rankdata
 
-from mvaflow.arrays import FloatArray
-from mvaflow.metrics.distributions import thinned
+from mvaflow.arrays import FloatArray, thinned
 from mvaflow.metrics.ranks import ascending
 
 _AT_THE_EDGE = 20

@@ -7,14 +7,13 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import chdtrc
 
-from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray, thinned
 from mvaflow.config.learning import BoostingOptions
 from mvaflow.errors import InputError
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.boosted import fit_boosted
 from mvaflow.learning.categorical import Encoder
 from mvaflow.learning.folds import hold_out
-from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.measurement import Bounded
 from mvaflow.metrics.roc import measure_auc
 from mvaflow.metrics.sampling import Sampling

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.arrays import FloatArray, IntArray, thinned
 from mvaflow.errors import InputError, suggest
 from mvaflow.metrics.classes import log_likelihood
-from mvaflow.metrics.distributions import class_edges, correlations, even_grid, histogram, separation, thinned
+from mvaflow.metrics.distributions import class_edges, correlations, even_grid, histogram, separation
 from mvaflow.metrics.importance import area, permutation_importance
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.sampling import Sampling

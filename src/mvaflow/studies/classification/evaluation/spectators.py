@@ -8,7 +8,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.metrics.records import ShapeChange
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.metrics.sculpting import quantiles, shape_change
+from mvaflow.metrics.sculpting import shape_change, shares_below
 from mvaflow.studies.shared.events.rows import WeightedRows
 
 
@@ -29,7 +29,7 @@ def background_spectators(test: WeightedRows, names: Sequence[str]) -> Backgroun
     rows = ~test.is_signal
     sampling = test.sampling.take(rows)
     places = {
-        name: quantiles(test.events.spectators[name][test.rows[rows]], sampling.weight).astype(np.float32)
+        name: shares_below(test.events.spectators[name][test.rows[rows]], sampling.weight).astype(np.float32)
         for name in names
     }
     return BackgroundSpectators(rows, sampling, places)

@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from mvaflow.arrays import BoolArray, FloatArray, IntArray
+from mvaflow.arrays import BoolArray, FloatArray, IntArray, thinned
 from mvaflow.events.sample import Events
 from mvaflow.events.weighting.weights import balanced_weights, part_factors, physical_weights
-from mvaflow.metrics.distributions import thinned
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.metrics.selection import OtherEvents
 

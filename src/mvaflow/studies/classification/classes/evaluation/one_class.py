@@ -7,7 +7,7 @@ from mvaflow.metrics.classes import margin
 from mvaflow.metrics.distributions import calibration, fractions_in_bins
 from mvaflow.metrics.measurement import Bounded
 from mvaflow.metrics.roc import measure_auc
-from mvaflow.metrics.sculpting import quantiles, shape_change
+from mvaflow.metrics.sculpting import shape_change, shares_below
 from mvaflow.metrics.selection import Expectation, SelectionFigures, measure_selection
 from mvaflow.studies.classification.classes.curves import ClassCurves
 from mvaflow.studies.classification.classes.evaluation.scored import (
@@ -40,7 +40,7 @@ def evaluate_class(scored: ClassScores, label: int, measured: Bounded) -> tuple[
     along: dict[str, list[tuple[float, Bounded]]] = {}
     for name in scored.inputs.spectator_names:
         values = events.spectators[name][test.rows[own]]
-        places = quantiles(values, sampling.weight)
+        places = shares_below(values, sampling.weight)
         sculpting[name] = shape_change(places, assigned[own], sampling)
         if values.dtype.kind in "fiub" and len(along) < curves.MOST_SPECTATORS:
             bins = np.where(np.isfinite(values), np.nan_to_num(places) * _SPECTATOR_BINS, -1).astype(np.intp)
