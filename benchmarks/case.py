@@ -23,8 +23,6 @@ class Case:
     quality: Callable[[Any, Any], float] | None = None
     """(input, result) -> the figure that shows equal quality. It is not timed."""
     quality_name: str = ""
-    target: str = "2×"
-    """Against the fastest peer, unless it says otherwise."""
     warm_up: Callable[[], Any] | None = None
     """Makes a small input for one untimed call, which pays for imports and for loading compiled code.
     Without it, the first call is on the real input, and counts only if it is the only one."""

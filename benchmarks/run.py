@@ -68,12 +68,11 @@ def rows(case, measured):
     for index, (name, m) in enumerate(measured.items()):
         title = "" if index else f"{case.title} (`{case.name}`)"
         if m is None:
-            yield f"| {title} | {name} | not installed | | | | |"
+            yield f"| {title} | {name} | not installed | | | |"
             continue
         quality = "" if m["quality"] is None else f"{case.quality_name} {m['quality']:.5g}"
         gain = f"**{min(peers) / m['seconds']:,.1f}×**" if peers and name.startswith("mvaflow") else ""
-        target = "" if index else case.target
-        cells = [title, name, f"{m['seconds']:.3g} s", f"{m['megabytes']:,.0f} MB", quality, gain, target]
+        cells = [title, name, f"{m['seconds']:.3g} s", f"{m['megabytes']:,.0f} MB", quality, gain]
         yield f"| {' | '.join(cells)} |"
 
 
@@ -96,8 +95,8 @@ def main():
         Path("measured.json").write_text(json.dumps(measured))
         return
     if not arguments.list:
-        print("| Work | By | Time | Peak memory | Quality | Against the fastest peer | Target |")
-        print("| --- | --- | --: | --: | --- | --: | --- |", flush=True)
+        print("| Work | By | Time | Peak memory | Quality | Times as fast as the fastest peer |")
+        print("| --- | --- | --: | --: | --- | --: |", flush=True)
     for area in (module.name for module in pkgutil.iter_modules([str(HERE / "cases")])):
         for case in cases_in(area).values():
             wanted = any(fnmatch(name, p) for p in arguments.patterns or ["*"] for name in (area, case.name))

@@ -193,7 +193,6 @@ CASES = [
         },
         _auc_of_last,
         "AUC",
-        target="Under 50 s",
     ),
     Case(
         "formulas-jagged",

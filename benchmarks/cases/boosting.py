@@ -103,7 +103,7 @@ def r_squared(data, model):
     return r2_score(data.y_test, model.predict(data.x_test), sample_weight=data.weight_test)
 
 
-def training(name, title, n, depth=3, *, target="2×", slow=False, also=None, **kind):
+def training(name, title, n, depth=3, *, slow=False, also=None, **kind):
     regression = kind.get("regression", False)
 
     def train(make, data, threads):
@@ -119,13 +119,12 @@ def training(name, title, n, depth=3, *, target="2×", slow=False, also=None, **
         partial(samples, n, **kind),
         {contender: partial(train, make) for contender, make in makers.items()},
         *((r_squared, "R²") if regression else (auc, "AUC")),
-        target=target,
         warm_up=partial(samples, 200, n_test=1, **kind),
         slow=slow,
     )
 
 
-def scoring(depth, target, also=None):
+def scoring(depth, also=None):
     models = {}
 
     def score(make, data, threads):
@@ -144,7 +143,6 @@ def scoring(depth, target, also=None):
         {name: partial(score, make) for name, make in {"mvaflow": ours, **PEERS, **(also or {})}.items()},
         auc,
         "AUC",
-        target=target,
         warm_up=partial(samples, 200, n_test=200),
     )
 
@@ -187,7 +185,7 @@ def last_error(data, result):
     return result[-1] if isinstance(result, np.ndarray) else 1 - result.score(data.x_test, data.y_test)
 
 
-def scan(name, title, prepare, peers, target, slow=False):
+def scan(name, title, prepare, peers, slow=False):
     def trees(data):
         return 50_000 if len(data.x) >= 1000 else 10  # Fewer for the warm-up.
 
@@ -198,7 +196,6 @@ def scan(name, title, prepare, peers, target, slow=False):
         {contender: partial(work, trees) for contender, work in {"mvaflow": our_scan, **peers}.items()},
         last_error,
         "last test error",
-        target=target,
         warm_up=partial(arc, 200) if prepare.func is arc else partial(samples, 200, n_test=200),
         slow=slow,
     )
@@ -206,13 +203,13 @@ def scan(name, title, prepare, peers, target, slow=False):
 
 STUMPS = {"LightGBM, training only": lightgbm_stumps}
 CASES = [
-    training("500k", "", 500_000, target="5×", also=AT_DEPTH_3),
-    training("500k-depth6", "", 500_000, 6, target="5×", also=AT_DEPTH_6),
+    training("500k", "", 500_000, also=AT_DEPTH_3),
+    training("500k-depth6", "", 500_000, 6, also=AT_DEPTH_6),
     training("10k", "", 10_000),
     training("10k-depth6", "", 10_000, 6),
     training("100k", "", 100_000, slow=True),
     training("5m", "", 5_000_000, slow=True),
-    training("regression-500k", ", regression", 500_000, target="3×", regression=True),
+    training("regression-500k", ", regression", 500_000, regression=True),
     training("regression-500k-depth6", ", regression", 500_000, 6, regression=True, slow=True),
     training("regression-10k", ", regression", 10_000, regression=True),
     training("regression-5m", ", regression", 5_000_000, regression=True, slow=True),
@@ -221,8 +218,8 @@ CASES = [
     training("discrete", ", 5 values to a feature", 200_000, levels=4, slow=True),
     training("weights", ", weighted", 200_000, weighted=True),
     training("missing", ", 20% missing", 200_000, missing=True),
-    scoring(3, "2×"),
-    scoring(6, "2×", also=FREE),
+    scoring(3),
+    scoring(6, also=FREE),
     Case(
         "boosting-adaboost",
         "Train AdaBoost, 300 trees of depth 3, 50,000 × 28",
@@ -230,17 +227,15 @@ CASES = [
         {"mvaflow": our_adaboost, "TMVA": tmva_adaboost},
         auc,
         "AUC",
-        target="30×",
         warm_up=partial(samples, 4000, n_test=1),
     ),
-    scan("scan-1k", "1,000 × 3", partial(arc, 1000), STUMPS, "10×"),
+    scan("scan-1k", "1,000 × 3", partial(arc, 1000), STUMPS),
     scan(
         "scan-1k-sklearn",
         "1,000 × 3",
         partial(arc, 1000),
         {"scikit-learn": scikit_learn_scan},
-        "500×",
         slow=True,
     ),
-    scan("scan-100k", "100,000 × 28", partial(samples, 100_000, n_test=100_000), STUMPS, "3×", slow=True),
+    scan("scan-100k", "100,000 × 28", partial(samples, 100_000, n_test=100_000), STUMPS, slow=True),
 ]

@@ -94,7 +94,6 @@ def _case(name, title, prepare):
         contenders={"mvaflow": ours, "LightGBM": lightgbm, "CatBoost": catboost},
         quality=loss,
         quality_name="log loss",
-        target="none",
         warm_up=partial(generated, 20, 2000),
     )
 

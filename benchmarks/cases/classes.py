@@ -102,21 +102,18 @@ CASES = [
         f"Boost to a log loss of {GOAL}, five classes, 500,000 × 11",
         alice,
         {name: partial(to_goal, *runner) for name, runner in RACE.items()},
-        target="3×",
     ),
     case(
         "alice",
         "Boosting with default options, five classes, 500,000 × 11",
         alice,
         {"mvaflow": default("gradient_boosting"), "XGBoost": default_xgboost},
-        target="a lower loss",
     ),
     case(
         "opal",
         "`auto` beside default options, four classes, 183,000 × 6",
         opal,
         {"mvaflow": default("auto"), "XGBoost": default_xgboost, "CatBoost": default_catboost},
-        target="no higher loss",
         slow=True,
     ),
 ]

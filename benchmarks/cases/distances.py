@@ -112,7 +112,7 @@ PEERS = {
 }
 
 
-def case(method, name, make, n, width, target, peer=True, slow=False):
+def case(method, name, make, n, width, peer=True, slow=False):
     return Case(
         name=f"{method}-{name}",
         title=f"{method}: train and score, {n:,} × {width}",
@@ -120,7 +120,6 @@ def case(method, name, make, n, width, target, peer=True, slow=False):
         contenders={"mvaflow": partial(ours, method)} | (PEERS[method] if peer else {}),
         quality=test_auc,
         quality_name="test AUC",
-        target=target,
         warm_up=partial(samples, make, 2000),
         slow=slow,
     )
@@ -128,10 +127,10 @@ def case(method, name, make, n, width, target, peer=True, slow=False):
 
 CASES = [
     each
-    for method, target in (("svm", "10×, AUC within 0.002"), ("kde", "10×, AUC within 0.002"), ("knn", "2×"))
+    for method in ("svm", "kde", "knn")
     for each in (
-        case(method, "50k", arc, 50_000, 3, target),
-        case(method, "1m", arc, 1_000_000, 3, "about 20 times the time for 50,000", peer=False, slow=True),
-        case(method, "8-features", waves, 20_000, 8, "2×", slow=True),
+        case(method, "50k", arc, 50_000, 3),
+        case(method, "1m", arc, 1_000_000, 3, peer=False, slow=True),
+        case(method, "8-features", waves, 20_000, 8, slow=True),
     )
 ]

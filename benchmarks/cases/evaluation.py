@@ -166,7 +166,6 @@ CASES = [
             title=f"Evaluate 2.5 million {work}",
             prepare=partial(trained_study, 5_000_000, kind, study),
             contenders={"mvaflow": our_evaluation},
-            target="",
             slow=True,
         )
         for name, work, kind, study in (
@@ -187,7 +186,6 @@ CASES = [
         contenders={"mvaflow run": our_study, "scikit-learn script": sklearn_study},
         quality=itself,
         quality_name="test error at 50,000",
-        target="10×",
         slow=True,
     ),
     *(
@@ -198,10 +196,9 @@ CASES = [
             contenders={"mvaflow run": our_study},
             quality=itself,
             quality_name="AUC",
-            target=target,
             warm_up=partial(parquet_files, 20_000),
             slow=True,
         )
-        for millions, target in ((1, "the base for study-10m"), (10, "under 3,360 MB; 12× study-1m's time"))
+        for millions in (1, 10)
     ),
 ]

@@ -169,7 +169,6 @@ CASES = [
             contenders={"mvaflow": batched_toys, "scipy curve_fit": looped_toys},
             quality=mean_toy_chi2,
             quality_name="mean χ²",
-            target="20×",
             warm_up=lambda curve=curve: toy_study(curve, 20),
         )
         for curve, (_, model, x, _) in CURVES.items()
@@ -181,7 +180,6 @@ CASES = [
         contenders={"mvaflow": batched_toys, "iminuit with numba-stats": minuit_toys},
         quality=mean_toy_deviance,
         quality_name="mean χ²",
-        target="10×",
         warm_up=lambda: histogram_study(20),
     ),
     Case(
@@ -191,7 +189,6 @@ CASES = [
         contenders={"mvaflow": batched_kinematic_fits, "scipy SLSQP": looped_kinematic_fits},
         quality=mean_kinematic_chi2,
         quality_name="mean χ²",
-        target="100×",
         warm_up=lambda: decays(20),
     ),
 ]

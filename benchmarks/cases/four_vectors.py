@@ -142,7 +142,6 @@ CASES = [
         },
         quality=mean_feature,
         quality_name="mean of the features",
-        target="Near decompression",
         warm_up=lambda: write_files(1, 1000, wide=True),
     ),
 ]

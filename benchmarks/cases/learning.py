@@ -89,7 +89,6 @@ CASES = [
         products,
         200_000,
         {"mvaflow": partial(ours, "auto"), "CatBoost": default_catboost},
-        target="no slower",
     ),
     case(
         "fisher-2m",

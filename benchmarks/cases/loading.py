@@ -124,7 +124,6 @@ def loading(name, title, write, n_rows, peer):
         contenders={"mvaflow, reader": reader, "mvaflow, events step": events_step} | peer,
         quality=lambda data, n_read: n_read / n_rows,
         quality_name="share of rows",
-        target="within 1.3× of the bare library",
         slow=n_rows > 10**6,
     )
 

@@ -63,7 +63,6 @@ CASES = [
         title="The default config, from empty results to the report",
         prepare=default_config,
         contenders={name: partial(from_nothing, command) for name, command in COMMANDS.items()},
-        target="under 90 s",
         slow=True,
     ),
     Case(
@@ -73,7 +72,6 @@ CASES = [
         contenders={
             "mvaflow run": partial(from_nothing, COMMANDS["mvaflow run"], NUMBA_CACHE_DIR="compiled")
         },
-        target="",
         slow=True,
     ),
     Case(
@@ -84,7 +82,6 @@ CASES = [
             **{name: partial(again, command) for name, command in list(COMMANDS.items())[:2]},
             "a bare Snakefile": partial(again, lambda _: ["-m", "snakemake", "-s", "Bare.smk", "-c1"]),
         },
-        target="under 3 s",
         slow=True,
     ),
     Case(
@@ -92,13 +89,11 @@ CASES = [
         title="mvaflow --help",
         prepare=lambda: None,
         contenders={"mvaflow": partial(again, lambda _: ["-m", "mvaflow", "--help"])},
-        target="under 0.3 s",
     ),
     Case(
         name="digest",
         title="The first digest of a 1 GB file that is in the page cache",
         prepare=large_file,
         contenders={"mvaflow": digest},
-        target="",
     ),
 ]

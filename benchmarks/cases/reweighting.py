@@ -59,7 +59,6 @@ def _case(name, title, problem, n, quality, quality_name):
         },
         quality=quality,
         quality_name=quality_name,
-        target="10×",
         warm_up=partial(problem, 1000),
     )
 

@@ -94,7 +94,6 @@ CASES = [
         contenders={"mvaflow run": add_one},
         quality=lambda _, n_files: n_files,
         quality_name="files read",
-        target="about one shard is read",
         slow=True,
     ),
     Case(
@@ -102,7 +101,6 @@ CASES = [
         title="A dry run of 3,000 new files",
         prepare=partial(small_files, 3000),
         contenders={"mvaflow run -n": lambda _, threads: python([*RUN(threads), "-n"])},
-        target="under 5 s",
         slow=True,
     ),
     Case(
@@ -110,7 +108,6 @@ CASES = [
         title="3,000 files, with nothing to do",
         prepare=partial(finished, 3000),
         contenders={"mvaflow run": lambda _, threads: python(RUN(threads))},
-        target="under 5 s",
         slow=True,
     ),
     *(
@@ -121,7 +118,6 @@ CASES = [
             contenders={"mvaflow run": to_events},
             quality=lambda _, n_events: n_events,
             quality_name="events",
-            target="memory follows the selected events",
             slow=True,
         )
         for millions in (10, 100)

@@ -149,7 +149,6 @@ def cases(n_channels, n_bins, n_sources):
             contenders={"mvaflow": ours, **backends, "NextStat": with_nextstat},
             quality=lambda spec, result: result,
             quality_name=quality,
-            target="50×",
             warm_up=partial(workspace, 1, 2, 1),
             slow=name == "limit",
         )

@@ -19,6 +19,5 @@ CASES = [
         },
         quality=lambda halves, score: auc(halves[1]["labels"].to_numpy(), score(halves[1])),
         quality_name="AUC",
-        target="20×",
     )
 ]
