@@ -20,6 +20,7 @@ def job_graph(workflow: Any, config: Mapping[str, Any], default_config: Path) ->
     from mvaflow.errors import one_message
     from mvaflow.pipeline.scheduling.graph import JobGraph
     from mvaflow.pipeline.scheduling.hooks import Hooks
+    from mvaflow.pipeline.scheduling.planned_graph import PlannedGraph
     from mvaflow.pipeline.scheduling.source import given_config
     from mvaflow.studies.project import check_project
     from mvaflow.studies.registry import results_folder
@@ -28,4 +29,6 @@ def job_graph(workflow: Any, config: Mapping[str, Any], default_config: Path) ->
         hooks = Hooks(workflow)
         document, path = given_config(hooks, config, default_config)
         results = results_folder(document.data, path.absolute().parent)
-        return JobGraph(hooks, results, lambda pending: check_project(document, path, pending).plan())
+        if not hooks.leads:
+            return JobGraph(hooks, results)
+        return PlannedGraph(hooks, results, lambda pending: check_project(document, path, pending).plan())

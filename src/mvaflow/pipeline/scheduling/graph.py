@@ -1,36 +1,25 @@
-"""A run as Snakemake's graph of jobs: the files that link them, and which jobs have to run."""
+"""A run as Snakemake's graph of jobs, and the files that link them."""
 
 import os
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from snakemake.io import ancient
-
 from mvaflow.errors import InputError, one_message
-from mvaflow.pipeline.fork_server import start_server
 from mvaflow.pipeline.orders import REPORT, StepOrder
-from mvaflow.pipeline.plan import RunPlan
+from mvaflow.pipeline.plan import StudyPlan
 from mvaflow.pipeline.run import Run
 from mvaflow.pipeline.scheduling.hooks import Hooks
-from mvaflow.pipeline.shards import is_shard
 from mvaflow.pipeline.state import RunState
-from mvaflow.remote.urls import is_url
-
-_MOST_LISTED = 100
-"""Snakemake takes a while over each input. Of more files than this, it is told only those that it makes."""
 
 
 class JobGraph:
-    """Keys decide what is computed, and Snakemake is told to run the pending tasks.
+    """The graph as a job on a cluster sees it, for which Snakemake reads the Snakefile again.
 
-    It may start others too: those after a file that another rule makes again, say. Each job works out its
-    key when it starts, and computes only what the store lacks.
+    Such a job plans nothing and waits for nothing, so it has no studies and no inputs. `PlannedGraph` has.
     """
 
-    def __init__(self, hooks: Hooks, results: Path, planner: Callable[[bool], RunPlan]) -> None:
-        """`planner(files_pending)` checks and plans the config. A cluster job never calls it."""
-        self.hooks, self._planner = hooks, planner
+    def __init__(self, hooks: Hooks, results: Path) -> None:
+        self.hooks = hooks
         self.state = RunState(results.resolve())
         self.results = results
         if set(self.receipt(REPORT)) & set("{}"):
@@ -39,7 +28,7 @@ class JobGraph:
             raise InputError(
                 f"Two modules write to {results}. Give each config a `results` folder of its own."
             )
-        self.plan = planner(True) if hooks.leads else None
+        self.studies: Mapping[str, StudyPlan] = {}
         self.wants_report = False
 
     def receipt(self, task: str) -> str:
@@ -48,27 +37,6 @@ class JobGraph:
     def log(self, task: str) -> str:
         return os.path.relpath(self.state.log(task))
 
-    @cached_property
-    def run(self) -> Run:
-        """Begun when Snakemake first wants one of our jobs, so a run of other rules touches nothing."""
-        assert self.plan
-        self.refuse_late_config()
-        with one_message():
-            run = Run(self.plan)
-            self._require_files(run)
-            run.force([task for task in run.orders if self.hooks.is_forced(self.receipt(task))])
-            if self.hooks.runs_jobs:
-                partial = self.hooks.may_stop_early(map(self.receipt, run.orders.keys() - {REPORT}))
-                run.begin(read_large_files=self.hooks.jobs_are_local, partial=partial)
-                if run.pending and self.hooks.jobs_are_local:
-                    start_server(self.state.store.results)
-            else:
-                run.survey(read_large_files=False, writes=False)
-            self.hooks.ignore_input_lists(self.receipt("") + os.sep)
-            for task in run.pending:
-                self.hooks.force(self.receipt(task))
-        return run
-
     def refuse_late_config(self) -> None:
         """The default config must not stand in for one that the Snakefile names further down."""
         if not (self.hooks.in_module or self.hooks.config_files) and self.hooks.named_configs():
@@ -76,58 +44,23 @@ class JobGraph:
                 raise InputError("Put `configfile:` above the line of the Snakefile that loads mvaflow.")
 
     @property
-    def has_begun(self) -> bool:
-        return "run" in vars(self)
+    def begun(self) -> Run | None:
+        """The run, once Snakemake has wanted one of its jobs."""
+        return None
 
     def order(self, task: str) -> StepOrder:
-        order = self.run.orders[task] if self.plan else self.state.read_order(task)
-        assert isinstance(order, StepOrder)
-        return order
+        return self.state.read_order(task)
+
+    def is_pending(self, task: str) -> bool:
+        return False
 
     def receipts(self, task: str, rules: Iterable[str] | None = None) -> list[str]:
         """Of the tasks that `task` needs, all or those of some rules."""
-        if not self.plan:
-            return []
-        if task not in self.run.orders:
-            with one_message():
-                raise InputError(f"The config has no step {task}.")
-        self.wants_report |= task == REPORT
-        needs = [need for need in self.run.orders[task].needs if not rules or need.partition("/")[0] in rules]
-        if not self._made_files:  # Then nothing can outdate a stored shard, and Snakemake need not know it.
-            needs = [need for need in needs if need in self.run.pending or not is_shard(need)]
-        return [self.receipt(need) for need in needs]
+        return []
+
+    def receipts_behind(self, output: str, task: str) -> list[str]:
+        """The input of a job that stands for a file of `task`. That job runs whenever the task does."""
+        return []
 
     def user_files(self, task: str) -> list[str]:
-        """Their dates are ignored, since keys see their content."""
-        if not self.plan:
-            return []
-        files = self.order(task).files
-        if is_shard(task) or len(files) > _MOST_LISTED:
-            return [self._made_files[file] for file in files if file in self._made_files]
-        return [
-            self._made_files.get(file) or ancient(_spelt(self.plan.folder, file))
-            for file in files
-            if not is_url(file)
-        ]
-
-    @cached_property
-    def _made_files(self) -> dict[str, str]:
-        """Those that another rule makes, and how it names them."""
-        assert self.plan
-        files = {file for study in self.plan.studies.values() for file in study.files if not is_url(file)}
-        names = {file: _spelt(self.plan.folder, file) for file in files}
-        return {file: name for file, name in names.items() if self.hooks.has_producer(name)}
-
-    def _require_files(self, run: Run) -> None:
-        for order in (order for order in run.orders.values() if isinstance(order, StepOrder)):
-            for file, seen in order.files.items():
-                if not seen and file not in self._made_files:
-                    if not self._made_files:
-                        self._planner(False)  # Its message has the line of the config.
-                    name = _spelt(Path(order.folder), file)
-                    raise InputError(f"the file {name} does not exist, and no rule makes it.")
-
-
-def _spelt(folder: Path, file: str) -> str:
-    """A file of the config, as another rule would name it."""
-    return file if Path(file).is_absolute() else os.path.relpath(folder / file)
+        return []

@@ -10,6 +10,7 @@ from typing import Any
 from mvaflow.errors import one_message
 from mvaflow.pipeline.orders import REPORT, StepOrder
 from mvaflow.pipeline.reporting import failures, write_report
+from mvaflow.pipeline.run import Run
 from mvaflow.pipeline.scheduling.graph import JobGraph
 from mvaflow.pipeline.shard_progress import showing_shards
 
@@ -28,9 +29,9 @@ class Handlers:
 
     def start(self) -> None:
         self._watch_signals()
-        if self.graph.has_begun:
+        if run := self.graph.begun:
             # `mvaflow run` holds back what goes to sys.stderr, which is Snakemake's log.
-            self._showing.enter_context(showing_shards(self.graph.run, sys.__stderr__))
+            self._showing.enter_context(showing_shards(run, sys.__stderr__))
 
     def _watch_signals(self) -> None:
         """Snakemake reports Ctrl-C as a failure, but it is no reason to replace the last report."""
@@ -55,10 +56,10 @@ class Handlers:
         from mvaflow.pipeline.closing import print_closing, print_failures
 
         self._end()
-        if not self.graph.has_begun:
+        if not (run := self.graph.begun):
             return
         with one_message():
-            self._note_stopped_jobs()
+            self._note_stopped_jobs(run)
             if not (failed := failures(self.state)):
                 return
             if self.graph.wants_report and not self.state.is_partial():
@@ -68,9 +69,9 @@ class Handlers:
                 atexit.register(print_failures, failed)
         raise ExplainedExit(1)
 
-    def _note_stopped_jobs(self) -> None:
+    def _note_stopped_jobs(self, run: Run) -> None:
         outputs = self.graph.hooks.failed_outputs()
-        for task, order in self.graph.run.orders.items():
+        for task, order in run.orders.items():
             if task != REPORT and self.graph.receipt(task) in outputs and not self.state.failure(task):
                 work = order.label if isinstance(order, StepOrder) else "publishing"
                 self.state.set_failure(

@@ -24,7 +24,7 @@ class PublishedFiles:
 
     def __init__(self, graph: JobGraph) -> None:
         self._graph = graph
-        self._studies = graph.plan.studies if graph.plan else {}
+        self._studies = graph.studies
         self._former = {path.parent.name for path in graph.results.glob(f"*/{RECORD}")} - self._studies.keys()
         self._our_files = cache(partial(our_files, graph.state.store))
         steps = [step for study in self._studies.values() for step in study.publishing]
@@ -51,18 +51,20 @@ class PublishedFiles:
                 )
         if Path(output).exists() and wildcards.name not in self._our_files(wildcards.study):
             return _NOT_OURS
-        return self._following(publishing_task(wildcards.study), output)
+        return self._graph.receipts_behind(output, publishing_task(wildcards.study))
 
     def report_behind(self, wildcards: Any) -> list[str]:
         output = f"{wildcards.results}/{self._graph.state.report.name}"
-        return self._following(REPORT, output) if self._is_results(wildcards.results) else _NOT_OURS
+        return (
+            self._graph.receipts_behind(output, REPORT) if self._is_results(wildcards.results) else _NOT_OURS
+        )
 
     def plots(self, wildcards: Any) -> list[str]:
         """The current plots, marked for `snakemake --report`."""
         store, found = self._graph.state.store, []
         for study in self._studies if self._graph.hooks.only_looks else ():
             version = current_version(store, study)
-            if version and publishing_task(study) not in self._graph.run.pending:
+            if version and not self._graph.is_pending(publishing_task(study)):
                 for name, file in version.files.items():
                     if plot := re.fullmatch(r"plots/(.*)\.png", name):
                         path = os.path.relpath(store.root / file["source"])
@@ -72,13 +74,6 @@ class PublishedFiles:
     def _is_results(self, folder: str) -> bool:
         self._graph.refuse_late_config()
         return Path(folder).resolve() == self._graph.state.store.results
-
-    def _following(self, task: str, output: str) -> list[str]:
-        if not self._graph.plan:
-            return []
-        if task in self._graph.run.pending:
-            self._graph.hooks.force(output)
-        return [self._graph.receipt(task)]
 
 
 @cache
