@@ -62,12 +62,23 @@ def test_a_stored_model_and_the_report(run_config, tmp_path, tmp_path_factory):
     page = page_text(results)
     assert "tagger scored 50 events in 1 file." in page
     assert "The feature other is missing in every scored event of new.parquet." in page
+    assert "mvaflow generated" not in page
 
     shutil.rmtree(tmp_path / "tagger")
     shutil.copytree(models / "fisher", tmp_path / "tagger")
     scores = pd.read_parquet(run_config(config) / "data/scores/new.parquet")["tagger"]
     expected = mvaflow.load(models, "fisher").predict(EVENTS | {"other": np.full(50, np.nan)})
     np.testing.assert_array_equal(scores, expected)
+
+
+def test_the_report_says_that_a_stored_model_was_trained_on_generated_events(run_config, tmp_path):
+    arc = {"generate": "arc", "n_events": 200}
+    toy = {"signal": arc, "background": arc, "features": ["x1"], "classifiers": {"f": {"method": "fisher"}}}
+    shutil.copytree(run_config({"classification": {"toy": toy}}) / "toy/models", tmp_path / "models")
+    (tmp_path / "new.csv").write_text("x1\n0.5\n")
+    results = run_config({"apply": {"data": {"stored": "models", "files": "new.csv"}}}, present=True)
+    said = "The samples that trained f are examples that mvaflow generated (generate: arc)"
+    assert said in page_text(results)
 
 
 @pytest.mark.parametrize("folder", ["out/tagger", "link/tagger/models", "x/../out/tagger/models/fisher"])

@@ -70,6 +70,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     folds, side = _split(events, loader, tables.seed)
     refuse_groups_on_both_sides(groups, side, loader.origins, events.has_test_files)
     require_positive_sums(events, folds)
+    generators = [sample.generate for *_, sample in study.samples()]
     description: dict[str, Any] = {
         "inputs": {
             "features": {name: formula.text for name, formula in loader.features.formulas.items()},
@@ -77,6 +78,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
             **({"categories": named} if (named := getattr(study, "categories", None)) else {}),
             **({"categorical": {n: trained_names(events, folds, n) for n in spelt}} if spelt else {}),
             **({"for_each": study.for_each} if study.for_each else {}),
+            **({"generators": generators} if any(generators) else {}),
             "missing": study.missing,
             "may_be_absent": _may_be_absent(loader),
             "by_position": loader.by_position,

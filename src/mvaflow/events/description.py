@@ -110,6 +110,8 @@ class InputsDescription:
     for_each: str | None = None
     categorical: dict[str, list[str]] = field(default_factory=dict)
     """For each such feature, the values that some fold trains on."""
+    generators: list[str | None] = field(default_factory=list)
+    """Each sample's generator, or None for one of files. Empty if no sample is generated."""
 
 
 @dataclass(frozen=True)

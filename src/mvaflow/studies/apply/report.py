@@ -1,13 +1,13 @@
 """Which files were scored, and by what. It shows no score, so that real data stay blind."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 
 from mvaflow.report.blocks import Part, Section, Table, code
 from mvaflow.report.results import StudyResults
 from mvaflow.studies.apply.options import Apply
 from mvaflow.studies.apply.summary import AppliedModel, ScoredFile, Summary
-from mvaflow.studies.shared.phrases import names
+from mvaflow.studies.shared.phrases import generated_sentence, names
 from mvaflow.wording import counted
 
 _MOST_WARNINGS = 5
@@ -21,6 +21,7 @@ def section(results: StudyResults[Apply, Summary]) -> Section:
         f"{names(summary.models)} scored {events} events in {counted(len(files), 'file')}. The results are "
         f"in {code(f'{results.name}/scores/')}."
     )
+    answer += _generated_sentences(summary.models)
     file_table = Table(
         "files",
         "Each output file has a row for every event of its input, in the same order. An event that fails the "
@@ -44,6 +45,16 @@ def section(results: StudyResults[Apply, Summary]) -> Section:
         ]
     parts = [Part("Models", [model_table]), Part("Files", [file_table], folded=len(files) > 20)]
     return Section(answer, None, attention, parts)
+
+
+def _generated_sentences(models: Mapping[str, AppliedModel]) -> str:
+    alike: dict[tuple[str | None, ...], list[str]] = {}
+    for name, model in models.items():
+        alike.setdefault(tuple(model.generators or ()), []).append(name)
+    return "".join(
+        generated_sentence(generators, f"samples that trained {names(own)}")
+        for generators, own in alike.items()
+    )
 
 
 def _folds(model: AppliedModel) -> str:

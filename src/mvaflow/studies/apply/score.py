@@ -58,6 +58,7 @@ def apply_to_files(job: Job) -> None:
             fold_by=predictor.inputs.fold_by.text if predictor.inputs.fold_by else None,
             averaged=len(predictor.folds) > 1 and not (predictor.inputs.fold_by or predictor.known),
             columns=list(predictor.columns.values()),
+            generators=predictor.folds[0].inputs.get("generators"),
         )
         for predictor in predictors
     }

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from mvaflow.jsonfiles import Omitted
+
 
 @dataclass(frozen=True)
 class AppliedModel:
@@ -11,6 +13,8 @@ class AppliedModel:
     columns: list[str]
     averaged: bool = False
     """Whether events get the mean of the folds, as they do from a model of 0.1.0."""
+    generators: Omitted[list[str | None]] = None
+    """If any of its training samples was generated: each sample's generator, or None for one of files."""
 
 
 @dataclass(frozen=True)

@@ -52,13 +52,13 @@ def held_out_sentence(n_folds: int) -> str:
     )
 
 
-def generated_sentence(generators: Sequence[str | None]) -> str:
+def generated_sentence(generators: Sequence[str | None], samples: str = "samples") -> str:
     """What ends the answer of a study with generated events. `generators` has None for a sample of files."""
     if not (used := dict.fromkeys(filter(None, generators))):
         return ""
     how = names(f"generate: {generator}" for generator in used)
-    which = "The samples" if all(generators) else "Some of the samples"
-    return f" {which} are examples that mvaflow generated ({how}), and come from no experiment."
+    which = "The" if all(generators) else "Some of the"
+    return f" {which} {samples} are examples that mvaflow generated ({how}), and come from no experiment."
 
 
 def lead_sentence(gaps: Mapping[str, Measurement], unit: str = "") -> str:

@@ -97,7 +97,7 @@ def make_templates(job: Job) -> None:
         mirrored=[name for name, source in model.sources.items() if not (source.up and source.down)],
         subtracted={model.processes[i]: model.processes[j] for i, j in enumerate(model.hosts) if i != j},
         judged_share=simulation.n_judged / len(simulation.events.y),
-        generators=job.options["generators"],
+        generators=simulation.description.inputs.generators,
     )
     write_json(job.output / "templates.json", templates)
     for point in templates.points:

@@ -53,8 +53,7 @@ def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
         inputs |= by_name([steps["data"], *(used or scored[:1])])
         if not (fit.unblind or comparison.options["unblind"]):
             inputs["compare_data"], blind_as = comparison, inputs["bins"].wildcards["fit"]
-    study = steps["events"].options["study"]
-    files = ("points",) if study.get("parameter") else FILES
+    files = ("points",) if steps["events"].options["study"].get("parameter") else FILES
     return Step(
         rule="templates",
         function="mvaflow.studies.template_fits.filling:make_templates",
@@ -63,7 +62,6 @@ def _templates_step(fit: TemplateFit, steps: Mapping[str, Step]) -> Step:
         | {
             "blind_as": blind_as,
             "free": fit.free,
-            "generators": [sample.get("generate") for sample in (*study["signal"], *study["background"])],
             "simulation_statistics": fit.simulation_statistics,
             "background_uncertainty": steps["evaluate"].options["background_uncertainty"],
         },

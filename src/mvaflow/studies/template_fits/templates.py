@@ -120,4 +120,4 @@ class Templates:
     judged_share: float
     """The share of the simulated events that fill the templates."""
     generators: list[str | None]
-    """For each sample, its generator, or None if it comes from files."""
+    """Each sample's generator, or None for one of files. Empty if no sample is generated."""

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from mvaflow.config.base import Study
-from mvaflow.config.samples import EventOptions
 from mvaflow.events.description import EventsDescription
 from mvaflow.report.blocks import Cell, Part, Section, Table, code, probability
 from mvaflow.report.results import StudyResults
@@ -24,11 +23,10 @@ _NORMALISATIONS = {
 
 def with_events(results: StudyResults[Study, object], section: Section) -> Section:
     """A section with what every study of events says about them."""
-    options = results.options
-    assert isinstance(options, EventOptions)
+    generators = results.read("events.json", EventsDescription).inputs.generators
     return replace(
         section,
-        answer=section.answer + generated_sentence([sample.generate for *_, sample in options.samples()]),
+        answer=section.answer + generated_sentence(generators),
         attention=[*section.attention, *event_attention(results)],
         parts=[*section.parts, *event_parts(results)],
     )
