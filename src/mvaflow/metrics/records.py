@@ -89,3 +89,9 @@ class UniformTraining:
     """The features whose trend with the spectators was taken out."""
     gap: str | None = None
     """Where there is signal and no background, so that flatness is interpolated and cannot be measured."""
+
+
+@dataclass(frozen=True)
+class EventCount:
+    rows: int
+    effective: float

@@ -6,7 +6,13 @@ from typing import Any, TypeVar
 
 from mvaflow.jsonfiles import Omitted
 from mvaflow.metrics.measurement import Bounded, Measurement
-from mvaflow.metrics.records import CombinedSignificance, Overtraining, QuotedSignificance, ShapeChange
+from mvaflow.metrics.records import (
+    CombinedSignificance,
+    EventCount,
+    Overtraining,
+    QuotedSignificance,
+    ShapeChange,
+)
 
 Figures = TypeVar("Figures")
 
@@ -151,12 +157,6 @@ class Limit:
     """The classifier whose formulas give it, or None if the generator's densities do."""
     auc: Bounded
     error_rate: Bounded
-
-
-@dataclass(frozen=True)
-class EventCount:
-    rows: int
-    effective: float
 
 
 @dataclass(frozen=True, kw_only=True)

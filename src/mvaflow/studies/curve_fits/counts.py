@@ -17,6 +17,7 @@ from mvaflow.metrics.sampling import Sampling
 from mvaflow.pipeline.job import Job
 from mvaflow.remote.files import File, file_in
 from mvaflow.studies.curve_fits.histogram_options import Histogram
+from mvaflow.studies.shared.binning import bins_of
 from mvaflow.studies.shared.fits.tables import opened, read_rows, refuse_repeats
 
 _NEAR_AN_END = 30
@@ -69,8 +70,7 @@ def read_counts(options: Histogram, job: Job) -> Counts:
             f"the histogram holds 0 events between {edges[0]:g} and {edges[-1]:g}, since {of} runs from "
             f"{values.min():g} to {values.max():g}."
         )
-    # As in NumPy, the last bin holds its upper edge.
-    bins = np.minimum(np.searchsorted(edges, x, side="right"), len(edges) - 1) - 1
+    bins = bins_of(x, edges)
     inflation = 1.0
     if options.for_each and len(bins):
         sampling = Sampling(weight, rows.entry[inside] * len(tables) + rows.table[inside])

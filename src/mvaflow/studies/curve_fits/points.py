@@ -13,7 +13,8 @@ from mvaflow.fitting.curves.point_errors import are_counts
 from mvaflow.fitting.sources import Source
 from mvaflow.formulas import Formula, parse
 from mvaflow.pipeline.job import Job
-from mvaflow.studies.curve_fits.options import CurveData, CurveFit
+from mvaflow.studies.curve_fits.data_options import CurveData
+from mvaflow.studies.curve_fits.options import CurveFit
 from mvaflow.studies.curve_fits.sources import SigmaOfTruth, SourceFormulas, of_truth
 from mvaflow.wording import counted
 

@@ -14,8 +14,9 @@ from mvaflow.formulas import quote
 from mvaflow.formulas.shapes import components, parse_model, with_densities
 from mvaflow.jsonfiles import write_json, written_fields
 from mvaflow.pipeline.job import Job
+from mvaflow.studies.curve_fits.data_options import CurveData
 from mvaflow.studies.curve_fits.histogram_options import Histogram
-from mvaflow.studies.curve_fits.options import CurveData, CurveFit
+from mvaflow.studies.curve_fits.options import CurveFit
 from mvaflow.studies.curve_fits.points import read_points
 from mvaflow.studies.curve_fits.summary import (
     Contour,

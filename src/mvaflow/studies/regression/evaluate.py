@@ -11,6 +11,7 @@ import numpy as np
 
 from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.measurement import Measurement
+from mvaflow.metrics.records import EventCount
 from mvaflow.metrics.resolution import correlation, residuals
 from mvaflow.parallel import side_by_side
 from mvaflow.pipeline.job import Job
@@ -20,7 +21,6 @@ from mvaflow.studies.regression.summary import (
     OneTarget,
     RegressorOfTargets,
     RegressorRank,
-    SampleSize,
     SeveralTargets,
     TargetRanking,
 )
@@ -62,7 +62,7 @@ def _summary(study: TrainedRegressors) -> OneTarget:
         ranking=_ranking(study),
         residuals="relative" if study.relative else "absolute",
         n_folds=len(study.folds),
-        test_events=SampleSize(len(study.truth), study.test.sampling.effective_events()),
+        test_events=EventCount(len(study.truth), study.test.sampling.effective_events()),
         stray_targets=int(study.stray.sum()),
     )
 

@@ -13,7 +13,7 @@ from mvaflow.arrays import FloatArray
 from mvaflow.fitting.records import Parameter
 from mvaflow.jsonfiles import Omitted
 from mvaflow.metrics.measurement import Bounded, Measurement
-from mvaflow.metrics.records import Histogram
+from mvaflow.metrics.records import EventCount, Histogram
 
 
 @dataclass(frozen=True)
@@ -217,12 +217,6 @@ class RegressorRank:
 
 
 @dataclass(frozen=True)
-class SampleSize:
-    rows: int
-    effective: float
-
-
-@dataclass(frozen=True)
 class OneTarget:
     """summary.json, where `target` is no list."""
 
@@ -231,7 +225,7 @@ class OneTarget:
     """The best first. An undefined merit comes last."""
     residuals: Literal["relative", "absolute"]
     n_folds: int
-    test_events: SampleSize
+    test_events: EventCount
     stray_targets: int = 0
     """Test events that the ranking and the corrected resolution leave out."""
 
@@ -264,7 +258,7 @@ class SeveralTargets:
     regressors: Mapping[str, RegressorOfTargets]
     targets: Mapping[str, TargetRanking]
     n_folds: int
-    test_events: SampleSize
+    test_events: EventCount
 
     def of(self, target: str) -> OneTarget:
         regressors = {name: found.targets[target] for name, found in self.regressors.items()}

@@ -8,6 +8,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.errors import InputError
+from mvaflow.events.columns import is_text
 from mvaflow.events.sample import Fold
 from mvaflow.jsonfiles import read_json
 from mvaflow.metrics.residuals import Bin, make_bins
@@ -69,7 +70,7 @@ class TrainedRegressors:
     def columns(self) -> dict[str, FloatArray]:
         """The numeric spectators and the features, of all events."""
         events = self.test.events
-        columns = {name: values for name, values in events.spectators.items() if values.dtype.kind in "biuf"}
+        columns = {name: values for name, values in events.spectators.items() if not is_text(values)}
         return columns | dict(zip(events.features, events.x.T, strict=True))
 
 

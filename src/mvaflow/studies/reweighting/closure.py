@@ -9,6 +9,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.config.sources import feature_name
+from mvaflow.events.columns import is_text
 from mvaflow.events.levels import Levels
 from mvaflow.events.sample import TrainingSet
 from mvaflow.jsonfiles import write_json
@@ -50,7 +51,7 @@ def measure_closure(job: Job) -> None:
     spectators = {
         name: values.astype(np.float64)
         for name, values in events.spectators.items()
-        if values.dtype.kind in "biuf" and name not in identifiers
+        if not is_text(values) and name not in identifiers
     }
     compared = _Compared(is_target, before, after)
     own = factor[~is_target]

@@ -44,6 +44,15 @@ def stored_note(text: str) -> str:
     return _TICKED.sub(lambda found: code(found[2]), text)
 
 
+def each_once(remarks: Iterable[tuple[str, Iterable[str]]], before: str = "") -> list[str]:
+    """From the remarks on each of several things, each remark once, with the things that it holds for."""
+    about: dict[str, list[str]] = {}
+    for thing, own in remarks:
+        for remark in own:
+            about.setdefault(remark, []).append(thing)
+    return [f"For {before}{listed(things)}: {remark}" for remark, things in about.items()]
+
+
 def held_out_sentence(n_folds: int) -> str:
     if n_folds == 1:
         return "No model was trained on these events."

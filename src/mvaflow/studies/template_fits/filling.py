@@ -15,7 +15,8 @@ from mvaflow.errors import InputError
 from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.pipeline.job import Job
-from mvaflow.studies.shared.templates.bins import NO_BIN, Binning, load_bins
+from mvaflow.studies.shared.binning import NO_BIN
+from mvaflow.studies.shared.templates.bins import Binning, load_bins
 from mvaflow.studies.shared.templates.edges import binned
 from mvaflow.studies.shared.templates.options import WHOLE_SELECTION
 from mvaflow.studies.shared.templates.simulation import Simulation

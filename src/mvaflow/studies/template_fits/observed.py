@@ -5,10 +5,11 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.jsonfiles import read_json
 from mvaflow.pipeline.job import Job
+from mvaflow.studies.shared.binning import NO_BIN
 from mvaflow.studies.shared.data.comparison import VISIBLE
 from mvaflow.studies.shared.data.rows import data_rows
 from mvaflow.studies.shared.data.stored import load_data
-from mvaflow.studies.shared.templates.bins import NO_BIN, Binning
+from mvaflow.studies.shared.templates.bins import Binning
 
 
 def observed_counts(job: Job, binning: Binning, point: int) -> tuple[FloatArray, IntArray]:

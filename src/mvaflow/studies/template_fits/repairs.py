@@ -7,7 +7,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.metrics.heavy_events import unseen_variance
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.studies.shared.templates.bins import NO_BIN
+from mvaflow.studies.shared.binning import NO_BIN
 from mvaflow.studies.template_fits.templates import Repair
 
 _LIGHT = 0.9

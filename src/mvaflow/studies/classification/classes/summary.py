@@ -7,8 +7,8 @@ from typing import Any
 from mvaflow.arrays import FloatArray
 from mvaflow.jsonfiles import Omitted
 from mvaflow.metrics.measurement import Bounded, Measurement
-from mvaflow.metrics.records import Doubt, ShapeChange
-from mvaflow.studies.classification.summary import EventCount, TrainingAgainstTest
+from mvaflow.metrics.records import Doubt, EventCount, ShapeChange
+from mvaflow.studies.classification.summary import TrainingAgainstTest
 
 
 @dataclass(frozen=True, kw_only=True)

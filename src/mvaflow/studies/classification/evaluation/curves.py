@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
+from mvaflow.events.columns import is_text
 from mvaflow.metrics.distributions import (
     bin_edges,
     bins_for,
@@ -134,7 +135,7 @@ def sculpting(test: WeightedRows, passed: Mapping[str, BoolArray], spectators: l
     sampling = test.sampling.take(background)
     n_bins = bins_for(np.median([np.count_nonzero(passing & background) for passing in passed.values()]))
     shapes = []
-    numerical = [name for name in spectators if test.events.spectators[name].dtype.kind in "fiub"]
+    numerical = [name for name in spectators if not is_text(test.events.spectators[name])]
     for name in numerical[:MOST_SPECTATORS]:
         values = test.events.spectators[name][test.rows[background]].astype(np.float64)
         edges = bin_edges(values, n_bins)

@@ -11,12 +11,12 @@ from mvaflow.arrays import FloatArray
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.events.sample import Fold
 from mvaflow.jsonfiles import read_json
+from mvaflow.metrics.records import EventCount
 from mvaflow.metrics.selection import Expectation
 from mvaflow.pipeline.job import Job
 from mvaflow.records import as_record, read_record
 from mvaflow.studies.classification.evaluation.features import Assessment
 from mvaflow.studies.classification.evaluation.spectators import BackgroundSpectators, background_spectators
-from mvaflow.studies.classification.summary import EventCount
 from mvaflow.studies.shared.events.inputs import StudyEvents, load_study_events
 from mvaflow.studies.shared.events.rows import WeightedRows
 from mvaflow.studies.shared.events.subsets import Place, Subset, category_subset, point_subset

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from mvaflow.config.working_points import WorkingPoint
 from mvaflow.metrics.measurement import Measurement
+from mvaflow.metrics.records import EventCount
 from mvaflow.report.blocks import Cell, Part, Table, code
 from mvaflow.report.rounding import format_measurement, shown_shift
 from mvaflow.studies.classification.report.significance import (
@@ -12,7 +13,7 @@ from mvaflow.studies.classification.report.significance import (
     significance_blocks,
     with_significance,
 )
-from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, EventCount, Summary
+from mvaflow.studies.classification.summary import AtCut, ClassifierSummary, Summary
 from mvaflow.studies.shared.phrases import held_out_sentence
 from mvaflow.wording import listed
 

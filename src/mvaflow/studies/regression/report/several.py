@@ -8,8 +8,7 @@ from mvaflow.report.blocks import Cell, Figures, Part, Section, Table, code
 from mvaflow.studies.regression.report.comparison import Comparison, WholeResults, by_target, file_name
 from mvaflow.studies.regression.summary import SeveralTargets
 from mvaflow.studies.regression.targets import StudyTarget
-from mvaflow.studies.shared.phrases import mention
-from mvaflow.wording import listed
+from mvaflow.studies.shared.phrases import each_once, mention
 
 Block = str | Table | Figures
 
@@ -23,14 +22,10 @@ def joined(
         for part in own.parts:
             blocks = [_renamed(target, block) for block in part.blocks]
             parts.append(replace(part, heading=f"{labels[target]}: {part.heading}", blocks=blocks))
-    about: dict[str, list[str]] = {}
-    for target, own in sections.items():
-        for line in own.attention:
-            about.setdefault(line, []).append(labels[target])
     return Section(
         answer=" ".join(own.answer for own in sections.values()),
         headline=_headline(results),
-        attention=[f"For {listed(targets)}: {line}" for line, targets in about.items()],
+        attention=each_once((labels[target], own.attention) for target, own in sections.items()),
         parts=parts,
     )
 

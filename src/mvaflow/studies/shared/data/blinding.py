@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
-from mvaflow.studies.shared.templates.bins import NO_BIN, Binning, Rows, Selection
+from mvaflow.studies.shared.binning import NO_BIN
+from mvaflow.studies.shared.templates.bins import Binning, Rows, Selection
 from mvaflow.studies.shared.templates.simulation import SimulatedRows
 
 _SCORE_BINS = 40

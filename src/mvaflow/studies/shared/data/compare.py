@@ -15,13 +15,14 @@ from mvaflow.events.levels import Levels
 from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.distributions import bin_edges, bin_numbers, bins_for
 from mvaflow.pipeline.job import Job
+from mvaflow.studies.shared.binning import NO_BIN
 from mvaflow.studies.shared.data.blinding import Blinding, Fit
 from mvaflow.studies.shared.data.comparison import FILE, VISIBLE, Blind, Compared, DataComparison, Region
 from mvaflow.studies.shared.data.rows import data_rows
 from mvaflow.studies.shared.data.stored import load_data
 from mvaflow.studies.shared.data.tally import Tally
 from mvaflow.studies.shared.events.subsets import Place
-from mvaflow.studies.shared.templates.bins import NO_BIN, Rows, Selection, load_bins
+from mvaflow.studies.shared.templates.bins import Rows, Selection, load_bins
 from mvaflow.studies.shared.templates.choosing import selection_of
 from mvaflow.studies.shared.templates.options import WHOLE_SELECTION, BinOptions
 from mvaflow.studies.shared.templates.simulation import SimulatedRows, Simulation

@@ -14,9 +14,9 @@ from mvaflow.formulas.per_event import evaluate_events
 from mvaflow.jsonfiles import write_json
 from mvaflow.models.rescaling import ScoreMap
 from mvaflow.records import read_record
+from mvaflow.studies.shared.binning import NO_BIN, bins_of
 from mvaflow.studies.shared.templates.options import BinOptions
 
-NO_BIN = -1
 _FILE = "bins.json"
 
 
@@ -101,11 +101,10 @@ class ChannelBins:
         return self.edges.shape[1] - 1
 
     def find(self, values: FloatArray, fold: IntArray) -> IntArray:
-        """A bin holds its lower edge, and the last one its upper edge too."""
         bins = np.full(len(values), NO_BIN)
-        for number, (low, *inner, high) in enumerate(self.edges):
-            rows = (fold == number) & ~(np.isnan(values) | (values < low) | (values > high))
-            bins[rows] = np.searchsorted(inner, values[rows], "right")
+        for number, edges in enumerate(self.edges):
+            rows = fold == number
+            bins[rows] = bins_of(values[rows], edges)
         return bins
 
 

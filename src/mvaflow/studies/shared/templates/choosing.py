@@ -10,8 +10,9 @@ from mvaflow.config.parameter import point_label
 from mvaflow.models.rescaling import ScoreMap
 from mvaflow.pipeline.job import Job
 from mvaflow.records import read_record
+from mvaflow.studies.shared.binning import NO_BIN
 from mvaflow.studies.shared.events.subsets import Place
-from mvaflow.studies.shared.templates.bins import NO_BIN, Binning, ChannelBins, Selection, save_bins
+from mvaflow.studies.shared.templates.bins import Binning, ChannelBins, Selection, save_bins
 from mvaflow.studies.shared.templates.edges import Pieces, smallest_pieces
 from mvaflow.studies.shared.templates.options import BinOptions
 from mvaflow.studies.shared.templates.simulation import Simulation

@@ -8,7 +8,7 @@ import numpy as np
 from mvaflow.fitting.histfactory.records import MEDIAN
 from mvaflow.report.blocks import code
 from mvaflow.studies.shared.fits.report import p_text
-from mvaflow.studies.shared.phrases import names, stored_note
+from mvaflow.studies.shared.phrases import each_once, names, stored_note
 from mvaflow.studies.template_fits.report.answer import from_toys, is_beyond_toys
 from mvaflow.studies.template_fits.summary import FitSummary, ScanSummary
 from mvaflow.wording import listed
@@ -19,15 +19,8 @@ _TIGHT = 0.5
 
 
 def remarks_by_point(summary: ScanSummary) -> list[str]:
-    """Each remark once, with the values that it holds for."""
-    places: dict[str, list[str]] = {}
-    for label, fit in summary.parameter.items():
-        for remark in fit_remarks(fit):
-            places.setdefault(remark, []).append(label)
-    return [
-        f"For {code(summary.parameter_name)} = {listed(labels)}: {remark}"
-        for remark, labels in places.items()
-    ]
+    remarks = ((label, fit_remarks(fit)) for label, fit in summary.parameter.items())
+    return each_once(remarks, f"{code(summary.parameter_name)} = ")
 
 
 def fit_remarks(fit: FitSummary) -> Iterator[str]:

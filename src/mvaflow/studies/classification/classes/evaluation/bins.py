@@ -12,6 +12,7 @@ from mvaflow.events.categorical import require_numbers
 from mvaflow.events.columns import Column, is_text
 from mvaflow.events.sample import Events
 from mvaflow.studies.classification.classes.options import MOST_BINS, Unfold, unknown_column
+from mvaflow.studies.shared.binning import NO_BIN, bins_of
 from mvaflow.studies.shared.data.stored import Data
 
 _MOST_CELLS = 4000
@@ -32,15 +33,13 @@ class Bins:
         return "Category" if self.column == CATEGORY else self.column
 
     def of(self, values: Column) -> IntArray:
-        """Each value's bin, or −1. A bin holds its lower edge, and the last one holds its upper edge too."""
         if self.edges is not None:
             if is_text(values):
                 raise InputError(f"unfold: {self.column} is text, so it takes no edges.")
-            bins = np.searchsorted(self.edges[1:-1], values, "right")
-            return np.where((values >= self.edges[0]) & (values <= self.edges[-1]), bins, -1)
+            return bins_of(values, self.edges)
         numbers = {value: i for i, value in enumerate(self.values or ())}
         distinct, index = np.unique(values, return_inverse=True)
-        return np.array([numbers.get(value, -1) for value in distinct.tolist()], np.intp)[index]
+        return np.array([numbers.get(value, NO_BIN) for value in distinct.tolist()], np.intp)[index]
 
     def columns(self, data: Data) -> dict[str, FloatArray]:
         """What is known of each bin, by the names that a curve fit has for it."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mvaflow.arrays import BoolArray
+from mvaflow.events.columns import is_text
 from mvaflow.metrics.classes import margin
 from mvaflow.metrics.distributions import calibration, fractions_in_bins
 from mvaflow.metrics.measurement import Bounded
@@ -42,7 +43,7 @@ def evaluate_class(scored: ClassScores, label: int, measured: Bounded) -> tuple[
         values = events.spectators[name][test.rows[own]]
         places = shares_below(values, sampling.weight)
         sculpting[name] = shape_change(places, assigned[own], sampling)
-        if values.dtype.kind in "fiub" and len(along) < curves.MOST_SPECTATORS:
+        if not is_text(values) and len(along) < curves.MOST_SPECTATORS:
             bins = np.where(np.isfinite(values), np.nan_to_num(places) * _SPECTATOR_BINS, -1).astype(np.intp)
             along[name] = fractions_in_bins(values, bins, assigned[own], sampling)
     figures = ClassFigures(
