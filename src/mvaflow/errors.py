@@ -61,6 +61,16 @@ def describe(error: BaseException) -> str:
 
 
 @contextmanager
+def blamed_on(what: object) -> Iterator[None]:
+    """Starts the message of an `InputError` with what it is about, unless it starts so already."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{what}: {str(error).removeprefix(f'{what}: ')}",)
+        raise
+
+
+@contextmanager
 def one_message() -> Iterator[None]:
     """Ends the program on an expected failure, with its message and no traceback."""
     try:

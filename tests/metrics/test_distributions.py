@@ -2,15 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvaflow.metrics.distributions import (
-    bin_edges,
-    calibration,
-    correlations,
-    efficiency_ratio,
-    histogram,
-    log_odds_edges,
-    separation,
-)
+from mvaflow.metrics.distributions import calibration, correlations, efficiency_ratio, histogram, separation
+from mvaflow.metrics.edges import bin_edges, log_odds_edges
 from mvaflow.metrics.importance import permutation_importance
 from mvaflow.metrics.sampling import Sampling
 from tests.metrics.toys import draw

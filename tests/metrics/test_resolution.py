@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from mvaflow.metrics.resolution import measure, quantiles, rests_on_few, statistics
+from mvaflow.metrics.resolution import measure, rests_on_few, statistics
 from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.weighted import quantiles
 
 
 def showers(rng, n):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.metrics.sculpting import shape_change, shares_below
+from mvaflow.metrics.sculpting import shape_change
+from mvaflow.metrics.weighted import shares_below
 from tests.metrics.toys import KINDS, draw_class
 
 

@@ -15,8 +15,8 @@ from mvaflow.learning.folds import hold_out
 from mvaflow.learning.holes import Hole, empty_boxes, hard_ends
 from mvaflow.learning.reweighting import positive_weights
 from mvaflow.learning.tilting import fit_tilt
-from mvaflow.metrics.resolution import mean
 from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.weighted import mean
 from mvaflow.models.base import predict
 from mvaflow.models.composite import Blend, Linked
 from mvaflow.models.forest import Forest

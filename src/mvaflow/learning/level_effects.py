@@ -9,7 +9,7 @@ from mvaflow.config.learning import BoostingOptions
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.boosted import fit_boosted
 from mvaflow.learning.tuning import thin
-from mvaflow.metrics.resolution import robust_centre_and_spread
+from mvaflow.metrics.weighted import robust_centre_and_spread
 from mvaflow.models.base import predict
 from mvaflow.models.composite import sigmoid, softmax
 

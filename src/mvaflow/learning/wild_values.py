@@ -7,7 +7,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray, thinned
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.moments import extremes
-from mvaflow.metrics.resolution import quantiles
+from mvaflow.metrics.weighted import quantiles
 
 _TAIL = 0.01
 _REACH = 10

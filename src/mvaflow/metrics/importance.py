@@ -15,10 +15,6 @@ Figure = Callable[[FloatArray, FloatArray, Sampling], Estimate]
 """From the labels and the predictions to a figure of merit, which is higher for a better classifier."""
 
 
-def area(y: FloatArray, score: FloatArray, sampling: Sampling) -> Estimate:
-    return measure_auc(y, score, sampling).estimate
-
-
 def permutation_importance(
     predict: Callable[[FloatArray], FloatArray],
     x: FloatArray,
@@ -27,7 +23,7 @@ def permutation_importance(
     columns: Sequence[int],
     seed: int,
     threads: int = 1,
-    figure: Figure = area,
+    figure: Figure = measure_auc,
 ) -> list[Measurement]:
     """The fall in a `figure`, with its paired error, when each of `columns` is shuffled among the events.
 

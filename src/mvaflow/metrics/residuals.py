@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray, thinned
-from mvaflow.metrics.resolution import mean
 from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.weighted import mean
 
 _FEWEST_EVENTS = 10
 """A bin with fewer effective events shows nothing."""

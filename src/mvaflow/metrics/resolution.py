@@ -5,33 +5,21 @@ different names, so that nobody takes one for the other.
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.metrics.ranks import ascending
 from mvaflow.metrics.sampling import Sampling, effective_events
+from mvaflow.metrics.weighted import (
+    Statistic,
+    half_width,
+    mean,
+    quantiles,
+    root_mean_square,
+)
 
-CENTRAL = np.array([0.16, 0.84])
-"""The quantiles that bound the central 68%."""
 _FEW, _FEWEST_FOR_A_TAIL = 5, 100
-
-
-@dataclass(frozen=True)
-class Statistic:
-    """A value, and each row's share in its fluctuation (see `Sampling`)."""
-
-    value: float
-    influence: FloatArray
-
-    def measure(self, sampling: Sampling) -> Measurement:
-        return Measurement(self.value, math.sqrt(sampling.variance(self.influence)))
-
-    def __sub__(self, other: "Statistic") -> "Statistic":
-        """The paired difference of two statistics of the same rows."""
-        return Statistic(self.value - other.value, self.influence - other.influence)
 
 
 def residuals(estimate: FloatArray, truth: FloatArray, relative: bool) -> FloatArray:
@@ -55,57 +43,9 @@ def suits_relative(truth: FloatArray, weight: FloatArray) -> bool:
     return bool(not reaches_zero or highest - middle > 0.75 * (middle - lowest))
 
 
-def quantiles(values: FloatArray, weight: FloatArray, levels: FloatArray) -> FloatArray:
-    """Weighted quantiles. Each value sits at the middle of its own weight, as in NumPy's 'hazen' method.
-
-    Negative weights make the cumulative sum go back and forth. Sorting it (Chernozhukov's rearrangement)
-    gives a rising curve that leans to neither side.
-    """
-    order = ascending(values)
-    order = order if weight.all() else order[weight[order] != 0]
-    share = weight[order] / weight.sum()
-    return np.interp(levels, np.sort(np.cumsum(share) - share / 2), values[order])
-
-
-def robust_centre_and_spread(values: FloatArray, weight: FloatArray) -> tuple[float, float]:
-    """The median and the 68% half-width under |w|; or the mean distance, if most values are the same."""
-    size = np.abs(weight)
-    low, centre, high = quantiles(values, size, np.array([CENTRAL[0], 0.5, CENTRAL[1]]))
-    return float(centre), float((high - low) / 2 or np.average(np.abs(values - centre), weights=size))
-
-
-def mean(values: FloatArray, weight: FloatArray) -> Statistic:
-    """Σwv / Σw."""
-    share = weight / weight.sum()
-    value = float((share * values).sum())
-    return Statistic(value, share * (values - value))
-
-
 def mean_ratio(estimate: FloatArray, truth: FloatArray, weight: FloatArray) -> Statistic:
     """⟨estimate⟩/⟨truth⟩, which is what a sum over events is off by."""
-    above, below = mean(estimate, weight), mean(truth, weight)
-    scale = below.value if below.value > 0 else math.nan
-    value = above.value / scale
-    return Statistic(value, (above.influence - value * below.influence) / scale)
-
-
-def correlation(first: FloatArray, second: FloatArray, weight: FloatArray) -> Statistic:
-    """Pearson's ρ. For standardised a and b, a row's influence is w (ab − ρ(a² + b²)/2)/Σw."""
-    if weight.sum() > 0:
-        share = weight / weight.sum()
-        a, b = first - share @ first, second - share @ second
-        if min(share @ a**2, share @ b**2) > 0:
-            a, b = a / math.sqrt(share @ a**2), b / math.sqrt(share @ b**2)
-            value = float(share @ (a * b))
-            return Statistic(value, share * (a * b - value * (a**2 + b**2) / 2))
-    return Statistic(math.nan, np.full(len(weight), math.nan))
-
-
-def root_mean_square(values: FloatArray, weight: FloatArray) -> Statistic:
-    """√(Σwv² / Σw), or NaN where negative weights make the sum negative."""
-    square = mean(np.square(values), weight)
-    root = math.sqrt(square.value) if square.value >= 0 else math.nan
-    return Statistic(root, square.influence / (2 * root) if root else square.influence)
+    return mean(estimate, weight).over(mean(truth, weight))
 
 
 def rests_on_few(values: FloatArray, weight: FloatArray) -> bool:
@@ -121,27 +61,9 @@ def rests_on_few(values: FloatArray, weight: FloatArray) -> bool:
     return bool(np.partition(squares, -_FEW)[-_FEW:].sum() > max(3 * gaussian, 0.07) * squares.sum())
 
 
-def half_width(values: FloatArray, weight: FloatArray) -> Statistic:
-    """Half the distance between the 16% and the 84% quantile.
-
-    A quantile fluctuates as the fraction of events below it does, over the density there. The density comes
-    from the neighbouring quantiles, at Hall and Sheather's distance of 0.43 n^(−1/3).
-    """
-    share = weight / weight.sum()
-    step = min(0.43 * float(np.square(share).sum()) ** (1 / 3), 0.15)
-    below, ends, above = quantiles(values, weight, CENTRAL + np.array([[-step], [0], [step]]))
-    low, high = (
-        -slope * mean(values <= end, weight).influence
-        for end, slope in zip(ends, (above - below) / (2 * step), strict=True)
-    )
-    return Statistic(float(ends[1] - ends[0]) / 2, (high - low) / 2)
-
-
 def scaled(resolution: Statistic, bias: Statistic) -> Statistic:
     """resolution/(1 + bias), which no rescaling of the estimates changes. NaN unless 1 + bias > 0."""
-    scale = 1 + bias.value if bias.value > -1 else math.nan
-    value = resolution.value / scale
-    return Statistic(value, (resolution.influence - value * bias.influence) / scale)
+    return resolution.over(Statistic(1 + bias.value, bias.influence))
 
 
 def bias_and_resolution(r: FloatArray, weight: FloatArray, relative: bool) -> dict[str, Statistic]:

@@ -11,16 +11,10 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray, thinned
 from mvaflow.metrics.ranks import ascending
-from mvaflow.metrics.resolution import (
-    Statistic,
-    mean,
-    quantiles,
-    residuals,
-    robust_centre_and_spread,
-    root_mean_square,
-)
+from mvaflow.metrics.resolution import residuals
 from mvaflow.metrics.sampling import effective_events
 from mvaflow.metrics.splines import SplineBasis
+from mvaflow.metrics.weighted import Statistic, mean, quantiles, robust_centre_and_spread, root_mean_square
 
 _MOST_PIECES = 16
 _SLOPE_ERROR = 0.04

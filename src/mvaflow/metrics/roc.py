@@ -4,7 +4,7 @@
 weights keep their sign.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -30,20 +30,15 @@ class RocCurve:
 
 
 @dataclass(frozen=True)
-class Area:
+class Area(Estimate):
     """An area under the ROC curve, with each row's influence on it."""
 
-    auc: Bounded
-    influence: FloatArray
-    curve: RocCurve
-    fold_variance: float = 0.0
-    """The part of the AUC's variance that comes from the correlation between folds."""
-    unseen_variance: float = 0.0
-    """The part that too few effective events cannot show."""
+    measured: Bounded
+    curve: RocCurve = field(kw_only=True)
 
     @property
-    def estimate(self) -> Estimate:
-        return Estimate(self.auc, self.influence, self.fold_variance, self.unseen_variance)
+    def auc(self) -> Bounded:
+        return self.measured
 
 
 def roc_curve(y: FloatArray, score: FloatArray, weight: FloatArray | None = None) -> RocCurve:
@@ -79,11 +74,11 @@ def measure_auc(y: FloatArray, score: FloatArray, sampling: Sampling) -> Area:
     measured, unseen = proportion(value, variance, n_events), 0.0
     if n_events < FEWEST_EVENTS and (widest := proportion(value, 0.0, n_events)).error > measured.error:
         measured, unseen = widest, widest.error**2 - variance
-    return Area(measured, influence, curve, sampling.fold_variance(variance), unseen)
+    return Area(measured, influence, sampling.fold_variance(variance), unseen, curve=curve)
 
 
 def auc_difference(first: Area, second: Area, sampling: Sampling) -> Measurement:
-    return difference(first.estimate, second.estimate, sampling)
+    return difference(first, second, sampling)
 
 
 def _sorted_classes(

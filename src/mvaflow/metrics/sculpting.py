@@ -12,14 +12,6 @@ _EVENTS_PER_BIN = 20
 """The effective events that should pass, and fail, in each bin for χ² to have its distribution."""
 
 
-def shares_below(values: FloatArray, weight: FloatArray) -> FloatArray:
-    """The share of |w| below each row's value, plus half that at it. NaN where the value is missing."""
-    _, index = np.unique(values, return_inverse=True)
-    present = values == values
-    at = np.bincount(index, np.abs(weight) * present)
-    return np.where(present, (np.cumsum(at) - at / 2)[index] / (at.sum() or 1.0), np.nan)
-
-
 def shape_change(quantile: FloatArray, passed: BoolArray, sampling: Sampling) -> ShapeChange:
     """Compares the efficiencies εⱼ in bins of equal weight; missing values have a bin of their own.
 

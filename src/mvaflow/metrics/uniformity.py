@@ -8,7 +8,7 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.ranks import rank
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.metrics.sculpting import shares_below
+from mvaflow.metrics.weighted import shares_below
 
 EFFICIENCIES = (0.9, 0.7, 0.5, 0.3, 0.1)
 """Of the class, at the cuts over which the non-uniformity is averaged."""

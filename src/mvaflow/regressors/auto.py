@@ -14,7 +14,7 @@ from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.losses import Loss
 from mvaflow.learning.preparation import Prepared, impute, whiten
-from mvaflow.metrics.resolution import half_width
+from mvaflow.metrics.weighted import half_width
 from mvaflow.models.base import predict
 from mvaflow.models.composite import Blend
 from mvaflow.regressors import gradient_boosting

@@ -8,7 +8,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray, thinned
 from mvaflow.learning.losses import Loss
 from mvaflow.memory import require_memory
-from mvaflow.metrics.resolution import robust_centre_and_spread
+from mvaflow.metrics.weighted import robust_centre_and_spread
 from mvaflow.models.linear import Linear
 from mvaflow.parallel import blocks
 

@@ -12,8 +12,8 @@ from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.folds import cross_validation_folds
 from mvaflow.learning.reweighting import positive_weights
 from mvaflow.metrics.residuals import make_bins
-from mvaflow.metrics.resolution import quantiles
 from mvaflow.metrics.sampling import Sampling, effective_events
+from mvaflow.metrics.weighted import quantiles
 from mvaflow.models.base import Model, predict
 from mvaflow.models.composite import Blend, Pipeline
 from mvaflow.models.linear import Linear

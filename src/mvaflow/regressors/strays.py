@@ -8,7 +8,7 @@ from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.tuning import thin
 from mvaflow.learning.wild_values import central_range, is_wild
-from mvaflow.metrics.resolution import robust_centre_and_spread
+from mvaflow.metrics.weighted import robust_centre_and_spread
 
 _LEAST_FACTOR = 4.0
 _HALF_WIDTHS = 6.0

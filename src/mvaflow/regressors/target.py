@@ -10,7 +10,7 @@ from mvaflow.errors import InputError
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.moments import mean_and_deviation
-from mvaflow.metrics.resolution import robust_centre_and_spread
+from mvaflow.metrics.weighted import robust_centre_and_spread
 from mvaflow.models.base import Model, predict
 from mvaflow.models.basis import Formulas
 from mvaflow.models.composite import Blend, Linked, Pipeline

@@ -15,7 +15,8 @@ from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.losses import Loss
 from mvaflow.learning.training import Task, fit_prepared, out_of_fold, train
-from mvaflow.metrics.resolution import mean, merit, quantiles, residuals, suits_relative
+from mvaflow.metrics.resolution import merit, residuals, suits_relative
+from mvaflow.metrics.weighted import mean, quantiles
 from mvaflow.models.base import Model, predict
 from mvaflow.models.composite import Blend
 from mvaflow.regressors.strays import strays, training_strays

@@ -8,7 +8,7 @@ from mvaflow.arrays import FloatArray, thinned
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.moments import extremes, mean_and_deviation
 from mvaflow.learning.wild_values import central_range, tame_limits
-from mvaflow.metrics.resolution import quantiles
+from mvaflow.metrics.weighted import quantiles
 from mvaflow.models.base import Model, predict
 from mvaflow.models.composite import Pipeline
 from mvaflow.models.linear import Linear

@@ -10,7 +10,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.sources import Sample
 from mvaflow.config.variations import Entry
-from mvaflow.errors import InputError, suggest
+from mvaflow.errors import InputError, blamed_on, suggest
 from mvaflow.events.candidates import shares
 from mvaflow.events.columns import Column, join_files
 from mvaflow.events.description import EventsDescription
@@ -21,7 +21,7 @@ from mvaflow.events.rows import refuse_infinite
 from mvaflow.events.sample import NO_FOLD, Events, Fold, VariedEvents
 from mvaflow.events.tables import Source, StudyTables
 from mvaflow.events.variations.incoming import KEYS, UNDECIDED, Arrivals, Placement, collision_keys
-from mvaflow.events.variations.of_file import Arriving, Shifted, VariedFile, blamed_on, read_variations
+from mvaflow.events.variations.of_file import Arriving, Shifted, VariedFile, read_variations
 from mvaflow.events.weighting.weight_sums import BranchSum, given_sum
 from mvaflow.events.weighting.weights import whole_scales
 from mvaflow.memory import require_memory
@@ -86,7 +86,7 @@ class VariationReader:
         placement = Placement(events, self._folds, self._keys, self._tables.seed)
         varied = {}
         for name in list(found):  # Each entry's raw weights are let go as it is finished.
-            with blamed_on(name):
+            with blamed_on(f"variations.{name}"):
                 varied[name] = self._finish(found.pop(name), placement)
         return varied
 
@@ -108,7 +108,7 @@ class VariationReader:
                 self._keys[rows] = collision_keys(file, entries, number, values)
                 fold = (0 if source.for_testing else NO_FOLD) if self._events.has_test_files else UNDECIDED
                 for name in varied.shifts:
-                    with blamed_on(name):
+                    with blamed_on(f"variations.{name}"):
                         self._add(found[name], varied, _Place(sample, file, rows, fold))
 
     def _with_all_features(self, varied: VariedFile, reading: Reading, source: Source) -> VariedFile:

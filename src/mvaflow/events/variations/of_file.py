@@ -1,7 +1,7 @@
 """The events of one file, selected and weighted under each systematic shift."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.config.samples import EventOptions
 from mvaflow.config.variations import Shift
-from mvaflow.errors import InputError
+from mvaflow.errors import InputError, blamed_on
 from mvaflow.events.columns import Column
 from mvaflow.events.file_events import cut_flow_of
 from mvaflow.events.patterns import expand_features, expand_spectators
@@ -86,15 +86,6 @@ class VariedFile:
     n_read: int = 0
 
 
-@contextmanager
-def blamed_on(entry: str) -> Iterator[None]:
-    prefix = f"variations.{entry}: "
-    try:
-        yield
-    except InputError as error:
-        raise InputError(prefix + str(error).removeprefix(prefix)) from error.__cause__
-
-
 def read_variations(
     tables: StudyTables,
     source: Source,
@@ -104,13 +95,13 @@ def read_variations(
 ) -> Iterator[VariedFile]:
     """With `is_summed`, the file's share of `sum_of_weights` is read too."""
     options, definitions = source.sample, tables.study.definitions(source.sample)
-    with blamed_on(*shifts) if are_other_events else nullcontext():
+    with blamed_on(f"variations.{next(iter(shifts))}") if are_other_events else nullcontext():
         with tables.open(source) as table:
             found = VariedFile(table.tree)
             if table.n_rows != 0:
                 reader = _Reader(tables.study_of(table, source), source, table, found)
                 for name, shift in shifts.items():
-                    with blamed_on(name):
+                    with blamed_on(f"variations.{name}"):
                         reader.add(name, Shift.model_validate(shift), are_other_events)
                 is_counted = is_summed and options.sum_of_weights == "unskimmed"
                 reader.read(definitions.parse(options.generator_weight or "1") if is_counted else None)
@@ -204,7 +195,7 @@ class _Reader:
             if unskimmed:
                 unskimmed.add(read)
             for shift in self._shifts:
-                with blamed_on(shift.name):
+                with blamed_on(f"variations.{shift.name}"):
                     cut_flow = CutFlow(shift.formulas.cuts, shift.formulas.candidates)
                     after = cut_flow.apply(read) if shift.selects else before
                     if (stays := are_among(after, self._selected)).any():

@@ -1,8 +1,7 @@
 """The fit of a HistFactory workspace, and all that follows from it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
-from mvaflow.errors import InputError, suggest
+from mvaflow.errors import InputError, blamed_on, suggest
 from mvaflow.fitting.histfactory.asymptotics import Asymptotics
 from mvaflow.fitting.histfactory.estimate import Estimate, best_fit, covariance_root, yields
 from mvaflow.fitting.histfactory.likelihood import MU, Likelihood
@@ -42,23 +41,13 @@ def fit_workspace(
     `measurement` is the first unless named. `blind` gives, by channel, whether each bin's data are to be left
     unread; True means all bins. `mu_bounds` replace the measurement's bounds on the signal strength.
     """
-    with naming("The workspace" if isinstance(workspace, Mapping) else workspace):
+    with blamed_on("The workspace" if isinstance(workspace, Mapping) else workspace):
         likelihood = Likelihood.of(read_workspace(workspace), measurement)
         if mu_bounds:
             if not mu_bounds[0] < mu_bounds[1]:
                 raise InputError(f"mu_bounds are {mu_bounds}, and must rise.")
             likelihood = likelihood.with_range(*mu_bounds)
         return WorkspaceFit(likelihood, _blind_bins(likelihood, blind))
-
-
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Starts a message about a workspace with its name."""
-    try:
-        yield
-    except InputError as error:
-        error.args = (f"{source}: {error}",)
-        raise
 
 
 def _blind_bins(likelihood: Likelihood, blind: Mapping[str, Sequence[bool]] | bool) -> BoolArray:

@@ -11,7 +11,7 @@ from mvaflow.fitting.curves.points import fit_curve
 from mvaflow.fitting.curves.result import CurveFitResult
 from mvaflow.fitting.records import Parameter
 from mvaflow.metrics.residuals import Bin
-from mvaflow.metrics.resolution import mean
+from mvaflow.metrics.weighted import mean
 from mvaflow.studies.regression.correction import CorrectedResolution
 from mvaflow.studies.regression.summary import EnergyFit, NoEnergyFit, ResolutionCurve
 

@@ -12,7 +12,8 @@ import numpy as np
 from mvaflow.jsonfiles import write_json
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.records import EventCount
-from mvaflow.metrics.resolution import correlation, residuals
+from mvaflow.metrics.resolution import residuals
+from mvaflow.metrics.weighted import correlation
 from mvaflow.parallel import side_by_side
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.regression.curves import curves

@@ -11,8 +11,9 @@ from mvaflow.jsonfiles import read_json
 from mvaflow.metrics.efficiency import efficiency
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.residuals import Bin, make_bins
-from mvaflow.metrics.resolution import mean, measure, merit, rests_on_few, root_mean_square
+from mvaflow.metrics.resolution import measure, merit, rests_on_few
 from mvaflow.metrics.response import separate_values
+from mvaflow.metrics.weighted import mean, root_mean_square
 from mvaflow.regressors.strays import strays
 from mvaflow.studies.regression.detector import with_corrected
 from mvaflow.studies.regression.profiles import coverage, profile

@@ -12,8 +12,9 @@ from mvaflow.events.columns import is_text
 from mvaflow.events.sample import Fold
 from mvaflow.jsonfiles import read_json
 from mvaflow.metrics.residuals import Bin, make_bins
-from mvaflow.metrics.resolution import Statistic, merit, residuals
+from mvaflow.metrics.resolution import merit, residuals
 from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.weighted import Statistic
 from mvaflow.pipeline.job import Job
 from mvaflow.regressors.strays import strays
 from mvaflow.regressors.target import describe_event

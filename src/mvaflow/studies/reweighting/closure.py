@@ -13,7 +13,8 @@ from mvaflow.events.columns import is_text
 from mvaflow.events.levels import Levels
 from mvaflow.events.sample import TrainingSet
 from mvaflow.jsonfiles import write_json
-from mvaflow.metrics.distributions import bin_edges, class_edges, histogram
+from mvaflow.metrics.distributions import histogram
+from mvaflow.metrics.edges import bin_edges, class_edges
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.pipeline.job import Job
 from mvaflow.records import read_record

@@ -9,8 +9,8 @@ from mvaflow.arrays import FloatArray
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.categorical import Encoder
 from mvaflow.learning.holes import Hole, empty_boxes, hard_ends
-from mvaflow.metrics.resolution import mean
 from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.weighted import mean
 from mvaflow.studies.reweighting.summary import Uncovered
 
 _LEAST_SHARE = 0.001

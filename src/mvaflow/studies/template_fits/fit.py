@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from mvaflow.config.parameter import point_label
-from mvaflow.fitting.histfactory.fit import WorkspaceFit, fit_workspace, naming
+from mvaflow.errors import blamed_on
+from mvaflow.fitting.histfactory.fit import WorkspaceFit, fit_workspace
 from mvaflow.fitting.histfactory.parameters import PER_BIN
 from mvaflow.fitting.histfactory.records import MEDIAN
 from mvaflow.jsonfiles import write_json
@@ -27,7 +28,7 @@ def run_fit(job: Job) -> None:
     if job.options["workspace"]:
         file = on_disk(file_in(job.folder, *job.options["workspace"]))
         fit = fit_workspace(file, measurement=job.options["measurement"])
-        with naming(file):
+        with blamed_on(file):
             summary, details = _summary(fit, job, job.options["toys"], ""), {"": _details(fit)}
     else:
         summary, details = _fit_templates(job, job.inputs["templates"])
@@ -45,7 +46,7 @@ def _fit_templates(job: Job, folder: Path) -> tuple[Summary, dict[str, Details]]
             blind=not templates.has_data,
             mu_bounds=(-np.inf, np.inf),
         )
-        with naming(f"{templates.parameter} = {label}" if label else "The templates"):
+        with blamed_on(f"{templates.parameter} = {label}" if label else "The templates"):
             background, n_toys = rich_background(fit, job.options["blind_above"]), job.options["toys"]
             few = background < FEW_EVENTS
             summary = _summary(fit, job, _DEFAULT_TOYS * few if n_toys is None else n_toys, label)

@@ -13,7 +13,8 @@ from mvaflow.errors import InputError
 from mvaflow.jsonfiles import write_json
 from mvaflow.learning.preparation import require_moderate
 from mvaflow.learning.tuning import thin
-from mvaflow.metrics.distributions import bin_edges, histogram
+from mvaflow.metrics.distributions import histogram
+from mvaflow.metrics.edges import bin_edges
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.events.score_table import write_event_table

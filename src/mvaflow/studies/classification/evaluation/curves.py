@@ -9,15 +9,8 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.events.columns import is_text
-from mvaflow.metrics.distributions import (
-    bin_edges,
-    bins_for,
-    class_edges,
-    efficiency_ratio,
-    histogram,
-    log_odds,
-    log_odds_edges,
-)
+from mvaflow.metrics.distributions import efficiency_ratio, histogram
+from mvaflow.metrics.edges import bin_edges, bins_for, class_edges, log_odds, log_odds_edges
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.purity import bayes_purity
 from mvaflow.metrics.records import Histogram

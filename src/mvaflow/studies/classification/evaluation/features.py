@@ -8,7 +8,8 @@ import numpy as np
 from mvaflow.arrays import FloatArray, IntArray, thinned
 from mvaflow.errors import InputError, suggest
 from mvaflow.metrics.classes import log_likelihood
-from mvaflow.metrics.distributions import class_edges, correlations, even_grid, histogram, separation
+from mvaflow.metrics.distributions import correlations, histogram, separation
+from mvaflow.metrics.edges import class_edges, even_grid
 from mvaflow.metrics.importance import area, permutation_importance
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.sampling import Sampling

@@ -8,7 +8,8 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.metrics.records import ShapeChange
 from mvaflow.metrics.sampling import Sampling
-from mvaflow.metrics.sculpting import shape_change, shares_below
+from mvaflow.metrics.sculpting import shape_change
+from mvaflow.metrics.weighted import shares_below
 from mvaflow.studies.shared.events.rows import WeightedRows
 
 

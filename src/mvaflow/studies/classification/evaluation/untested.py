@@ -46,7 +46,7 @@ class Untested:
         if not (added := sum(untested.variance(below[rows]) for rows, untested in self._classes.values())):
             return area
         auc = proportion(area.auc.value, area.auc.error**2 + added, test.sampling.effective_events())
-        return replace(area, auc=auc, unseen_variance=area.unseen_variance + added)
+        return replace(area, measured=auc, unseen_variance=area.unseen_variance + added)
 
     @cached_property
     def _scores(self) -> FloatArray:

@@ -13,7 +13,7 @@ from mvaflow.config.categories import CATEGORY
 from mvaflow.config.parameter import point_label
 from mvaflow.events.levels import Levels
 from mvaflow.jsonfiles import write_json
-from mvaflow.metrics.distributions import bin_edges, bin_numbers, bins_for
+from mvaflow.metrics.edges import bin_edges, bin_numbers, bins_for
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.binning import NO_BIN
 from mvaflow.studies.shared.data.blinding import Blinding, Fit

@@ -8,8 +8,9 @@ from mvaflow.metrics.classes import margin
 from mvaflow.metrics.distributions import calibration, fractions_in_bins
 from mvaflow.metrics.measurement import Bounded
 from mvaflow.metrics.roc import measure_auc
-from mvaflow.metrics.sculpting import shape_change, shares_below
+from mvaflow.metrics.sculpting import shape_change
 from mvaflow.metrics.selection import Expectation, SelectionFigures, measure_selection
+from mvaflow.metrics.weighted import shares_below
 from mvaflow.studies.classification.classes.curves import ClassCurves
 from mvaflow.studies.classification.classes.evaluation.scored import (
     ClassScores,
