@@ -10,8 +10,9 @@ from mvaflow.errors import InputError, suggest
 from mvaflow.metrics.classes import log_likelihood
 from mvaflow.metrics.distributions import correlations, histogram, separation
 from mvaflow.metrics.edges import class_edges, even_grid
-from mvaflow.metrics.importance import area, permutation_importance
+from mvaflow.metrics.importance import permutation_importance
 from mvaflow.metrics.measurement import Measurement
+from mvaflow.metrics.roc import measure_auc
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.studies.classification.curves import Boundary, ClassShape, FeatureDistribution, Features
 from mvaflow.studies.shared.events.rows import WeightedRows
@@ -71,7 +72,7 @@ def importances(
     """Permutation importance, on few enough test events that the slowest methods can afford it."""
     few = test.thinned(int(np.clip(50_000 // len(columns), 1000, 5000)))
     columns = np.sort(columns)
-    figure = log_likelihood if test.events.classes else area
+    figure = log_likelihood if test.events.classes else measure_auc
     falls = permutation_importance(
         predict, few.features(), few.y, few.sampling, list(columns), seed, threads, figure
     )
