@@ -147,8 +147,7 @@ def summarise(op: str, items: Values) -> Values:
         )
     if op in ("sum", "count") and items.data.dtype == bool:
         return Values(np.diff(_true_before(items.data, offsets)), flags)
-    may_stay = op not in ("sum", "mean") and items.data.dtype.kind == "f"  # An extreme rounds nothing.
-    (numbers,) = [items.data] if may_stay else widened([items])
+    (numbers,) = widened([items])
     if op != "sum":
         flags = flag(counts == 0, MISSING, flags)
     if op in ("sum", "mean"):
@@ -161,5 +160,5 @@ def summarise(op: str, items: Values) -> Values:
     data = _per_list(np.minimum if op.endswith("min") else np.maximum, numbers, offsets)
     if op.startswith("arg"):
         candidates = np.where(numbers == np.repeat(data, counts), positions_in(offsets), len(numbers))
-        return Values(_per_list(np.minimum, candidates, offsets), flags)
-    return Values(widened([Values(data)])[0], flags)
+        data = _per_list(np.minimum, candidates, offsets)
+    return Values(data, flags)
