@@ -77,3 +77,9 @@ def test_toys_of_few_counts_with_a_common_source_may_fail_singly():
     result = fit_curve("a*exp(-x/tau)", range(6), counts, "sqrt(y)", sources=sources, start={"tau": 2})
     toys = result.toys(200, seed=1).summary()
     assert 0 < toys["n_failed"] < 20
+
+
+def test_a_covariance_function_beside_sources_gets_a_message():
+    sources = {"scale": Source(relative=0.1, correlation=1)}
+    with pytest.raises(InputError, match="cannot be combined with sources"):
+        fit_curve("a + b*x", [1, 2, 3], [1, 2.1, 3], covariance=lambda y: np.eye(3), sources=sources)

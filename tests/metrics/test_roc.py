@@ -6,7 +6,7 @@ from sklearn import metrics
 
 from mvaflow.errors import InputError
 from mvaflow.metrics.ranks import rank
-from mvaflow.metrics.roc import auc, auc_difference, measure_auc, roc_curve
+from mvaflow.metrics.roc import auc, auc_difference, measure_auc
 from mvaflow.metrics.sampling import Sampling
 from tests.metrics.toys import draw
 
@@ -30,7 +30,7 @@ def test_area_and_curve_equal_scikit_learn(decimals):
     assert auc(y, score, weight) == pytest.approx(metrics.roc_auc_score(y, score, sample_weight=weight))
     assert auc(y.astype(int), score) == pytest.approx(metrics.roc_auc_score(y, score))
     background, signal, _ = metrics.roc_curve(y, score, sample_weight=weight, drop_intermediate=False)
-    curve = roc_curve(y, score, weight)
+    curve = measure_auc(y == 1, score, sampling).curve
     np.testing.assert_allclose(curve.signal_efficiency[::-1], signal, atol=1e-12)
     np.testing.assert_allclose(curve.background_efficiency[::-1], background, atol=1e-12)
 

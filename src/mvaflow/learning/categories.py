@@ -10,7 +10,7 @@ import numpy as np
 from mvaflow.arrays import IntArray
 from mvaflow.config.categories import CATEGORY
 from mvaflow.config.learning import MethodOptions
-from mvaflow.errors import InputError
+from mvaflow.errors import InputError, blamed_on
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.held_out import HeldOut
@@ -32,10 +32,8 @@ class _Category:
     def events(self, data: TrainingSet) -> Iterator[TrainingSet]:
         own = data.take(self.rows)
         features = tuple(data.features[j] for j in self.columns)
-        try:
+        with blamed_on(f"in the category {self.name}"):
             yield replace(own, features=features, x=own.x.take(self.columns, axis=1), categories=())
-        except InputError as error:
-            raise InputError(f"in the category {self.name}: {error}") from None
 
 
 def _categories(data: TrainingSet, options: MethodOptions) -> list[_Category]:

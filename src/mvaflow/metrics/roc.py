@@ -41,10 +41,6 @@ class Area(Estimate):
         return self.measured
 
 
-def roc_curve(y: FloatArray, score: FloatArray, weight: FloatArray | None = None) -> RocCurve:
-    return _curve(*_sorted_classes(y, score, weight))
-
-
 def auc(y: FloatArray, score: FloatArray, weight: FloatArray | None = None) -> float:
     """P(t_s > t_b) + ½ P(t_s = t_b), over all weighted pairs of a signal and a background event."""
     ranking, signal, background = _sorted_classes(y, score, weight)

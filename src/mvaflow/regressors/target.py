@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mvaflow.arrays import FloatArray
-from mvaflow.errors import InputError
+from mvaflow.errors import InputError, blamed_on
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.fitted import Fitted
 from mvaflow.learning.moments import mean_and_deviation
@@ -95,10 +95,8 @@ def formula_model(text: str, key: str, data: TrainingSet) -> tuple[Model, FloatA
     """The formula as a model, and its values. A missing feature counts as its training mean."""
     impute = Impute(mean_and_deviation(data.x, data.weight)[0], np.zeros(0, np.int64))
     model = Pipeline((impute, Formulas(data.features, (text,))), Linear(np.ones(1), 0.0))
-    try:
+    with blamed_on(key):
         values = predict(model, data.x)
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
     if len(wild := np.flatnonzero(~np.isfinite(values))):
         raise InputError(
             f"{key}: {text} is not finite for {len(wild):,} of the training events, such as the one with "

@@ -19,6 +19,8 @@ def all_sources(sources: Mapping[str, Source], sigma: Any, covariance: Any) -> d
     first = {}
     if sigma is not None:
         first["sigma"] = Source(sigma)
+    elif callable(covariance):
+        raise InputError("a covariance that is a function cannot be combined with sources; add them to it")
     elif covariance is not None:
         errors = np.sqrt(np.diag(as_floats(covariance)))
         first["covariance"] = Source(errors, as_floats(covariance) / errors / errors[:, None])

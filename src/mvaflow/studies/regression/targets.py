@@ -1,12 +1,12 @@
 """A study's targets, and the names of the outputs that a regressor has for each."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from mvaflow.errors import InputError
+from mvaflow.errors import blamed_on
 
 ESTIMATE = "estimate"
 OUTPUTS = (ESTIMATE, "low", "high", "outside")
@@ -33,14 +33,8 @@ class StudyTarget:
             return kind
         return self.name if kind == ESTIMATE else f"{self.name}_{kind}"
 
-    @contextmanager
-    def named_in_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            if not self.is_listed:
-                raise
-            raise InputError(f"target {self.text}: {error}") from None
+    def named_in_errors(self) -> AbstractContextManager[None]:
+        return blamed_on(f"target {self.text}") if self.is_listed else nullcontext()
 
 
 def targets_in(options: Mapping[str, Any]) -> list[StudyTarget]:

@@ -11,7 +11,7 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.config.categories import CATEGORY
 from mvaflow.config.parameter import cut_name
-from mvaflow.errors import InputError
+from mvaflow.errors import InputError, blamed_on
 from mvaflow.events.sample import NO_FOLD, Events, Fold, Incoming, Normalisation, VariedEvents
 from mvaflow.events.weighting.yields import require_positive_sums
 from mvaflow.studies.shared.events.inputs import StudyEvents, load_study_events
@@ -206,10 +206,9 @@ def check_parts(artifact: Path) -> None:
     for place, part in parts(whole):
         where = [f"categories.{place.category}"] * bool(place.category)
         where += [f"{parameter.name} = {place.point}"] if parameter else []
-        try:
-            if where and not len(part.events.y):
+        if not where:
+            continue
+        with blamed_on(", ".join(where)):
+            if not len(part.events.y):
                 raise InputError("no selected event is in it.")
-            if where:
-                require_positive_sums(part.events, part.folds)
-        except InputError as error:
-            raise InputError(f"{', '.join(where)}: {error}") from None
+            require_positive_sums(part.events, part.folds)
