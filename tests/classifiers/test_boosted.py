@@ -76,3 +76,23 @@ def test_trees_are_symmetric_unless_their_size_is_given(options, symmetric):
     first = trained.forest.trees.head(1)
     n_cuts = len(set(zip(first.feature, first.threshold, strict=True))) - 1  # Leaves count as one.
     assert trained.info["symmetric"] == symmetric == (n_cuts <= trained.info["max_depth"])
+
+
+def test_few_events_with_many_features_get_shallow_trees():
+    x = np.random.default_rng(0).normal(size=(300, 60))
+    data = training_set(x, (x[:, 0] * x[:, 1] + x[:, 2] > 0).astype(np.int8))
+    assert fit_boosted(data, BoostingOptions(n_iter_no_change=5), "log_loss", 0, 1).info["max_depth"] <= 3
+
+
+def test_larger_leaves_are_tried_and_help_where_the_noise_has_long_tails():
+    def squared_error(seed, noise, **options):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(2000, 3))
+        truth = x[:, 0] * x[:, 2]
+        y = truth + noise * np.exp(1.5 * x[:, 1]) * rng.normal(size=len(x))
+        trained = fit_boosted(training_set(x, y), BoostingOptions(**options), "squared_error", 0, 1)
+        return np.mean((trained.forest.predict(x) - truth) ** 2)
+
+    chosen, small = (sum(squared_error(s, 0.2, min_samples_leaf=n) for s in range(8)) for n in (None, 2))
+    assert chosen < 0.9 * small
+    assert squared_error(0, 0.0) == squared_error(0, 0.0, min_samples_leaf=2)

@@ -304,7 +304,7 @@ class BoostingOptions(Options):
     unless n_estimators is given."""
     max_depth: int | None = Field(None, ge=1, le=16)
     """The depth of each tree. The default is 6, or 8 for many classes in a large sample. On small samples,
-    early stopping also tries less."""
+    early stopping also tries less. Symmetric trees start from 3 if there are many features and few events."""
     learning_rate: float | None = Field(None, gt=0)
     """The factor on each tree. The default is 0.1, or with early stopping from about 0.02 for small samples
     to 0.2 for large ones."""
@@ -313,7 +313,8 @@ class BoostingOptions(Options):
     their max_depth is at most 8. They are the default if early stopping is on and max_depth is not given,
     except for the absolute and quantile losses."""
     min_samples_leaf: int | None = Field(None, ge=1)
-    """The fewest training events in a leaf. The default is 20, or 2 in symmetric trees."""
+    """The fewest training events in a leaf. The default is 20, or 2 in symmetric trees. In a regression on a
+    small sample, early stopping tries both."""
     l2_regularization: float = Field(1.0, ge=0)
     """The penalty on squared leaf values, in effective events."""
     subsample: float | None = Field(None, gt=0, le=1)

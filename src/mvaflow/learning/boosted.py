@@ -1,7 +1,9 @@
 """Gradient boosting with its settings chosen inside the training sample, for any loss."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +29,9 @@ _MOST_HELD_OUT, _FEWER_HELD_OUT = 200_000, 40_000
 """The second is for many classes and for symmetric trees."""
 _MANY_CLASSES_DEPTH = 8
 """On large samples. One class has a border with each of the others, and its tree must follow them all."""
+_WIDE_FEATURES, _WIDE_EVENTS = 50, 20
+"""With more features than the first, and fewer events to a feature than the second, symmetric trees of depth
+6 take up to ten times as long as those of depth 3, and gain nothing: every node searches every bin."""
 _EVIDENCE = 2.0
 """Shallower symmetric trees must raise the held-out log-likelihood by this much. Less is mostly chance."""
 _FREE: dict[str, Any] = {"min_samples_leaf": 20, "subsample": 0.8, "max_features": 0.5}
@@ -38,6 +43,13 @@ _HASTE, _PILOTED = 2, 400_000
 """Symmetric trees are many. A pilot with steps `_HASTE` times as long finds their number. That leaves time to
 train again on all events, for up to `_PILOTED` of them."""
 _PASSED_ON = {"min_samples_leaf", "subsample", "max_features", "max_bins", "n_iter_no_change"}
+
+
+class _Shape(NamedTuple):
+    """What early stopping chooses beside the number of trees."""
+
+    max_depth: int
+    min_samples_leaf: int
 
 
 @dataclass(frozen=True)
@@ -79,12 +91,14 @@ def fit_boosted(
         symmetric = stops and options.max_depth is None and loss not in ("quantile", "absolute_error")
     # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
     l2 = options.l2_regularization * float(data.weight.sum()) / effective_events(data.weight)
+    given = options.model_dump(include=_PASSED_ON, exclude_none=True)
+    settings = (_SYMMETRIC if symmetric else _FREE) | given
 
     def rate(depth: int) -> float:
         return options.learning_rate or (_rate_for(n, depth, symmetric) if stops else FIXED_RATE)
 
     def boost(
-        part: TrainingSet, depth: int, n_trees: int, held_out: TrainingSet | None = None, haste: int = 1
+        part: TrainingSet, shape: _Shape, n_trees: int, held_out: TrainingSet | None = None, haste: int = 1
     ) -> Boosted:
         return fit_gradient_boosting(
             *(part.x, part.y, part.weight),
@@ -92,8 +106,7 @@ def fit_boosted(
             quantile=quantile,
             n_classes=n_classes,
             n_estimators=n_trees,
-            max_depth=depth,
-            learning_rate=rate(depth) * haste,
+            learning_rate=rate(shape.max_depth) * haste,
             symmetric=symmetric,
             pair_search=True,
             l2_regularization=l2,
@@ -101,14 +114,14 @@ def fit_boosted(
             flatness=flatness,
             seed=seed,
             threads=threads,
-            **(_SYMMETRIC if symmetric else _FREE)
-            | options.model_dump(include=_PASSED_ON, exclude_none=True),
+            **settings | shape._asdict(),
         )
 
     many = n_classes > 2 and n > _SMALL
-    depth, notes = options.max_depth or (_MANY_CLASSES_DEPTH if many else _DEPTHS[0]), []
+    depths = [options.max_depth] if options.max_depth else _depths(data, many, symmetric)
+    shape, notes = _Shape(depths[0], settings["min_samples_leaf"]), []
     if not stops:
-        boosted = boost(data.take(fold.train) if fold else data, depth, options.n_estimators or 100)
+        boosted = boost(data.take(fold.train) if fold else data, shape, options.n_estimators or 100)
     else:
         again = fold is None and n <= (_PILOTED if symmetric else _SMALL)
         haste = _HASTE if symmetric and again and options.learning_rate is None else 1
@@ -121,29 +134,48 @@ def fit_boosted(
         most = options.n_estimators or _MOST_TREES
         most_tried = -(-most // haste)
 
-        def pilots(depth: int) -> list[Boosted]:
-            return [boost(training, depth, most_tried, held_out, haste) for training, held_out in parts]
+        @cache
+        def pilots(shape: _Shape) -> list[Boosted]:
+            return [boost(training, shape, most_tried, held_out, haste) for training, held_out in parts]
 
-        tried, n_held_out = pilots(depth), sum(effective_events(held_out.weight) for _, held_out in parts)
-        last = _least_loss(tried)
-        to_beat = last - (_EVIDENCE / n_held_out if symmetric and loss == "log_loss" else 0.0)
-        for shallower in _DEPTHS[1:] if options.max_depth is None and n <= _SMALL else ():
-            others = pilots(shallower)
-            if _least_loss(others) >= last:
-                break
-            last = _least_loss(others)
-            if last < to_beat:
-                tried, depth = others, shallower
-        boosted, n_rounds = tried[0], float(np.mean([pilot.n_rounds for pilot in tried]))
+        def least_loss(shape: _Shape) -> float:
+            return float(np.mean([pilot.validation_loss.min() for pilot in pilots(shape)]))
+
+        n_held_out = sum(effective_events(held_out.weight) for _, held_out in parts)
+        margin = _EVIDENCE / n_held_out if symmetric and loss == "log_loss" else 0.0
+        shape = _descend([shape._replace(max_depth=depth) for depth in depths], least_loss, margin)
+        if symmetric and loss != "log_loss" and options.min_samples_leaf is None and n <= _SMALL:
+            # Unlike a label, a target can lie so far out that a small leaf follows that one event.
+            shape = min(shape, shape._replace(min_samples_leaf=_FREE["min_samples_leaf"]), key=least_loss)
+        boosted, n_rounds = pilots(shape)[0], float(np.mean([pilot.n_rounds for pilot in pilots(shape)]))
         if n_rounds == most_tried and options.n_estimators is None:
             notes.append(f"The model was still improving at {most} trees. Try a larger `learning_rate`.")
         if again:
             # More events bear more trees.
             n_trees = round(n_rounds * haste * n / len(splits[0].train))
-            boosted = boost(data, depth, min(most, max(1, n_trees)))
-    chosen = {"max_depth": depth, "learning_rate": rate(depth), "symmetric": symmetric}
+            boosted = boost(data, shape, min(most, max(1, n_trees)))
+    chosen = {**shape._asdict(), "learning_rate": rate(shape.max_depth), "symmetric": symmetric}
     info = {"iterations": boosted.n_rounds, **chosen, "notes": notes}
     return TrainedForest(tuple(map(Forest.of, boosted.forests)), info)
+
+
+def _depths(data: TrainingSet, many: bool, symmetric: bool) -> Sequence[int]:
+    """The default depth, and then those that early stopping may try."""
+    n, n_features = data.x.shape
+    if n > _SMALL:
+        return [_MANY_CLASSES_DEPTH if many else _DEPTHS[0]]
+    wide = symmetric and n_features > _WIDE_FEATURES and n < _WIDE_EVENTS * n_features
+    return _DEPTHS[1:] if wide else _DEPTHS
+
+
+def _descend(shapes: list[_Shape], loss: Callable[[_Shape], float], margin: float) -> _Shape:
+    """The last shape down to which the loss keeps falling, if that beats the first one by `margin`."""
+    best = shapes[0]
+    for shape in shapes[1:]:
+        if loss(shape) >= loss(best):
+            break
+        best = shape
+    return best if loss(best) < loss(shapes[0]) - margin else shapes[0]
 
 
 def _rate_for(n: int, depth: int, symmetric: bool) -> float:
@@ -152,10 +184,6 @@ def _rate_for(n: int, depth: int, symmetric: bool) -> float:
     if not symmetric:
         return float(np.clip(0.03 * size**0.45, 0.03, 0.2))
     return float(min(0.03 * size ** (0.45 if size > 1 else 0.25) * max(6 / depth, 1) ** 0.7, 0.2))
-
-
-def _least_loss(pilots: list[Boosted]) -> float:
-    return float(np.mean([pilot.validation_loss.min() for pilot in pilots]))
 
 
 def _training_part(data: TrainingSet, fold: Fold) -> TrainingSet:
