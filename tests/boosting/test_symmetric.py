@@ -94,3 +94,11 @@ def test_no_pair_is_found_where_effects_only_add():
     x = rng.normal(size=(5000, 6))
     y = x.sum(axis=1) + rng.logistic(size=len(x)) > 0
     assert_same_forest(*(fit(x, y, pair_search=on, n_estimators=24).forest for on in (False, True)))
+
+
+def test_a_missing_value_without_weight_does_not_choose_the_side_of_later_ones():
+    x = np.append(np.linspace(0, 1, 500), np.nan)[:, None]
+    weight = np.append(np.ones(500), 0)
+    forest = fit(x, x[:, 0] > 0.9, weight, symmetric=True, max_depth=1, n_estimators=3).forest
+    missing, heavier_side = forest.predict(np.array([[np.nan], [0.0]]))
+    assert missing == heavier_side

@@ -6,13 +6,13 @@ from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.boosting.exact import Presorted, copy_at, grow_exact, presort
 from mvaflow.boosting.forest import LEAF, Boosted, Forest
 from mvaflow.boosting.inputs import checked, require_boosting_options, unit_weights
-from mvaflow.boosting.intrinsics import outer
 from mvaflow.boosting.losses import ADABOOST
 from mvaflow.boosting.nodes import gain_shares, grow_in_batches, max_nodes_of, to_forest
 from mvaflow.boosting.rounds import boost_binned
 from mvaflow.boosting.splits import TIE, adaboost_vote
 from mvaflow.boosting.stumps import boost_stumps
 from mvaflow.boosting.workspace import MAX_DEPTH, Settings
+from mvaflow.intrinsics import outer
 
 EXACT_EVENTS, EXACT_VALUES = 30_000, 100_000
 """Up to this many events, and events × features, every threshold is tried."""

@@ -3,9 +3,9 @@
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
-from mvaflow.boosting.intrinsics import inner, outer
 from mvaflow.boosting.splits import midpoint
 from mvaflow.compiled import read_only
+from mvaflow.intrinsics import inner, outer
 from mvaflow.parallel import blocks, thread_map
 
 MAX_BINS = 255

@@ -7,7 +7,8 @@ less its sibling loses nothing. The units follow the totals of each round, so th
 import numpy as np
 
 from mvaflow.arrays import IntArray
-from mvaflow.boosting.intrinsics import (
+from mvaflow.boosting.workspace import BLOCK, LANES, BinnedEvents, Drawn
+from mvaflow.intrinsics import (
     Record,
     atomic_add,
     count_ones,
@@ -16,7 +17,6 @@ from mvaflow.boosting.intrinsics import (
     positive_bits,
     prefetch,
 )
-from mvaflow.boosting.workspace import BLOCK, LANES, BinnedEvents, Drawn
 
 # The parts of the draw that follow |pull|, that follow the hessian, and that treat all events alike.
 _BY_PULL, _BY_HESSIAN, _EVENLY = 0.5, 0.3, 0.2

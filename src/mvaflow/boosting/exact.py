@@ -9,8 +9,8 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.intrinsics import Record, inner, outer
 from mvaflow.boosting.splits import TIE, midpoint
+from mvaflow.intrinsics import Record, inner, outer
 from mvaflow.memory import require_memory
 
 SPAN = np.dtype(

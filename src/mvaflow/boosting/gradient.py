@@ -65,7 +65,7 @@ def fit_gradient_boosting(
 
     `quantile` is the level for that loss, or the share of residuals that Huber's treats as squared (0.9).
     `l2_regularization` counts in mean weights, and `max_features` is the fraction that each split may use.
-    With `sample_splits`, samples above 5,000 events search their splits on a draw by importance. With
+    With `sample_splits`, the splits are searched on a draw by importance, as `workspace.draw_size` says. With
     `validation`, training stops `n_iter_no_change` trees after the lowest loss, where the forest then ends.
     In a `symmetric` tree all nodes of a level share one cut. With `pair_search`, a tree may start on two
     features that matter only together; many classes go without that.

@@ -11,16 +11,16 @@ from mvaflow.boosting.binning import MISSING_BIN
 from mvaflow.boosting.drawing import random_fraction, random_key
 from mvaflow.boosting.forest import LEAF
 from mvaflow.boosting.histograms import add_gains, fill, left_of, middle_of_gap, search, subtract
-from mvaflow.boosting.intrinsics import (
+from mvaflow.boosting.pairs import opening_feature
+from mvaflow.boosting.splits import TIE
+from mvaflow.boosting.workspace import CELLS, Drawn, Growth, Pairs, Settings
+from mvaflow.intrinsics import (
     Record,
     accumulate_pairs,
     bits_of_float,
     inlined,
     inner,
 )
-from mvaflow.boosting.pairs import opening_feature
-from mvaflow.boosting.splits import TIE
-from mvaflow.boosting.workspace import CELLS, Drawn, Growth, Pairs, Settings
 
 _BLUR, _FULLY_BLURRED = 0.6, 10_000
 """In standard deviations of √gain. Of cuts that the events cannot tell apart, each symmetric tree then takes
@@ -137,7 +137,7 @@ def split_level(
     growth: Growth, drawn: Drawn, pairs: Pairs, control: Record, settings: Settings, nodes: FloatArray
 ) -> int:
     """Split the nodes that were searched, list them as parents, and return their number."""
-    control.first, n_splits, excess = control.size, 0, 0
+    control.first, n_splits, excess, any_missing = control.size, 0, 0, False
     cut, unit = growth.cuts[control.level], control.pull_unit**2 / control.hessian_unit
     for i in range(2 * control.n_jobs):
         k = growth.jobs[i // 2, i % 2]
@@ -158,13 +158,14 @@ def split_level(
         count, heavier_left, gain = left_of(cells, cut, control.l2, drawn.count_bits)
         if min(count, _size(branch) - count) < settings.min_leaf:
             continue
-        if not settings.symmetric and cells[MISSING_BIN, 1] == cells[MISSING_BIN - 1, 1]:
+        has_missing = cells[MISSING_BIN, 1] != cells[MISSING_BIN - 1, 1]
+        if not (settings.symmetric or has_missing):
             cut.missing_left = heavier_left > 0
-        excess += heavier_left
+        excess, any_missing = excess + heavier_left, any_missing or has_missing
         _split(growth, nodes, k, cut, count, control.size)
         node.gain, branch.level, growth.parents[n_splits] = max(gain, 0.0) * unit, control.level, k
         control.size, n_splits = control.size + 2, n_splits + 1
-    if settings.symmetric and n_splits and not growth.has_missing[cut.feature]:
+    if settings.symmetric and n_splits and not any_missing:
         for i in range(n_splits):
             nodes[growth.parents[i]].missing_left = excess > 0
         cut.missing_left = excess > 0

@@ -9,9 +9,9 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.binning import MISSING_BIN
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.intrinsics import Record, add_pair, in_a_row, inlined, inner, prefetch
 from mvaflow.boosting.splits import TIE
 from mvaflow.boosting.workspace import CELLS, GROUP
+from mvaflow.intrinsics import Record, add_pair, in_a_row, inlined, inner, prefetch
 
 _LOOK_AHEAD, _SPARSE = 16, 16
 """The processor itself fetches ahead where a node has more than one in `_SPARSE` of the events."""

@@ -6,7 +6,6 @@ from mvaflow.arrays import FloatArray
 from mvaflow.boosting.drawing import random_fraction
 from mvaflow.boosting.forest import LEAF
 from mvaflow.boosting.growing import route, route_symmetric
-from mvaflow.boosting.intrinsics import Record, add_pair, inner
 from mvaflow.boosting.losses import (
     ADABOOST,
     HUBER,
@@ -26,6 +25,7 @@ from mvaflow.boosting.losses import (
 from mvaflow.boosting.splits import adaboost_vote
 from mvaflow.boosting.tables import add_entries
 from mvaflow.boosting.workspace import BLOCK, COPIES, LANES, BinnedEvents, Drawn, Growth, Settings
+from mvaflow.intrinsics import Record, add_pair, inner
 
 _REACH_EVENTS = 4096
 _NEGATIVE_REACH = 2.0

@@ -7,7 +7,7 @@ it has the same fixed point and never the wrong sign.
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
-from mvaflow.boosting.intrinsics import bits_of_float, float_from_bits, inlined, inner, outer
+from mvaflow.intrinsics import bits_of_float, float_from_bits, inlined, inner, outer
 
 LOGISTIC, SOFTMAX, ADABOOST, SQUARED, HUBER, QUANTILE = range(6)
 

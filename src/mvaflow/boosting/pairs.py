@@ -10,8 +10,8 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray
 from mvaflow.boosting.drawing import random_fraction
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.intrinsics import Record, count_ones, inner, positive_bits
 from mvaflow.boosting.workspace import LANES, Pairs
+from mvaflow.intrinsics import Record, count_ones, inner, positive_bits
 
 _EVIDENCE = 4.0
 """Among n pairs, chance gives a largest χ² of about 2 ln n. A pair must exceed that by this much."""

@@ -11,10 +11,10 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.inputs import as_features
-from mvaflow.boosting.intrinsics import aligned_zeros, bits_of_float, float_from_bits, inlined, inner, outer
 from mvaflow.boosting.tables import add_entries
 from mvaflow.compiled import read_only
 from mvaflow.errors import InputError
+from mvaflow.intrinsics import aligned_zeros, bits_of_float, float_from_bits, inlined, inner, outer
 from mvaflow.parallel import blocks, thread_map
 
 if TYPE_CHECKING:

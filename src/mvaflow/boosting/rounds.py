@@ -20,13 +20,13 @@ from mvaflow.boosting.growing import (
     split_level,
 )
 from mvaflow.boosting.inputs import Sample
-from mvaflow.boosting.intrinsics import inner, outer
 from mvaflow.boosting.leaves import find_reach, set_quantile, set_values, sum_cells, update
 from mvaflow.boosting.losses import ADABOOST, HUBER, LOGISTIC, QUANTILE, SOFTMAX, SQUARED
 from mvaflow.boosting.nodes import grow_in_batches
 from mvaflow.boosting.pairs import find_pairs
 from mvaflow.boosting.team import claim, finish, publish, run_team
 from mvaflow.boosting.workspace import CELLS, CONTROL, BinnedEvents, Drawn, Growth, Pairs, Settings, prepare
+from mvaflow.intrinsics import inner, outer
 
 _START, _UPDATE, _DRAW, _SEARCH, _PARTITION, _ROUTE, _QUANTILES, _PAUSE = range(8)
 _BAG, _SPLIT_SAMPLE, _FEATURES, _PAIRS = range(4)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvaflow.boosting.intrinsics import inner
+from mvaflow.intrinsics import inner
 
 TIE = 1e-12
 """Gains this close, relatively, are equal, and the first is taken: rounding must not choose a split."""

@@ -12,9 +12,9 @@ import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
 from mvaflow.boosting.forest import LEAF
-from mvaflow.boosting.intrinsics import inner, outer, prefetch
 from mvaflow.boosting.splits import TIE, adaboost_vote
 from mvaflow.boosting.team import claim, finish, publish
+from mvaflow.intrinsics import inner, outer, prefetch
 
 # A class's weights sum to between 2**54 and 2**62, so int64 holds them with 16 digits or more.
 _LOW, START, _HIGH = 2.0**54, 2.0**59, 2.0**62

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 
 from mvaflow.arrays import FloatArray, IntArray
-from mvaflow.boosting.intrinsics import declared, inlined, intrinsic, vector_at
+from mvaflow.intrinsics import declared, inlined, intrinsic, vector_at
 
 SMALL_TABLE = 64
 """AVX-512 holds this many entries in four registers, and looks up 16 events at once. No table is shorter."""

@@ -19,7 +19,7 @@ from threading import Thread
 import numpy as np
 
 from mvaflow.arrays import IntArray
-from mvaflow.boosting.intrinsics import atomic_add, atomic_load, atomic_replace, inner, yield_core
+from mvaflow.intrinsics import atomic_add, atomic_load, atomic_replace, inner, yield_core
 
 # Tasks are numbered through all phases. The counters are a cache line apart.
 _CLAIMED, _FINISHED, _PUBLISHED, _FIRST, _OVER = 0, 8, 16, 17, 18

@@ -8,9 +8,9 @@ import numpy as np
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.boosting.binning import MAX_BINS, MISSING_BIN, bin_columns, choose_edges
 from mvaflow.boosting.inputs import Sample
-from mvaflow.boosting.intrinsics import aligned_zeros, outer
 from mvaflow.boosting.nodes import max_nodes_of
 from mvaflow.boosting.tables import SMALL_TABLE
+from mvaflow.intrinsics import aligned_zeros, outer
 from mvaflow.memory import require_memory
 from mvaflow.parallel import thread_map
 

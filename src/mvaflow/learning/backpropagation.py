@@ -11,8 +11,8 @@ of its length. The first layer takes the features, and then the curves of one fe
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
-from mvaflow.boosting.intrinsics import prefetch
 from mvaflow.compiled import kernel
+from mvaflow.intrinsics import prefetch
 from mvaflow.learning.matrices import VECTOR_BYTES, multiply, multiply_rows
 
 ACTIVATIONS = ("identity", "logistic", "tanh", "relu", "silu")

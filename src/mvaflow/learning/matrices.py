@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 
 from mvaflow.arrays import FloatArray
-from mvaflow.boosting.intrinsics import inner, intrinsic
+from mvaflow.intrinsics import inner, intrinsic
 
 VECTOR_BYTES = 64
 

@@ -8,11 +8,11 @@ from itertools import islice, pairwise
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray, thinned
-from mvaflow.boosting.intrinsics import aligned_zeros
 from mvaflow.compiled import read_only
 from mvaflow.config.learning import NetworkOptions
 from mvaflow.errors import InputError
 from mvaflow.events.sample import Fold, TrainingSet
+from mvaflow.intrinsics import aligned_zeros
 from mvaflow.learning import backpropagation
 from mvaflow.learning.folds import hold_out
 from mvaflow.learning.losses import Loss

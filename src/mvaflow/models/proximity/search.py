@@ -7,6 +7,7 @@ import numpy as np
 
 from mvaflow.arrays import BoolArray, FloatArray, IntArray
 from mvaflow.compiled import kernel
+from mvaflow.intrinsics import inner
 from mvaflow.models.proximity.gaussians import VECTORISED, squared_distances
 
 LEAF = 128
@@ -16,8 +17,6 @@ exact. With many, a tree cannot prune, and an exact search would cost the square
 _FAR = np.finfo(np.float32).max
 _EDGE = 1 - 1e-5
 """Leaves the farthest neighbour a trace of weight, for when all are equally far."""
-_inner = kernel(_nrt=False)
-"""For kernels that make no array, and so need not count the references to theirs at every call."""
 
 
 def distinct_rows(z: FloatArray) -> tuple[IntArray, IntArray]:
@@ -66,7 +65,7 @@ def _gap(point: FloatArray, boxes: FloatArray, node: int) -> np.float32:
     return total * np.float32(0.9999)
 
 
-@_inner
+@inner
 def _radius(distances: FloatArray, counts: IntArray, k: int) -> np.float32:
     """The least distance within which there are k events, or the greatest of all if there are fewer.
 
@@ -92,7 +91,7 @@ def _radius(distances: FloatArray, counts: IntArray, k: int) -> np.float32:
     return np.int32(high).view(np.float32)
 
 
-@_inner
+@inner
 def _keep_within(
     radius: np.float32, distances: FloatArray, counts: IntArray, places: IntArray, n: int
 ) -> int:
@@ -104,7 +103,7 @@ def _keep_within(
     return int(np.int64(kept))
 
 
-@_inner
+@inner
 def _wait(waiting: IntArray, n: int, gap: np.float32, node: int) -> None:
     """Adds a node to the first `n` entries, which descend by gap. The gap's bits lead the node's number."""
     entry = np.int64(np.float32(gap).view(np.int32)) << 32 | node
@@ -114,7 +113,7 @@ def _wait(waiting: IntArray, n: int, gap: np.float32, node: int) -> None:
     waiting[n] = entry
 
 
-@_inner
+@inner
 def _gather(
     point: FloatArray,
     tree: tuple[FloatArray, FloatArray, IntArray],

@@ -1,4 +1,4 @@
-"""The engine's contact with the machine: alignment, and the few operations that numba has no word for."""
+"""Compiled code's contact with the machine: alignment, and the few operations that numba has no word for."""
 
 import sys
 from typing import Any
