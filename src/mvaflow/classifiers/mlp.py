@@ -10,10 +10,4 @@ from mvaflow.learning.network import fit_network
 def fit(data: TrainingSet, options: Mlp, seed: int, threads: int) -> Fitted:
     """Minimises the cross-entropy, so the outputs estimate the classes' probabilities."""
     trained = fit_network(data, options, cross_entropy(data), seed)
-    notes = (
-        []
-        if trained.converged
-        else [f"The network was still improving when it reached `max_iter = {options.max_iter}`."]
-    )
-    info = {"iterations": trained.iterations, "notes": notes}
-    return Fitted.of_log_odds(trained.model, data.classes, info)
+    return Fitted.of_log_odds(trained.model, data.classes, trained.info())

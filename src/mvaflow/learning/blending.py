@@ -14,6 +14,7 @@ from mvaflow.events.sample import Fold, TrainingSet
 from mvaflow.learning.losses import Loss
 from mvaflow.learning.network import fit_network
 from mvaflow.learning.preparation import Prepared
+from mvaflow.metrics.records import MemberShare
 from mvaflow.metrics.sampling import effective_events
 from mvaflow.models.base import Model, predict
 from mvaflow.models.composite import Blend, Pipeline
@@ -28,16 +29,6 @@ _LEAST_WEIGHT = 0.02
 """A member with less than this is not worth its time in scoring."""
 _PRIOR_EVENTS = 4.0
 """A preference for equal weights, worth this many events: a handful cannot tell which member is best."""
-
-
-@dataclass(frozen=True)
-class MemberShare:
-    """A member's part in the blend."""
-
-    name: str
-    weight: float
-    loss: float
-    """Its own, out of fold."""
 
 
 @dataclass(frozen=True)

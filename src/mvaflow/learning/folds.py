@@ -13,6 +13,13 @@ def independent_events(data: TrainingSet, has_classes: bool) -> int:
     return min(len(rows if data.group is None else np.unique(data.group[rows])) for rows in strata)
 
 
+def _most_folds(data: TrainingSet, has_classes: bool, purpose: str) -> int:
+    if (count := independent_events(data, has_classes)) < 2:
+        where = "in each class" if has_classes else "with a weight"
+        raise InputError(f"{purpose} needs at least two independent training events {where}")
+    return count
+
+
 def _fold_numbers(data: TrainingSet, k: int, seed: int, has_classes: bool) -> np.ndarray:
     """Deals out each kind of collision in turn, so that every fold has weight in each class."""
     strata = data.strata(has_classes)
@@ -27,19 +34,13 @@ def _fold_numbers(data: TrainingSet, k: int, seed: int, has_classes: bool) -> np
 
 def cross_validation_folds(data: TrainingSet, seed: int, has_classes: bool, k: int = 5) -> list[Fold]:
     """`k` folds, or fewer if a class has too few events to appear in each."""
-    if (count := independent_events(data, has_classes)) < 2:
-        where = "in each class" if has_classes else "with a weight"
-        raise InputError(f"cross-validation needs at least two independent training events {where}")
-    k = min(k, count)
+    k = min(k, _most_folds(data, has_classes, "cross-validation"))
     return folds_from_numbers(_fold_numbers(data, k, seed, has_classes), k)
 
 
 def hold_out(data: TrainingSet, fraction: float, seed: int, has_classes: bool) -> Fold:
     """About `fraction` of each class, and at least one event, as the test part of a fold."""
-    if (count := independent_events(data, has_classes)) < 2:
-        where = "in each class" if has_classes else "with a weight"
-        raise InputError(f"early stopping needs at least two independent training events {where}")
-    k = min(count, 1000)
+    k = min(_most_folds(data, has_classes, "early stopping"), 1000)
     n_held = max(1, round(fraction * k))
     held = _fold_numbers(data, k, seed, has_classes) * n_held % k < n_held  # Evenly spread over the deal.
     return Fold(train=np.flatnonzero(~held), test=np.flatnonzero(held))

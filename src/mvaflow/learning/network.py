@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -57,6 +58,11 @@ class TrainedNetwork:
     @property
     def model(self) -> Model:
         return Pipeline(self.embedding, self.network) if self.embedding else self.network
+
+    def info(self) -> dict[str, Any]:
+        """A training that has not converged has made all the passes that it may."""
+        note = f"The network was still improving when it reached `max_iter = {self.iterations}`."
+        return {"iterations": self.iterations, "notes": [] if self.converged else [note]}
 
 
 def fit_network(

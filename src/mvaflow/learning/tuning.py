@@ -24,10 +24,10 @@ _GAIN = 1e-3
 class Goal:
     has_classes: bool
     loss: Callable[[FloatArray, FloatArray, FloatArray], float]
-    """loss(y, prediction, weight), which is not negative."""
+    """loss(prediction, y, weight), which is not negative."""
 
 
-RANKING = Goal(True, lambda y, score, weight: max(1 - auc(y, score, weight), 0.0))
+RANKING = Goal(True, lambda score, y, weight: max(1 - auc(y, score, weight), 0.0))
 
 
 def thin(weight: FloatArray, most: int, seed: int) -> tuple[IntArray, FloatArray]:
@@ -97,7 +97,7 @@ class Outcome(Generic[T]):
 def judge(
     choice: T, predictions: Sequence[FloatArray], trials: Sequence[TuningFold], goal: Goal
 ) -> Outcome[T]:
-    losses = [goal.loss(t.held_out.y, p, t.held_out.weight) for t, p in zip(trials, predictions, strict=True)]
+    losses = [goal.loss(p, t.held_out.y, t.held_out.weight) for t, p in zip(trials, predictions, strict=True)]
     return Outcome(choice, float(np.mean(losses)), predictions)
 
 

@@ -69,6 +69,16 @@ class Doubt:
 
 
 @dataclass(frozen=True)
+class MemberShare:
+    """A model's part in a blend."""
+
+    name: str
+    weight: float
+    loss: float
+    """Its own, out of fold."""
+
+
+@dataclass(frozen=True)
 class UniformityCost:
     """What one strength gives on out-of-fold scores of the training events."""
 

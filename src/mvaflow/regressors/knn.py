@@ -9,6 +9,5 @@ from mvaflow.learning.tuning import Goal
 
 
 def fit(data: TrainingSet, options: KnnRegression, seed: int, threads: int, loss: Loss) -> Fitted:
-    goal = Goal(has_classes=False, loss=lambda y, output, weight: loss.mean(output, y, weight))
-    model, info = fit_neighbours(data, options, goal, seed, threads)
+    model, info = fit_neighbours(data, options, Goal(has_classes=False, loss=loss.mean), seed, threads)
     return Fitted(model, info=info)

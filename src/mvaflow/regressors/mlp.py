@@ -21,13 +21,7 @@ def fit(data: TrainingSet, options: MlpRegression, seed: int, threads: int, loss
     prepared = compress(Prepared(data)) if options.transform == "compress" else Prepared(data)
     trained = fit_network(prepared.data, options, loss, seed)
     network = _levelled(trained, prepared.data, loss) if options.early_stopping else trained.network
-    notes = (
-        []
-        if trained.converged
-        else [f"The network was still improving when it reached `max_iter = {options.max_iter}`."]
-    )
-    info = {"iterations": trained.iterations, "notes": notes}
-    return Fitted(Pipeline(prepared.transforms + trained.embedding, network), info=info)
+    return Fitted(Pipeline(prepared.transforms + trained.embedding, network), info=trained.info())
 
 
 def _levelled(trained: TrainedNetwork, data: TrainingSet, loss: Loss) -> Network:

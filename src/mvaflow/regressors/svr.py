@@ -10,6 +10,7 @@ from mvaflow.learning.tuning import Goal
 
 def fit(data: TrainingSet, options: Svr, seed: int, threads: int, loss: Loss) -> Fitted:
     """The machine minimises C Σ w max(|residual| − ε, 0) + ‖f‖²/2. `loss` chooses C and γ."""
-    goal = Goal(has_classes=False, loss=lambda y, output, weight: loss.mean(output, y, weight))
-    machine = fit_machine(data, options, goal, seed, threads, options.epsilon)
+    machine = fit_machine(
+        data, options, Goal(has_classes=False, loss=loss.mean), seed, threads, options.epsilon
+    )
     return Fitted(machine.model, info=machine.info)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mvaflow.metrics.measurement import Measurement
-from mvaflow.metrics.records import UniformTraining
+from mvaflow.metrics.records import MemberShare, UniformTraining
 from mvaflow.records import as_record
 
 Info = Mapping[str, Any]
@@ -30,15 +30,6 @@ class TreeNode:
     """None splits present from missing values."""
     below: "TreeNode | None" = None
     above: "TreeNode | None" = None
-
-
-@dataclass(frozen=True)
-class Member:
-    """A model in a blend."""
-
-    name: str
-    weight: float
-    loss: float
 
 
 @dataclass(frozen=True)
@@ -70,7 +61,7 @@ class Learnt:
     equation: str = "The model multiplies each term by its coefficient, and adds them all to the offset."
     separation: float | None = None
     """Fisher's J(w)."""
-    members: list[Member] | None = None
+    members: list[MemberShare] | None = None
     tree: TreeNode | None = None
     search: Search | None = None
     uniformity: UniformTraining | None = None
