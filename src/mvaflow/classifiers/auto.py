@@ -9,7 +9,7 @@ from mvaflow.config.classifiers import Auto
 from mvaflow.config.learning import BoostingOptions, NetworkOptions
 from mvaflow.events.sample import TrainingSet
 from mvaflow.learning.blending import Member, fit_blend, network_member
-from mvaflow.learning.boosted import fit_boosted
+from mvaflow.learning.boosted import fit_boosted, has_few_events_per_feature
 from mvaflow.learning.compression import compress
 from mvaflow.learning.fitted import Fitted, probability_link
 from mvaflow.learning.folds import cross_validation_folds
@@ -30,8 +30,9 @@ def fit(data: TrainingSet, options: Auto, seed: int, threads: int) -> Fitted:
     tamed, few = tame(Prepared(data)), len(data.y) <= _MANY_EVENTS
     compressed = impute(compress(tamed))
     whitened = whiten(compressed)
+    depth = 3 if has_few_events_per_feature(data) else 6
     members = {
-        "symmetric trees": _trees(data, max_depth=6, symmetric=True),
+        "symmetric trees": _trees(data, max_depth=depth, symmetric=True),
         "embedding network": _network(compressed, sparsity=0.1, embedding=2),
         "smooth network": _network(whitened, sparsity=0.2, activation="silu"),
         "dense network": _network(whiten(impute(gaussianise(Prepared(data)))), sparsity=0.08),

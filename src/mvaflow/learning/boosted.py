@@ -29,9 +29,7 @@ _MOST_HELD_OUT, _FEWER_HELD_OUT = 200_000, 40_000
 """The second is for many classes and for symmetric trees."""
 _MANY_CLASSES_DEPTH = 8
 """On large samples. One class has a border with each of the others, and its tree must follow them all."""
-_WIDE_FEATURES, _WIDE_EVENTS = 50, 20
-"""With more features than the first, and fewer events to a feature than the second, symmetric trees of depth
-6 take up to ten times as long as those of depth 3, and gain nothing: every node searches every bin."""
+_MANY_FEATURES, _EVENTS_PER_FEATURE = 50, 20
 _EVIDENCE = 2.0
 """Shallower symmetric trees must raise the held-out log-likelihood by this much. Less is mostly chance."""
 _FREE: dict[str, Any] = {"min_samples_leaf": 20, "subsample": 0.8, "max_features": 0.5}
@@ -161,11 +159,19 @@ def fit_boosted(
 
 def _depths(data: TrainingSet, many: bool, symmetric: bool) -> Sequence[int]:
     """The default depth, and then those that early stopping may try."""
-    n, n_features = data.x.shape
-    if n > _SMALL:
+    if len(data.y) > _SMALL:
         return [_MANY_CLASSES_DEPTH if many else _DEPTHS[0]]
-    wide = symmetric and n_features > _WIDE_FEATURES and n < _WIDE_EVENTS * n_features
-    return _DEPTHS[1:] if wide else _DEPTHS
+    return _DEPTHS[1:] if symmetric and has_few_events_per_feature(data) else _DEPTHS
+
+
+def has_few_events_per_feature(data: TrainingSet) -> bool:
+    """Whether there are many features, and few events for each.
+
+    Symmetric trees of depth 6 then take up to ten times as long as those of depth 3, since every node
+    searches every bin, and they gain next to nothing.
+    """
+    n, n_features = data.x.shape
+    return n_features > _MANY_FEATURES and n < _EVENTS_PER_FEATURE * n_features
 
 
 def _descend(shapes: list[_Shape], loss: Callable[[_Shape], float], margin: float) -> _Shape:
