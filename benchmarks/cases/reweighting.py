@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks import reweighting_problems as problems
 from benchmarks.case import Case
+from mvaflow.blas import one_blas_thread
 from mvaflow.events.splits import random_fold_numbers
 from mvaflow.learning.density_ratio import fit_density_ratio
 from mvaflow.models.base import predict
@@ -19,9 +20,10 @@ def train_ours(pair, threads=1):
     """A function that gives the factors of the original's events, or of as many new ones as it is given."""
     data, n = pair.training_set(), len(pair.original)
     fold = random_fold_numbers(len(data.y), N_FOLDS, 0, stratum=data.y)
-    models = [
-        fit_density_ratio(data.take(np.flatnonzero(fold != k)), k, threads).model for k in range(N_FOLDS)
-    ]
+    with one_blas_thread():  # As in every job.
+        models = [
+            fit_density_ratio(data.take(np.flatnonzero(fold != k)), k, threads).model for k in range(N_FOLDS)
+        ]
 
     def factors(x):
         ratio, number = np.empty(len(x)), np.resize(fold[:n], len(x))
