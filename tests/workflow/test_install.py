@@ -40,4 +40,4 @@ def test_the_wheel_does_the_main_job_in_a_folder_with_spaces(tmp_path, program):
     [summary] = folder.glob("results/*/summary.json")
     for classifier in json.loads(summary.read_text())["classifiers"].values():
         assert classifier["auc"]["value"] == pytest.approx(0.841, abs=0.04)  # Φ(1), for means √2 σ apart.
-    assert "<table>" in (folder / "results" / "report.html").read_text()
+    assert "</table>" in (folder / "results" / "report.html").read_text()
