@@ -1,6 +1,6 @@
 import pytest
 
-from mvaflow.parallel import side_by_side, thread_stream
+from mvaflow.parallel import concurrently, thread_stream
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -14,8 +14,8 @@ def test_a_stream_keeps_its_order_and_reads_only_a_few_items_ahead(threads):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_side_by_side_gives_both_results_in_order_and_raises_either_error(threads):
-    assert side_by_side(lambda: 1, lambda: "two", threads) == (1, "two")
+def test_concurrently_gives_both_results_in_order_and_raises_either_error(threads):
+    assert concurrently(lambda: 1, lambda: "two", threads) == (1, "two")
     for pair in ((lambda: 1 / 0, list), (list, lambda: 1 / 0)):
         with pytest.raises(ZeroDivisionError):
-            side_by_side(*pair, threads)
+            concurrently(*pair, threads)

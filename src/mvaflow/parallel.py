@@ -22,7 +22,7 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> 
         return list(pool.map(function, items))
 
 
-def side_by_side(first: Callable[[], T], second: Callable[[], R], threads: int) -> tuple[T, R]:
+def concurrently(first: Callable[[], T], second: Callable[[], R], threads: int) -> tuple[T, R]:
     """The results of two functions, which run at the same time if there is a thread for each."""
     if threads <= 1:
         return first(), second()

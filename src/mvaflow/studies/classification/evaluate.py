@@ -9,7 +9,7 @@ from mvaflow.jsonfiles import write_json
 from mvaflow.memory import require_memory
 from mvaflow.metrics.efficiency import efficiency
 from mvaflow.metrics.roc import Area, measure_auc
-from mvaflow.parallel import side_by_side
+from mvaflow.parallel import concurrently
 from mvaflow.pipeline.job import Job
 from mvaflow.records import read_record
 from mvaflow.studies.classification.curves import Curves, Features
@@ -39,7 +39,7 @@ def evaluate(job: Job) -> None:
             job.output, study.stored, scores | {name: scores_as_published(study, name) for name in names}
         )
 
-    features, _ = side_by_side(lambda: described_features(job), write_published_scores, job.threads)
+    features, _ = concurrently(lambda: described_features(job), write_published_scores, job.threads)
     summary, cuts, drawn = evaluated(study, features)
     write_json(job.output / "summary.json", summary)
     write_json(job.output / "cuts.json", cuts)

@@ -14,7 +14,7 @@ from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.records import EventCount
 from mvaflow.metrics.resolution import residuals
 from mvaflow.metrics.weighted import correlation
-from mvaflow.parallel import side_by_side
+from mvaflow.parallel import concurrently
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.regression.curves import curves
 from mvaflow.studies.regression.figures import tested
@@ -38,7 +38,7 @@ def measure_resolution(job: Job) -> None:
     for number, target in enumerate(targets):
         with target.named_in_errors():
             study = studies[target.text] = load_trained(job, stored, target, number)
-            both = side_by_side(partial(_summary, study), partial(curves, study), job.threads)
+            both = concurrently(partial(_summary, study), partial(curves, study), job.threads)
             summaries[target.text], drawn[target.text] = both
     if targets[0].is_listed:
         write_json(job.output / "summary.json", _joined(studies, summaries))

@@ -8,7 +8,7 @@ from mvaflow.metrics.distributions import calibration
 from mvaflow.metrics.roc import Area, measure_auc
 from mvaflow.metrics.selection import Expectation
 from mvaflow.models.rescaling import UNCHANGED
-from mvaflow.parallel import side_by_side
+from mvaflow.parallel import concurrently
 from mvaflow.studies.classification.curves import AgainstCut, ClassifierCurves
 from mvaflow.studies.classification.evaluation import curves
 from mvaflow.studies.classification.evaluation.comparison import compare_with_training, pooled_rows
@@ -96,7 +96,7 @@ def evaluate_classifier(
         )
         return area, figures, at_points, table
 
-    tested, overtraining = side_by_side(
+    tested, overtraining = concurrently(
         on_test_events, partial(compare_with_training, selections.parts), study.job.threads
     )
     area, figures, at_points, table = tested
@@ -115,7 +115,7 @@ def evaluate_classifier(
     )
     summary, boundary = selections.with_variations(summary, in_use), assessment.boundary
     is_probability = outcome.probability and not study.stored.events.categories
-    outputs, calibrated = side_by_side(
+    outputs, calibrated = concurrently(
         partial(curves.outputs, selections.parts, in_use),
         lambda: calibration(scores, test.is_signal, test.balanced) if is_probability else None,
         study.job.threads,

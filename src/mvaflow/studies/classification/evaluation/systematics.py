@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -34,7 +35,6 @@ class Systematics:
     scores: FloatArray
     """Of the nominal test events."""
     _known_totals: dict[tuple[bytes, bool], FloatArray] = field(default_factory=dict, init=False)
-    _kept: list[_Entry] = field(default_factory=list, init=False)
 
     def in_test(self, cut: float) -> Measurement:
         """The relative uncertainty on b from the test events above the cut."""
@@ -140,12 +140,15 @@ class Systematics:
             yield source, signal, background
 
     def _tested(self) -> Iterator[_Entry]:
-        entries = self.study.tested_variations(self.classifier, self.scores, self.chosen.joined)
-        if len(self.scores) * len(self.study.stored.events.variations) > _MOST_KEPT_ROWS:
-            return entries
-        if not self._kept:
-            self._kept.extend(entries)
-        return iter(self._kept)
+        n_rows = len(self.scores) * len(self.study.stored.events.variations)
+        return self._entries() if n_rows > _MOST_KEPT_ROWS else iter(self._kept)
+
+    @cached_property
+    def _kept(self) -> list[_Entry]:
+        return list(self._entries())
+
+    def _entries(self) -> Iterator[_Entry]:
+        return self.study.tested_variations(self.classifier, self.scores, self.chosen.joined)
 
 
 def training_uncertainty(study: EvaluationInputs, classifier: str, fold: int, cuts: FloatArray) -> FloatArray:
