@@ -74,14 +74,6 @@ class SampleDescription:
     """The lines of its text files that have the form of a row, and were passed over as comments."""
 
     @property
-    def is_fixed(self) -> bool:
-        """A given yield counts collisions, so it does not fix the weight of their several rows."""
-        return self.normalisation == "yield" and self.cut_flow[-1].n_rows in (
-            None,
-            self.cut_flow[-1].n_events,
-        )
-
-    @property
     def last_weight(self) -> float:
         """The mean weight of the events at the last line of the cut flow that has one, or else 0."""
         lines = [line for line in self.cut_flow if line.n_events and abs(line.yield_) > 0]
@@ -145,4 +137,4 @@ class EventsDescription:
     @property
     def fixed_yields(self) -> list[bool]:
         """By sample: whether its yield was given, and so is free of the sample's fluctuations."""
-        return [sample.is_fixed for sample in self.samples]
+        return [sample.normalisation == "yield" for sample in self.samples]

@@ -26,14 +26,14 @@ def cell_covariance(cell: IntArray, table: sparray, sampling: Sampling) -> Float
     influences, weight, n_cells = csr_array(table), sampling.weight, table.shape[0]
     if (stratum := sampling.stratum) is not None:
         # Each row counts a second time, in a cell that takes away its stratum's mean influence.
-        totals = np.bincount(stratum, weight)
+        totals = np.bincount(stratum, sampling.counted)
         scale = ratio_or_zero(-1, totals)
         scale[0] = 0
         means = binned_sums(stratum, cell, weight * scale[stratum], (len(totals), n_cells)) @ influences
         influences = vstack([influences, means], format="csr")
         collision, weight, cell = (
             np.tile(collision, 2),
-            np.tile(weight, 2),
+            np.append(weight, sampling.counted),
             np.append(cell, n_cells + stratum),
         )
     sums = binned_sums(collision, cell, weight, (collision.max(initial=0) + 1, influences.shape[0]))

@@ -19,11 +19,16 @@ LEAST_PROBABILITY = 1e-15
 
 def equalised(y: IntArray, sampling: Sampling) -> Sampling:
     """With each class's weights scaled to a sum of 1, which therefore does not fluctuate."""
-    stratum = y.astype(np.int32) + 1
+    stratum, counts_for = y.astype(np.int32) + 1, sampling.counts_for
     if (given := sampling.stratum) is not None:
         # Beside a sample of given total, the other samples' share of their class does fluctuate.
         stratum = np.where(np.isin(y, y[given > 0]), given, stratum + given.max())
-    return replace(sampling, weight=sampling.weight / np.bincount(y, sampling.weight)[y], stratum=stratum)
+    if counts_for is not None:
+        # A class that is one stratum now has a given total of its rows, whatever was given before.
+        is_mixed = np.array([len(np.unique(stratum[y == label])) > 1 for label in range(y.max() + 1)])
+        counts_for = np.where(is_mixed[y], counts_for, 1.0)
+    weight = sampling.weight / np.bincount(y, sampling.weight)[y]
+    return replace(sampling, weight=weight, stratum=stratum, counts_for=counts_for)
 
 
 def class_mean(outcome: FloatArray, y: IntArray, sampling: Sampling, unseen: float = 0.0) -> Estimate:

@@ -82,43 +82,66 @@ class EfficiencyCurve:
     def variance(self, share: float = 0.0) -> FloatArray:
         """The variance of ε or, with `share`, that of Yε over Y².
 
-        With P the passing and W the whole weight of a collision, it is Σ(P − cW)²/(Σw)² about the `centres`
-        c. The strata are taken as independent.
+        With P the passing weight of a collision, it is Σ(P − ΣcW)²/(Σw)². The inner sum is over the `centres`
+        c, and W is the collision's whole weight of a centre's kind. The strata are taken as independent.
         """
         variance = np.zeros(len(self.cuts))
-        for sums, (_, centre) in zip(self._strata, self.centres(share), strict=True):
+        for sums in self._strata:
+            centres = self._centres(sums, share)
             variance += sums.passing_squares
-            variance += centre * (centre * sums.whole_squares - 2 * sums.products)
+            variance += (centres * (sums.whole_products @ centres - 2 * sums.products)).sum(axis=0)
         variance[(variance < 0) | (self.cuts >= self.score.max())] = 0.0
         return variance * self.sampling.variance_factor / self._total**2
 
-    def centres(self, share: float) -> Iterator[tuple[IntArray | slice, FloatArray]]:
-        """Each stratum's rows, and the efficiency about which they fluctuate at each cut.
-
-        A stratum of given total has its own. The other rows have the overall one, less the `share` that they
-        have in the sum of weights Y.
-        """
+    def centres(self, share: float) -> Iterator[tuple[IntArray | slice, FloatArray, FloatArray]]:
+        """What the passing weight fluctuates about: some rows, their weights, and a factor at each cut."""
         for sums in self._strata:
-            yield sums.rows, (1 - share) * self._value if sums.efficiency is None else sums.efficiency
+            for weight, centre in zip(sums.weights, self._centres(sums, share), strict=True):
+                yield sums.rows, weight, centre
+
+    def _centres(self, sums: "_StratumSums", share: float) -> FloatArray:
+        """Rows fluctuate about the overall efficiency, less their `share` in the sum of weights Y.
+
+        In a stratum of given total, the counted weights take up what that leaves of the passing weight.
+        """
+        overall = (1 - share) * self._value
+        if sums.passing is None:
+            return overall[None]
+        if len(sums.weights) == 1:
+            return sums.passing[None] / sums.totals
+        return np.array([overall, (sums.passing - overall * sums.totals[0]) / sums.totals[1]])
 
     def _stratum(self, rows: IntArray | slice, is_given: bool) -> "_StratumSums":
         part, above = self.sampling.take(rows), partial(_above, self.cuts_passed[rows], n_cuts=len(self.cuts))
-        products = part.weight * part.by_row(part.by_collision(part.weight))
-        own = above(part.weight) / total if is_given and (total := part.weight.sum()) else None
-        return _StratumSums(rows, own, above(part.squares(self.score[rows])), above(products), products.sum())
+        is_given = is_given and part.counted.sum() != 0
+        weights = [part.weight, part.counted] if is_given and part.counts_for is not None else [part.weight]
+        wholes = [part.by_row(part.by_collision(weight)) for weight in weights]
+        return _StratumSums(
+            rows,
+            weights,
+            totals=np.array([weight.sum() for weight in weights]),
+            passing=above(part.weight) if is_given else None,
+            passing_squares=above(part.squares(self.score[rows])),
+            products=np.array([above(part.weight * whole) for whole in wholes]),
+            whole_products=np.array([[(weight * whole).sum() for whole in wholes] for weight in weights]),
+        )
 
 
 @dataclass(frozen=True)
 class _StratumSums:
     rows: IntArray | slice
-    efficiency: FloatArray | None
-    """None unless the stratum's total is given."""
+    weights: list[FloatArray]
+    """The rows' own weights; and the counted ones, if those differ and their total is given."""
+    totals: FloatArray
+    """Of each kind of weight."""
+    passing: FloatArray | None
+    """ΣP, at each cut. None unless the stratum's total is given."""
     passing_squares: FloatArray
     """ΣP², at each cut."""
     products: FloatArray
-    """ΣPW, at each cut."""
-    whole_squares: float
-    """ΣW²."""
+    """ΣPW, for each kind of weight and at each cut."""
+    whole_products: FloatArray
+    """ΣWW′, for each two kinds of weight."""
 
 
 def _strata(sampling: Sampling) -> Iterator[tuple[IntArray | slice, bool]]:

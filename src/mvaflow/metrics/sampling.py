@@ -43,12 +43,29 @@ class Sampling:
     """Rows with the same number above 0 were scaled to a given total, which therefore does not fluctuate."""
     variance_factor: float = 1.0
     """For scores that pool folds, whose errors are correlated; see `metrics.folds`."""
+    counts_for: FloatArray | None = None
+    """The part of each row's weight that counts in its stratum's total, unless all of it does. It is 1/n
+    where the total is one of collisions, and the row is one of n."""
 
     def take(self, rows: IntArray | BoolArray | slice) -> "Sampling":
         if isinstance(rows, np.ndarray) and rows.dtype == bool:
             rows = np.flatnonzero(rows)  # NumPy takes rows by number several times faster than by a mask.
-        group, stratum = (None if a is None else a[rows] for a in (self.group, self.stratum))
-        return Sampling(self.weight[rows], group, stratum, self.variance_factor)
+        group, stratum, counts_for = (
+            None if a is None else a[rows] for a in (self.group, self.stratum, self.counts_for)
+        )
+        return Sampling(self.weight[rows], group, stratum, self.variance_factor, counts_for)
+
+    def followed_by(self, other: "Sampling") -> "Sampling":
+        """The rows of both, which number their collisions and their strata alike."""
+        group, stratum = (
+            None if a is None or b is None else np.append(a, b)
+            for a, b in ((self.group, other.group), (self.stratum, other.stratum))
+        )
+        joined = Sampling(np.append(self.weight, other.weight), group, stratum)
+        if self.counts_for is None and other.counts_for is None:
+            return joined
+        parts = [np.ones(len(of.weight)) if of.counts_for is None else of.counts_for for of in (self, other)]
+        return replace(joined, counts_for=np.concatenate(parts))
 
     def in_bin(self, rows: IntArray) -> "Sampling":
         """As `take`, without the strata: a given total holds for a whole sample, and not within a bin."""
@@ -60,6 +77,11 @@ class Sampling:
 
     def reweighted(self, weight: FloatArray) -> "Sampling":
         return replace(self, weight=weight)
+
+    @cached_property
+    def counted(self) -> FloatArray:
+        """The weights whose sum in a stratum is given."""
+        return self.weight if self.counts_for is None else self.weight * self.counts_for
 
     @cached_property
     def collision(self) -> IntArray | None:
@@ -122,14 +144,14 @@ class Sampling:
             mean[0] = 0
             centred = np.empty(len(influence))
             for rows in cached_blocks(len(influence)):
-                centred[rows] = influence[rows] - self.weight[rows] * mean.take(self.stratum[rows])
+                centred[rows] = influence[rows] - self.counted[rows] * mean.take(self.stratum[rows])
             influence = centred
         return self.by_collision(influence)
 
     @cached_property
     def _stratum_totals(self) -> FloatArray:
         assert self.stratum is not None
-        return sums_by(self.stratum, self.weight)
+        return sums_by(self.stratum, self.counted)
 
     def variance(self, influence: FloatArray) -> float:
         terms = self.terms(influence)

@@ -59,14 +59,15 @@ def _covariance(
         return np.zeros(len(cuts))
     sums, coefficients = [], []
     for curve, among in zip(classes, (is_signal, ~is_signal), strict=True):
-        # A row's weight counts in the bin of its score, and against the centre in a bin for its stratum.
-        part, columns = curve.sampling, [bins_above(len(cuts))]
-        bins = np.tile(curve.cuts_passed, (2, 1))
-        for rows, centre in curve.centres(share):
-            bins[1, rows] = len(cuts) + len(columns)
+        # A row's weight counts in the bin of its score, and against each centre in a bin for that centre.
+        own, columns = collision[among], [bins_above(len(cuts))]
+        entries = [(own, curve.cuts_passed, curve.sampling.weight)]
+        for rows, weight, centre in curve.centres(share):
+            entries.append((own[rows], np.full(len(weight), len(cuts) + len(columns)), weight))
             columns.append(-centre[:, None])
-        weight, shape = part.weight / part.weight.sum(), (collision.max() + 1, len(cuts) + len(columns))
-        sums.append(binned_sums(np.tile(collision[among], 2), bins.ravel(), np.tile(weight, 2), shape))
+        collisions, bins, weight = map(np.concatenate, zip(*entries, strict=True))
+        shape = (collision.max() + 1, len(cuts) + len(columns))
+        sums.append(binned_sums(collisions, bins, weight / curve.sampling.weight.sum(), shape))
         coefficients.append(np.hstack(columns))
     products = (sums[0].T @ sums[1]).toarray()
     return sampling.variance_factor * (coefficients[0] @ products * coefficients[1]).sum(axis=1)

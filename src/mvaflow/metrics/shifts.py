@@ -35,12 +35,7 @@ class Paired:
     @cached_property
     def _joined(self) -> Sampling:
         """All rows, of which only the nominal ones count towards a total."""
-        nominal, varied = self.nominal, self.varied
-        group, stratum = (
-            None if a is None or b is None else np.append(a, b)
-            for a, b in ((nominal.group, varied.group), (nominal.stratum, varied.stratum))
-        )
-        return Sampling(np.append(nominal.weight, np.zeros(len(varied.weight))), group, stratum)
+        return self.nominal.followed_by(self.varied.reweighted(np.zeros(len(self.varied.weight))))
 
     def shift(self, before: BoolArray, after: BoolArray, share: float = 0.0) -> Measurement:
         """Δ = (Σ_after w′ − Σ_before w) / Σw, with the error of a difference on the same collisions.

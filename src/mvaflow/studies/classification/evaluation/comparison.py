@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -67,20 +66,12 @@ def compare_with_training(parts: Mapping[str, tuple[WeightedRows, FloatArray]]) 
     """The overtraining check of one model, and its AUC on the "train" and on the "test" part."""
     (training, training_score), (test, test_score) = parts["train"], parts["test"]
 
-    def joined(first: FloatArray | None, second: FloatArray | None) -> Any:
-        return None if first is None else np.concatenate([first, second])
-
-    stratum = joined(training.sampling.stratum, test.sampling.stratum)
-    is_training = np.arange(len(training.rows) + len(test.rows)) < len(training.rows)
-    if stratum is not None:  # Each part was scaled to the yields on its own.
+    sampling = training.sampling.followed_by(test.sampling)
+    is_training = np.arange(len(sampling.weight)) < len(training.rows)
+    if (stratum := sampling.stratum) is not None:  # Each part was scaled to the yields on its own.
         stratum += stratum.max() * ((stratum > 0) & is_training)
-    sampling = Sampling(
-        joined(training.sampling.weight, test.sampling.weight),
-        joined(training.sampling.group, test.sampling.group),
-        stratum,
-    )
-    is_signal = joined(training.is_signal, test.is_signal)
-    result = overtraining(joined(training_score, test_score), is_signal, is_training, sampling)
+    is_signal = np.append(training.is_signal, test.is_signal)
+    result = overtraining(np.append(training_score, test_score), is_signal, is_training, sampling)
     return TrainingAgainstTest(
         **vars(result),
         train_auc=auc(training.is_signal, training_score, training.sampling.weight),

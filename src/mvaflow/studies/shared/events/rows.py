@@ -50,11 +50,11 @@ class WeightedRows:
         events = self.events
         weight = np.array(events.weight)
         weight[self.rows] = 0
-        if any(self.fixed_yields):
+        if (stratum := self.strata(events.sample)) is not None:
             # A sample that these rows lack is described by none of them, so its yield is no help.
             present = np.bincount(events.sample[self.rows], minlength=len(self.fixed_yields)) > 0
-            weight[(present & self.fixed_yields).take(events.sample)] = 0
-        sampling = Sampling(weight, events.group)
+            stratum *= present.take(events.sample)
+        sampling = Sampling(weight, events.group, stratum, counts_for=self._counts_for(slice(None)))
         signal, background = (sampling.variance(weight * (events.y == label)) for label in (1, 0))
         return OtherEvents(1 - self.share, (signal, background))
 
@@ -63,7 +63,17 @@ class WeightedRows:
         """With the physical weights."""
         group = None if self.events.group is None else self.events.group[self.rows]
         stratum = self.strata(self.events.sample[self.rows])
-        return Sampling(physical_weights(self.events, self.rows), group, stratum, self.variance_factor)
+        weight = physical_weights(self.events, self.rows)
+        return Sampling(weight, group, stratum, self.variance_factor, self._counts_for(self.rows))
+
+    def _counts_for(self, rows: IntArray | slice) -> FloatArray | None:
+        """`Sampling.counts_for`. With `for_each`, a given yield is one of collisions."""
+        normalisation = self.events.normalisation
+        if normalisation is None or self.events.group is None or not any(self.fixed_yields):
+            return None
+        raw, counted = normalisation.raw[rows], normalisation.counted[rows]
+        is_shared = np.take(self.fixed_yields, self.events.sample[rows]) & (counted != raw)
+        return np.divide(counted, raw, out=np.ones(len(raw)), where=is_shared) if is_shared.any() else None
 
     @cached_property
     def factors(self) -> FloatArray:

@@ -1,6 +1,7 @@
 """Rows of a study's events under a systematic variation, weighted for evaluation."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -57,9 +58,8 @@ class VariedRows:
     @cached_property
     def _before(self) -> Sampling:
         nominal = self._nominal.sampling
-        return Sampling(
-            nominal.weight, self._nominal.rows if nominal.group is None else nominal.group, nominal.stratum
-        )
+        group = self._nominal.rows if nominal.group is None else nominal.group
+        return replace(nominal, group=group, variance_factor=1.0)
 
     def column(self, name: str) -> Column:
         """A feature or a spectator, as the variation has it."""
