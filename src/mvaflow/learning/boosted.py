@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,87 +81,148 @@ def fit_boosted(
 
     `flatness` names rows of `data`, so it goes with neither a fold nor early stopping.
     """
-    n, n_classes = len(data.y), len(data.class_rows()) if loss == "log_loss" else 2
-    stops = options.n_estimators is None if options.early_stopping is None else options.early_stopping
-    symmetric = options.symmetric
-    if symmetric is None:
-        # A quantile in a small leaf is biased, and a symmetric tree has many small leaves.
-        symmetric = stops and options.max_depth is None and loss not in ("quantile", "absolute_error")
-    # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
-    l2 = options.l2_regularization * float(data.weight.sum()) / effective_events(data.weight)
-    given = options.model_dump(include=_PASSED_ON, exclude_none=True)
-    settings = (_SYMMETRIC if symmetric else _FREE) | given
-
-    def rate(depth: int) -> float:
-        return options.learning_rate or (_rate_for(n, depth, symmetric) if stops else FIXED_RATE)
-
-    def boost(
-        part: TrainingSet, shape: _Shape, n_trees: int, held_out: TrainingSet | None = None, haste: int = 1
-    ) -> Boosted:
-        return fit_gradient_boosting(
-            *(part.x, part.y, part.weight),
-            loss=loss,
-            quantile=quantile,
-            n_classes=n_classes,
-            n_estimators=n_trees,
-            learning_rate=rate(shape.max_depth) * haste,
-            symmetric=symmetric,
-            pair_search=True,
-            l2_regularization=l2,
-            validation=(held_out.x, held_out.y, held_out.weight) if held_out else None,
-            flatness=flatness,
-            seed=seed,
-            threads=threads,
-            **settings | shape._asdict(),
-        )
-
-    many = n_classes > 2 and n > _SMALL
-    depths = [options.max_depth] if options.max_depth else _depths(data, many, symmetric)
-    shape, notes = _Shape(depths[0], settings["min_samples_leaf"]), []
-    if not stops:
-        boosted = boost(data.take(fold.train) if fold else data, shape, options.n_estimators or 100)
+    trainer = _Trainer(data, options, loss, seed, threads, quantile, flatness)
+    shape, notes = trainer.shapes[0], []
+    if trainer.stops:
+        pilots = _Pilots(trainer, fold)
+        shape = pilots.best_shape()
+        boosted, notes = pilots.final(shape), pilots.notes(shape)
     else:
-        again = fold is None and n <= (_PILOTED if symmetric else _SMALL)
-        haste = _HASTE if symmetric and again and options.learning_rate is None else 1
-        most_held_out = _FEWER_HELD_OUT if many or symmetric else _MOST_HELD_OUT
-        fraction = min(options.validation_fraction, most_held_out / n)
-        n_pilots = int(np.clip(_ENOUGH_EVENTS // n, 1, _MOST_PILOTS)) if symmetric and again else 1
-        seeds = [seed, *(derive_seed(seed, "pilot", k) for k in range(1, n_pilots))]
-        splits = [fold or hold_out(data, fraction, own, loss == "log_loss") for own in seeds]
-        parts = [(_training_part(data, split), data.take(split.test)) for split in splits]
-        most = options.n_estimators or _MOST_TREES
-        most_tried = -(-most // haste)
-
-        @cache
-        def pilots(shape: _Shape) -> list[Boosted]:
-            return [boost(training, shape, most_tried, held_out, haste) for training, held_out in parts]
-
-        def least_loss(shape: _Shape) -> float:
-            return float(np.mean([pilot.validation_loss.min() for pilot in pilots(shape)]))
-
-        n_held_out = sum(effective_events(held_out.weight) for _, held_out in parts)
-        margin = _EVIDENCE / n_held_out if symmetric and loss == "log_loss" else 0.0
-        shape = _descend([shape._replace(max_depth=depth) for depth in depths], least_loss, margin)
-        if symmetric and loss != "log_loss" and options.min_samples_leaf is None and n <= _SMALL:
-            # Unlike a label, a target can lie so far out that a small leaf follows that one event.
-            shape = min(shape, shape._replace(min_samples_leaf=_FREE["min_samples_leaf"]), key=least_loss)
-        boosted, n_rounds = pilots(shape)[0], float(np.mean([pilot.n_rounds for pilot in pilots(shape)]))
-        if n_rounds == most_tried and options.n_estimators is None:
-            notes.append(f"The model was still improving at {most} trees. Try a larger `learning_rate`.")
-        if again:
-            # More events bear more trees.
-            n_trees = round(n_rounds * haste * n / len(splits[0].train))
-            boosted = boost(data, shape, min(most, max(1, n_trees)))
-    chosen = {**shape._asdict(), "learning_rate": rate(shape.max_depth), "symmetric": symmetric}
+        boosted = trainer.boost(data.take(fold.train) if fold else data, shape, options.n_estimators or 100)
+    chosen = {**shape._asdict(), "learning_rate": trainer.rate(shape), "symmetric": trainer.symmetric}
     info = {"iterations": boosted.n_rounds, **chosen, "notes": notes}
     return TrainedForest(tuple(map(Forest.of, boosted.forests)), info)
 
 
-def _depths(data: TrainingSet, many: bool, symmetric: bool) -> Sequence[int]:
-    """The default depth, and then those that early stopping may try."""
-    if len(data.y) > _SMALL:
-        return [_MANY_CLASSES_DEPTH if many else _DEPTHS[0]]
-    return _DEPTHS[1:] if symmetric and has_few_events_per_feature(data) else _DEPTHS
+class _Trainer:
+    """The engine, with the settings that follow from the options and from the whole training sample."""
+
+    def __init__(
+        self,
+        data: TrainingSet,
+        options: BoostingOptions,
+        loss: str,
+        seed: int,
+        threads: int,
+        quantile: float | None,
+        flatness: Flatness | None,
+    ) -> None:
+        self.data, self.options, self.seed = data, options, seed
+        self.has_classes = loss == "log_loss"
+        n_classes = len(data.class_rows()) if self.has_classes else 2
+        self.is_small = len(data.y) <= _SMALL
+        self.has_many_classes = n_classes > 2
+        stops = options.early_stopping
+        self.stops = options.n_estimators is None if stops is None else stops
+        # A quantile in a small leaf is biased, and a symmetric tree has many small leaves.
+        suits = self.stops and options.max_depth is None and loss not in ("quantile", "absolute_error")
+        self.symmetric = suits if options.symmetric is None else options.symmetric
+        # Uneven weights make a leaf's sums noisier by Σw²/Σw, which the penalty has to match.
+        l2 = options.l2_regularization * float(data.weight.sum()) / effective_events(data.weight)
+        given = options.model_dump(include=_PASSED_ON, exclude_none=True)
+        settings = (_SYMMETRIC if self.symmetric else _FREE) | given
+        self.shapes = [_Shape(depth, settings["min_samples_leaf"]) for depth in self._depths()]
+        """The default, and then those that early stopping may try."""
+        self._engine: Callable[..., Boosted] = partial(
+            fit_gradient_boosting,
+            loss=loss,
+            quantile=quantile,
+            n_classes=n_classes,
+            symmetric=self.symmetric,
+            pair_search=True,
+            l2_regularization=l2,
+            flatness=flatness,
+            seed=seed,
+            threads=threads,
+            **settings,
+        )
+
+    def _depths(self) -> Sequence[int]:
+        if self.options.max_depth:
+            return [self.options.max_depth]
+        if not self.is_small:
+            return [_MANY_CLASSES_DEPTH if self.has_many_classes else _DEPTHS[0]]
+        return _DEPTHS[1:] if self.symmetric and has_few_events_per_feature(self.data) else _DEPTHS
+
+    def rate(self, shape: _Shape) -> float:
+        default = _rate_for(len(self.data.y), shape.max_depth, self.symmetric) if self.stops else FIXED_RATE
+        return self.options.learning_rate or default
+
+    def boost(
+        self,
+        part: TrainingSet,
+        shape: _Shape,
+        n_trees: int,
+        held_out: TrainingSet | None = None,
+        haste: int = 1,
+    ) -> Boosted:
+        return self._engine(
+            *(part.x, part.y, part.weight),
+            n_estimators=n_trees,
+            learning_rate=self.rate(shape) * haste,
+            validation=(held_out.x, held_out.y, held_out.weight) if held_out else None,
+            **shape._asdict(),
+        )
+
+
+class _Pilots:
+    """Forests that stop on held-out events. They choose the trees' shape and their number."""
+
+    def __init__(self, trainer: _Trainer, fold: Fold | None) -> None:
+        data, options, symmetric = trainer.data, trainer.options, trainer.symmetric
+        n, self._trainer = len(data.y), trainer
+        self._trains_again = fold is None and n <= (_PILOTED if symmetric else _SMALL)
+        only_counts = symmetric and self._trains_again
+        self._haste = _HASTE if only_counts and options.learning_rate is None else 1
+        self._most = options.n_estimators or _MOST_TREES
+        self._most_tried = -(-self._most // self._haste)
+
+        holds_fewer = symmetric or (trainer.has_many_classes and not trainer.is_small)
+        fraction = min(options.validation_fraction, (_FEWER_HELD_OUT if holds_fewer else _MOST_HELD_OUT) / n)
+        n_pilots = int(np.clip(_ENOUGH_EVENTS // n, 1, _MOST_PILOTS)) if only_counts else 1
+        seeds = [trainer.seed, *(derive_seed(trainer.seed, "pilot", k) for k in range(1, n_pilots))]
+        splits = [fold or hold_out(data, fraction, seed, trainer.has_classes) for seed in seeds]
+        self._n_training = len(splits[0].train)
+        self._parts = [(_training_part(data, split), data.take(split.test)) for split in splits]
+        self._grown: dict[_Shape, list[Boosted]] = {}
+
+    def best_shape(self) -> _Shape:
+        trainer = self._trainer
+        n_held_out = sum(effective_events(held_out.weight) for _, held_out in self._parts)
+        margin = _EVIDENCE / n_held_out if trainer.symmetric and trainer.has_classes else 0.0
+        shape = _descend(trainer.shapes, self._least_loss, margin)
+        chooses_leaves = trainer.symmetric and trainer.is_small and trainer.options.min_samples_leaf is None
+        if trainer.has_classes or not chooses_leaves:
+            return shape
+        # Unlike a label, a target can lie so far out that a small leaf follows that one event.
+        return min(shape, shape._replace(min_samples_leaf=_FREE["min_samples_leaf"]), key=self._least_loss)
+
+    def final(self, shape: _Shape) -> Boosted:
+        if not self._trains_again:
+            return self._of(shape)[0]
+        data = self._trainer.data
+        # More events bear more trees.
+        n_trees = round(self._n_rounds(shape) * self._haste * len(data.y) / self._n_training)
+        return self._trainer.boost(data, shape, min(self._most, max(1, n_trees)))
+
+    def notes(self, shape: _Shape) -> list[str]:
+        if self._n_rounds(shape) < self._most_tried or self._trainer.options.n_estimators:
+            return []
+        return [f"The model was still improving at {self._most} trees. Try a larger `learning_rate`."]
+
+    def _of(self, shape: _Shape) -> list[Boosted]:
+        if shape not in self._grown:
+            self._grown[shape] = [
+                self._trainer.boost(training, shape, self._most_tried, held_out, self._haste)
+                for training, held_out in self._parts
+            ]
+        return self._grown[shape]
+
+    def _least_loss(self, shape: _Shape) -> float:
+        return float(np.mean([pilot.validation_loss.min() for pilot in self._of(shape)]))
+
+    def _n_rounds(self, shape: _Shape) -> float:
+        return float(np.mean([pilot.n_rounds for pilot in self._of(shape)]))
 
 
 def has_few_events_per_feature(data: TrainingSet) -> bool:
