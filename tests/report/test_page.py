@@ -339,6 +339,15 @@ def test_on_a_phone_the_contents_are_a_menu_and_wide_tables_keep_their_names(vis
     expect(page.locator("#study-arc > .table .scroll-hint")).to_be_hidden()
 
 
+def test_a_table_that_nearly_fits_takes_smaller_type_and_does_not_scroll(visit):
+    page = visit(viewport={"width": 1600, "height": 900})
+    ranking = page.locator(".table:has([title='arc/tables/ranking.csv'])")
+    full_width = ranking.locator("table").bounding_box()["width"]
+    page.set_viewport_size({"width": round(full_width), "height": 900})
+    assert ranking.bounding_box()["width"] < full_width
+    assert ranking.locator(".scroll").evaluate("(box) => box.scrollWidth <= box.clientWidth")
+
+
 def test_the_keyboard_reaches_the_contents_and_everything_has_a_name(page):
     for _ in range(4):  # The link that skips the contents, the summary, the study, and its first part.
         page.keyboard.press("Tab")
