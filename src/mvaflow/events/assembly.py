@@ -28,6 +28,7 @@ from mvaflow.events.ties.groups import find_groups
 from mvaflow.events.ties.overlaps import (
     first_rows,
     locate_row,
+    refuse_files_that_count_twice,
     refuse_groups_on_both_sides,
     refuse_scattered_candidates,
 )
@@ -69,6 +70,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     events = replace(events, group=groups.numbers() if groups.ties or study.event_id else None)
     folds, side = _split(events, loader, tables.seed)
     refuse_groups_on_both_sides(groups, side, loader.origins, events.has_test_files)
+    refuse_files_that_count_twice(events, groups, loader.origins)
     require_positive_sums(events, folds)
     generators = [sample.generate for *_, sample in study.samples()]
     description: dict[str, Any] = {

@@ -14,7 +14,10 @@ from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.sample import Events
 from mvaflow.events.ties.equal_rows import earliest_equal, repeats
 from mvaflow.events.ties.groups import Groups
+from mvaflow.events.ties.repeated_files import LIST_ONCE
 from mvaflow.events.weighting.sweights import differ_in_shape, tell_classes_apart
+
+_MANY_ROWS = 10
 
 
 def _with_equal_content(origins: Sequence[Origin]) -> list[list[Origin]]:
@@ -77,6 +80,27 @@ def refuse_scattered_candidates(events: Events, origins: Sequence[Origin]) -> No
             f"best: {first} and {second} have the same event_id. If they are different collisions, add a "
             "column that tells them apart to event_id. If not, put a collision's candidates in one file."
         )
+
+
+def refuse_files_that_count_twice(events: Events, groups: Groups, origins: Sequence[Origin]) -> None:
+    """A file that is mostly copies of a sample's other files raises its yield, unless the scale makes up."""
+    pairs = [np.array([ties.earlier, ties.later]) for ties in groups.ties if ties.bond == "copies"]
+    if not pairs or not events.weights_are_yields:
+        return
+    sizes = np.array([len(origin.entries) for origin in origins])
+    file, rows = np.repeat(np.arange(len(origins)), sizes), np.hstack(pairs)
+    weight = events.weight[rows]
+    counts_twice = np.isclose(weight[0], weight[1], atol=0) & np.equal(*events.sample[rows])
+    rows = rows[:, counts_twice & np.not_equal(*file[rows])]
+    n_repeated = np.bincount(file[np.unique(rows)], minlength=len(origins))
+    for index in np.flatnonzero((2 * n_repeated > sizes) & (n_repeated >= _MANY_ROWS)).tolist():
+        sample = origins[index].sample
+        if not sample.options.is_normalised or isinstance(sample.options.sum_of_weights, float):
+            first, second = (locate_row(origins, row) for row in rows.T[(file[rows] == index).any(axis=0)][0])
+            raise InputError(
+                f"{sample.name}: {n_repeated[index]:,} events of {origins[index].source} are in another file "
+                f"too, and would count twice in the yield. One is at {first} and at {second}. {LIST_ONCE}"
+            )
 
 
 def refuse_groups_on_both_sides(

@@ -44,6 +44,7 @@ def run_event_fits(job: Job) -> None:
     with opened(job, study.events.files or (), study.events, study.events.friends) as files:
         tables = files or [generated_table(study.events, "events", derive_seed(job.seed, "events"))]
         rows = read_rows(tables, study.events.selection, [*texts, *exact.values()])
+        rows.refuse_repeated_file()
         arguments = _arguments(study, rows.values.__getitem__, varying)
         # Every row gets a fit, even if the inputs are all plain numbers.
         name, (value, error) = next(iter(arguments["measured"].items()))

@@ -12,6 +12,7 @@ from mvaflow.errors import InputError
 from mvaflow.events.candidates import Candidates
 from mvaflow.events.readers import file_format
 from mvaflow.events.readers.table import choose_tree, reading
+from mvaflow.events.ties.repeated_files import LIST_ONCE
 from mvaflow.formulas import Formula, parse
 from mvaflow.metrics.sampling import Sampling
 from mvaflow.pipeline.job import Job
@@ -21,6 +22,7 @@ from mvaflow.studies.shared.binning import bins_of
 from mvaflow.studies.shared.fits.tables import opened, read_rows, refuse_repeats
 
 _NEAR_AN_END = 30
+_TELLING_BINS = 5  # Fewer filled bins can be equal by chance.
 _TOO_MANY_TO_MISS = 15  # Chance gives none of so many events in one of three million experiments.
 
 
@@ -60,6 +62,7 @@ def read_counts(options: Histogram, job: Job) -> Counts:
                 read_rows(tables, [], [of, *cuts], Candidates(candidates.for_each)).values, of, cuts, edges
             )
         rows = read_rows(tables, options.selection, [of, weight_text], candidates)
+        rows.refuse_repeated_file()
         inside = np.flatnonzero((edges[0] <= rows.values[of]) & (rows.values[of] <= edges[-1]))
         x, weight = rows.values[of][inside], rows.values[weight_text][inside]
         if (bad := np.flatnonzero(~np.isfinite(weight))).size:
@@ -144,6 +147,7 @@ def _from_histograms(options: Histogram, name: str, job: Job) -> Counts:
     for file, part in zip(files, parts, strict=True):
         if not np.array_equal(part.edges, edges):
             raise InputError(f"{name} has other bins in {file} than in {files[0]}, so they cannot be added.")
+    _refuse_merged_histogram(name, dict(zip(files, parts, strict=True)))
     low, high = options.range or (edges[0], edges[-1])
     slack = 1e-6 * np.diff(edges).min()
     within = np.flatnonzero((edges >= low - slack) & (edges <= high + slack))
@@ -153,6 +157,16 @@ def _from_histograms(options: Histogram, name: str, job: Job) -> Counts:
         )
     counts, variances = np.sum([(part.counts, part.variances) for part in parts], axis=0)[:, within[:-1]]
     return Counts(edges[within], counts, variances)
+
+
+def _refuse_merged_histogram(name: str, parts: Mapping[str, Counts]) -> None:
+    total = np.sum([part.counts for part in parts.values()], axis=0)
+    for file, part in parts.items():
+        if np.count_nonzero(total) >= _TELLING_BINS and np.allclose(2 * part.counts, total, 1e-6, 0):
+            raise InputError(
+                f"{name} in {file} is the sum of those in the other files, so its events would count twice. "
+                f"{LIST_ONCE}"
+            )
 
 
 def _read_th1(path: File, name: str) -> Counts:

@@ -83,6 +83,7 @@ def _from_files(study: CurveFit, data: CurveData, job: Job) -> Points:
 
         def read(selection: list[str]) -> tuple[Points, Any]:
             rows = read_rows(tables, selection, [*texts.values(), *parts.values(), *needed.values()])
+            rows.refuse_repeated_file()
             values = {name: rows.values[part] for name, part in parts.items()}
             sigma_at = SigmaOfTruth(formula, values) if formula else None
             return Points({key: rows.values[text] for key, text in texts.items()}, sigma_at), rows

@@ -17,6 +17,7 @@ from mvaflow.events.readers import InputTable, ReadingOptions, open_file
 from mvaflow.events.rereading import all_entries
 from mvaflow.events.rows import Rows
 from mvaflow.events.selection import CutFlow
+from mvaflow.events.ties.repeated_files import LIST_ONCE, repeated_file
 from mvaflow.formulas import Formula, parse
 from mvaflow.formulas.event_values import forgiving
 from mvaflow.formulas.per_event import per_event
@@ -38,6 +39,14 @@ class Selected:
 
     def locate(self, row: int) -> str:
         return self.tables[self.table[row]].locate(int(self.entry[row]))
+
+    def refuse_repeated_file(self) -> None:
+        if found := repeated_file(list(self.values.values()), self.table):
+            start, again = found
+            raise InputError(
+                f"the selected rows of {self.tables[self.table[start]].source} all come again from "
+                f"{self.locate(again)} on, so they would count twice. {LIST_ONCE}"
+            )
 
 
 @contextmanager
