@@ -24,6 +24,7 @@ rule all:
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/events.smk"
+include: "workflow/rules/variations.smk"
 include: "workflow/rules/classification.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/regression.smk"

@@ -222,6 +222,26 @@ def test_incoming_rows_follow_fold_by_and_test_files(tmp_path):
     np.testing.assert_array_equal(incoming.fold == 0, incoming.x[:, 1] > 200)
 
 
+def test_a_regressions_truth_finds_the_collisions_that_were_simulated_again(tmp_path):
+    """Every feature and the order differ, and there are no event numbers."""
+    rng = np.random.default_rng(0)
+    truth, order = rng.uniform(10, 100, 500), rng.permutation(500)
+    nominal, again = ({"raw": y + rng.normal(0, 5, 500), "E": y} for y in (truth, truth[order]))
+    loaded = load(
+        tmp_path,
+        events={"files": write(tmp_path / "nominal.npz", nominal)},
+        features=["raw"],
+        target="E",
+        split={"folds": 3},
+        variations={"again": {"files": write(tmp_path / "again.npz", again)}},
+    )
+    incoming = loaded.events.variations["again"].incoming
+    np.testing.assert_array_equal(incoming.y, again["E"])
+    np.testing.assert_array_equal(incoming.partner, order)
+    for number, fold in enumerate(loaded.folds):
+        np.testing.assert_array_equal(incoming.fold == number, np.isin(order, fold.test))
+
+
 def test_an_event_has_one_side_under_all_variations(tmp_path):
     variations = {"less": {"features": {"b": "b + 0.3"}}} | LOOSER
     events = load(

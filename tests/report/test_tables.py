@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Table
-from mvaflow.report.rounding import format_measurement, pdg_round
+from mvaflow.report.rounding import format_measurement, format_with_systematic, pdg_round
 from mvaflow.report.tables import to_csv, to_latex
 
 
@@ -68,3 +68,16 @@ def test_latex_keeps_text_as_text():
         r"\$a\_b\$ \& \textbackslash{}input\{x\} & -- \\",
         r"-x & $2 \times 10^{-9}$ \\",
     ]
+
+
+@pytest.mark.parametrize(
+    ("measured", "systematic", "percent", "text"),
+    [
+        (Measurement(0.0982, 0.0011), 0.02534, True, "(9.82 ± 0.11 stat ± 2.53 syst)%"),
+        (Measurement(3.21e-12, 5e-14), 1.2e-13, False, "(3.21 ± 0.05 stat ± 0.12 syst)e-12"),
+        (Measurement(0.0, 0.0), 0.02, True, "(0 ± 2 syst)%"),
+        (Measurement(1.5, 0.5), float("nan"), False, "1.5 ± 0.5"),
+    ],
+)
+def test_a_systematic_uncertainty_follows_the_statistical_one(measured, systematic, percent, text):
+    assert format_with_systematic(measured, systematic, percent) == text

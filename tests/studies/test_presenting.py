@@ -61,7 +61,13 @@ CONFIG = {
         "limit": {"study": "search", "variable": "a", "bins": [-4, 0, 1, 6], "toys": 0, "labels": {"mu": TEX}}
     },
     "regression": {
-        "mass": SHARED | {"events": sample(0), "target": "m", "regressors": {"l_1": {"method": "linear"}}}
+        "mass": SHARED
+        | {
+            "events": sample(0),
+            "target": "m",
+            "regressors": {"l_1": {"method": "linear"}},
+            "variations": {"a_scale": {"features": {"a": "a + 0.3"}}},
+        }
     },
     "reweighting": {"shift": SHARED | {"original": sample(1), "target": sample(2), "split": {"folds": 2}}},
     "unsupervised": {"groups": SHARED | {"events": sample(0), "n_clusters": 2}},

@@ -29,6 +29,7 @@ def every_step(tmp_path):
     for section in ("regression", "unsupervised"):
         for study in config[section].values():
             study["spectators"] = ["2 * " + study["features"][0]]
+    config["regression"]["calorimeter"]["variations"] = {"gain": {"features": {"s1": "1.02 * s1"}}}
     config["template_fits"] = {"search": {"study": "arc", "variable": "fisher"}}
     config["classification"]["arc"]["data"] = {"files": "many/*.csv"}
     many = {side: {"files": "many/*.csv"} for side in ("signal", "background")}

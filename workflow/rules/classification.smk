@@ -68,29 +68,6 @@ rule assess:
         "{params.script:q} {wildcards.study} {wildcards.classifier} {threads}"
 
 
-SCORE_VARIATIONS = tasks("score_variations/{study}/{classifier}")
-
-
-rule score_variations:
-    """Score the varied events with a classifier's nominal models."""
-    input:
-        events=SCORE_VARIATIONS.needs("events", "spectators", "variations"),
-        models=SCORE_VARIATIONS.needs("train", "out_of_fold"),
-    output:
-        SCORE_VARIATIONS.receipt,
-    log:
-        SCORE_VARIATIONS.log,
-    conda:
-        ENVIRONMENT
-    threads: SCORE_VARIATIONS.threads
-    resources:
-        **SCORE_VARIATIONS.resources,
-    params:
-        script=launcher("score_variations.py"),
-    shell:
-        "{params.script:q} {wildcards.study} {wildcards.classifier} {threads}"
-
-
 CHOOSE_CUTS = tasks("choose_cuts/{study}/{classifier}")
 
 

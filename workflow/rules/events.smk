@@ -75,28 +75,3 @@ rule spectators:
         script=launcher("spectators.py"),
     shell:
         "{params.script:q} {wildcards.study} {threads}"
-
-
-VARIATIONS = tasks("variations/{study}")
-
-
-rule variations:
-    """Select and weight the events anew, under each systematic variation."""
-    input:
-        files=VARIATIONS.user_files,
-        shards=VARIATIONS.needs("shard"),
-        models=VARIATIONS.needs(*MODEL_RULES),
-        events=VARIATIONS.needs("events", "spectators"),
-    output:
-        VARIATIONS.receipt,
-    log:
-        VARIATIONS.log,
-    conda:
-        ENVIRONMENT
-    threads: VARIATIONS.threads
-    resources:
-        **VARIATIONS.resources,
-    params:
-        script=launcher("variations.py"),
-    shell:
-        "{params.script:q} {wildcards.study} {threads}"

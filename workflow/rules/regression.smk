@@ -50,8 +50,8 @@ RESOLUTION = tasks("resolution/{study}")
 rule resolution:
     """Measure each regressor's bias, resolution and coverage, and fit the resolution against the energy."""
     input:
-        events=RESOLUTION.needs("events", "spectators"),
-        estimates=RESOLUTION.needs("train_regressor", "learning_curve"),
+        events=RESOLUTION.needs("events", "spectators", "variations"),
+        estimates=RESOLUTION.needs("train_regressor", "learning_curve", "score_variations"),
     output:
         RESOLUTION.receipt,
     log:

@@ -41,7 +41,24 @@ def _generates_a_side(sample: Sample) -> bool:
     )
 
 
-class LabelledEvents(EventOptions):
+class VariableEvents(EventOptions):
+    """Events that can be varied systematically."""
+
+    variations: dict[Name, Variation] = Field(default_factory=dict)
+    """Sources of systematic uncertainty, by name."""
+
+    def variation_entries(self) -> list[Entry]:
+        return entries(self.variations, list(self.samples()))
+
+    def reserved_columns(self) -> dict[str, str]:
+        shifts = [shift for variation in self.variations.values() for shift in variation.shifts().values()]
+        names = [
+            n for each in self.all_definitions() for shift in shifts for n in varying_columns(shift, each)
+        ]
+        return dict.fromkeys(names, "part of a variation") | super().reserved_columns()
+
+
+class LabelledEvents(VariableEvents):
     """Events of two classes or more."""
 
     signal: Samples | None = None
@@ -52,8 +69,6 @@ class LabelledEvents(EventOptions):
     """In place of `signal` and `background`: a sample, or a list of samples, under each class's name."""
     allow_separating: Texts = Field(default_factory=list)
     """Features that may separate the classes perfectly. If any other feature does so, the run stops."""
-    variations: dict[Name, Variation] = Field(default_factory=dict)
-    """Sources of systematic uncertainty, by name."""
     parameter: str | None = None
     """The name of a number, such as a mass, that each signal sample defines. One model then serves all its
     values, and each value gets its own figures."""
@@ -66,16 +81,6 @@ class LabelledEvents(EventOptions):
     def signal_points(self) -> Parameter | None:
         """The points of the `parameter`, and each sample's."""
         return find_points(self.parameter, self.samples(), self.define) if self.parameter else None
-
-    def variation_entries(self) -> list[Entry]:
-        return entries(self.variations, list(self.samples()))
-
-    def reserved_columns(self) -> dict[str, str]:
-        shifts = [shift for variation in self.variations.values() for shift in variation.shifts().values()]
-        names = [
-            n for each in self.all_definitions() for shift in shifts for n in varying_columns(shift, each)
-        ]
-        return dict.fromkeys(names, "part of a variation") | super().reserved_columns()
 
     @model_validator(mode="after")
     def _check_classes(self) -> Self:
@@ -129,7 +134,7 @@ class LabelledEvents(EventOptions):
         return self
 
 
-class TargetEvents(EventOptions):
+class TargetEvents(VariableEvents):
     """Events with a quantity to estimate."""
 
     events: Samples
@@ -144,6 +149,7 @@ class TargetEvents(EventOptions):
     @model_validator(mode="after")
     def _check_target(self) -> Self:
         require_unique("target", self.targets)
+        self.variation_entries()
         return self._with_hidden_targets()
 
     def with_outputs(self, outputs: dict[Definition, Formula]) -> Self:

@@ -24,8 +24,8 @@ class Shift(Options):
     """One systematic change to the events. They are selected again, and scored with no new training."""
 
     features: dict[str, FormulaText] = Field(default_factory=dict)
-    """A formula for the shifted value of a column or feature. Every cut, feature and weight that uses it
-    changes too."""
+    """A formula for the shifted value of a column or feature. Every cut, feature, weight and target that
+    uses it changes too."""
     weight: FormulaText | None = None
     """Takes the place of each sample's `weight`. The normalisation factor stays the nominal one."""
     weight_factor: FormulaText | None = None

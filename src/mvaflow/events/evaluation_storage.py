@@ -35,6 +35,7 @@ def save_variations(folder: Path, variations: Mapping[str, VariedEvents]) -> Non
         arrivals = {key: getattr(varied.incoming, key) for key in _INCOMING if varied.incoming}
         parts = {
             "weight": {} if varied.weight is None else {"weight": varied.weight},
+            "targets": {} if varied.y is None else {"y": varied.y},
             "features": varied.columns,
             "spectators": varied.spectators,
             "incoming": arrivals,
@@ -58,6 +59,7 @@ def load_variations(folder: Path) -> dict[str, VariedEvents]:
             columns=parts["features"],
             incoming=Incoming(**arrivals, spectators=parts["incoming_spectators"]) if arrivals else None,
             spectators=parts["spectators"],
+            y=parts["targets"].get("y"),
         )
     return variations
 

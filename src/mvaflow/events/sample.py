@@ -20,7 +20,8 @@ class Incoming:
     """The rows that a variation brings in. They migrate into the selection, or come from other files."""
 
     x: FloatArray
-    y: IntArray
+    y: FloatArray
+    """As in `Events`."""
     weight: FloatArray
     sample: IntArray
     fold: IntArray
@@ -50,6 +51,8 @@ class VariedEvents:
     incoming: Incoming | None = None
     spectators: Mapping[str, FloatArray] = field(default_factory=dict)
     """Shifted values of the nominal rows, for the spectators that the shift changes."""
+    y: FloatArray | None = None
+    """A regression's targets for the nominal rows. None unless the shift changes one."""
 
     @property
     def moves_events(self) -> bool:
@@ -131,6 +134,20 @@ class Events:
     def targets(self) -> list[FloatArray]:
         """Each target of a regression. With several, `y` is events × targets."""
         return list(self.y.reshape(len(self.y), -1).T)
+
+    def of_target(self, number: int) -> "Events":
+        """As in a regression of that target alone."""
+        if self.y.ndim == 1:
+            return self
+        variations = {
+            name: replace(
+                varied,
+                y=None if varied.y is None else varied.y[:, number],
+                incoming=varied.incoming and replace(varied.incoming, y=varied.incoming.y[:, number]),
+            )
+            for name, varied in self.variations.items()
+        }
+        return replace(self, y=self.y[:, number], variations=variations)
 
     @property
     def labels(self) -> dict[str, int]:

@@ -24,6 +24,12 @@ class Bin:
     """The weighted mean of the binned quantity."""
     rows: IntArray
     sampling: Sampling
+    edges: tuple[float, float]
+    """It takes the values from the first up to, but not including, the second."""
+
+    def rows_among(self, values: FloatArray) -> IntArray:
+        """Of other events than those that it was made for."""
+        return np.flatnonzero((values >= self.edges[0]) & (values < self.edges[1]))
 
 
 def make_bins(values: FloatArray, sampling: Sampling, bins: int | Sequence[float]) -> list[Bin]:
@@ -36,14 +42,14 @@ def make_bins(values: FloatArray, sampling: Sampling, bins: int | Sequence[float
     index = np.searchsorted(edges[1:-1], values, side="right").astype(np.int16)
     index[~((values >= edges[0]) & (values <= edges[-1]))] = len(edges)
     order = np.argsort(index, kind="stable")
-    found = []
+    found, stops = [], np.append(edges[1:-1], np.nextafter(edges[-1], np.inf))
     for k, rows in enumerate(np.split(order, np.cumsum(np.bincount(index))[:-1])[: len(edges) - 1]):
         part = sampling.in_bin(rows)
         if len(rows) and part.effective_events() >= _FEWEST_EVENTS:
             inside = values[rows]
             low, high = (inside.min(), inside.max()) if isinstance(bins, int) else edges[k : k + 2]
             centre = np.clip(mean(inside, part.weight).value, low, high)
-            found.append(Bin(float(low), float(high), float(centre), rows, part))
+            found.append(Bin(float(low), float(high), float(centre), rows, part, (edges[k], stops[k])))
     return found
 
 

@@ -5,6 +5,7 @@ and flattens the response by as much. The corrected resolution σ(f|y)/(y·d⟨f
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,21 +39,33 @@ class Response:
     scatter: FloatArray
     """Each event's distance from the spline, widened by what fitting the spline took out of it."""
     inverse_gram: FloatArray
+    edges: Sequence[float]
+    """Between the spline's pieces."""
 
     @classmethod
-    def fit(cls, estimate: FloatArray, truth: FloatArray, weight: FloatArray, relative: bool) -> "Response":
-        """The truth must be positive, and not constant."""
+    def fit(
+        cls,
+        estimate: FloatArray,
+        truth: FloatArray,
+        weight: FloatArray,
+        relative: bool,
+        edges: Sequence[float] | None = None,
+    ) -> "Response":
+        """The truth must be positive, and not constant. `edges` are those of a response to compare with."""
         place, r = np.log(truth) if relative else truth, residuals(estimate, truth, relative)
         used = weight != 0
         place = np.clip(place, place[used].min(), place[used].max())
-        edges = _pieces(*(thinned(values[used], _ENOUGH_EVENTS) for values in (place, r, weight)))
+        if edges is None:
+            edges = _pieces(*(thinned(values[used], _ENOUGH_EVENTS) for values in (place, r, weight)))
+        else:
+            edges = [edge for edge in edges if place.min() < edge < place.max()]
         degree = 2 if ((place > place.min()) & (place < place.max())).any() else 1
         basis = SplineBasis(place, edges, degree)
         inverse = np.linalg.pinv(basis.gram(weight), hermitian=True)
         coefficients = inverse @ basis.sums(basis.values, weight * r)
         freedom = 1 - len(inverse) / max(effective_events(weight), 2 * len(inverse))
         scatter = (r - basis.at(basis.values @ coefficients)) / math.sqrt(freedom)
-        return cls(basis, coefficients, place, weight, relative, scatter, inverse)
+        return cls(basis, coefficients, place, weight, relative, scatter, inverse, edges)
 
     def corrected_resolution(self, rows: IntArray) -> Statistic:
         """Of these rows; NaN unless the response rises. Every row has an influence, through the slope."""
@@ -86,7 +99,7 @@ class Response:
             squares[rows] = found.value**2
             influence += 2 * found.value * found.influence * (self.weight[rows].sum() / self.weight.sum())
         square = mean(squares, self.weight)
-        root = math.sqrt(square.value)
+        root = math.sqrt(square.value) if square.value >= 0 else math.nan
         return Statistic(root, (influence + square.influence) / (2 * root or 1.0))
 
 

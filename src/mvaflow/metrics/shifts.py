@@ -1,4 +1,4 @@
-"""How a systematic variation shifts the weight that passes a cut, and how well the events tell that."""
+"""How a systematic variation shifts a figure or the weight that passes a cut, and how well that is known."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from mvaflow.metrics.estimates import Estimate
 from mvaflow.metrics.heavy_events import unseen_variance
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.metrics.sampling import Sampling
+from mvaflow.metrics.weighted import Statistic
 
 _N_KNOTS = 24
 _LEAST_ROWS = 10
@@ -53,10 +54,14 @@ class Paired:
 
     def change(self, nominal: Estimate, varied: Estimate) -> Measurement:
         """`varied` minus `nominal`, where each is a figure of its own rows."""
+        before, after = (Statistic(each.measured.value, each.influence) for each in (nominal, varied))
+        found = self.difference(before, after)
+        return Measurement(round(found.value, 14) + 0.0, round(found.error, 14))
+
+    def difference(self, nominal: Statistic, varied: Statistic) -> Measurement:
+        """`change` for figures of any size, and so with what rounding leaves of equal ones."""
         variance = self._joined.variance(np.append(-nominal.influence, varied.influence))
-        return Measurement(
-            round(varied.measured.value - nominal.measured.value, 14) + 0.0, round(variance**0.5, 14)
-        )
+        return Measurement(varied.value - nominal.value, variance**0.5)
 
     def shift_at(
         self, score: FloatArray, varied_score: FloatArray, cut: float, share: float = 0.0

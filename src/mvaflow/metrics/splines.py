@@ -1,6 +1,7 @@
 """B-splines at many fixed places, for several sets of coefficients."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.interpolate import BSpline
@@ -16,7 +17,7 @@ class SplineBasis:
     SciPy would find each place's piece again for every spline. Here that is done once.
     """
 
-    def __init__(self, place: FloatArray, edges: list[float], degree: int) -> None:
+    def __init__(self, place: FloatArray, edges: Sequence[float], degree: int) -> None:
         """`edges` ascend, and lie strictly inside the range of `place`."""
         starts = np.array([place.min(), *edges])
         knots = np.concatenate([[starts[0]] * degree, starts, [place.max()] * (degree + 1)])

@@ -58,3 +58,20 @@ def format_measurement(measured: Measurement | None, percent: bool = False) -> s
     if exponent:
         return f"({value} ± {error})e{exponent}{unit}"
     return f"({value} ± {error}){unit}" if unit else f"{value} ± {error}"
+
+
+def format_with_systematic(measured: Measurement, systematic: float, percent: bool = False) -> str:
+    """'(value ± error stat ± systematic syst)', or `format_measurement` where the systematic is unknown.
+
+    The value and its statistical error are rounded as they are without a systematic one, which gets as many
+    decimal places.
+    """
+    if not math.isfinite(systematic + measured.value + measured.error):
+        return format_measurement(measured, percent)
+    scale, unit = (100, "%") if percent else (1, "")
+    measured, systematic = measured.scaled(scale), scale * systematic
+    if not measured.error > math.ulp(measured.value):
+        return f"({format_number(measured.value, 6)} ± {format_number(systematic, 2)} syst){unit}"
+    value, error, exponent = pdg_round(measured.value, measured.error)
+    size = f"{systematic / 10.0**exponent:.{len(error.partition('.')[2])}f}"
+    return f"({value} ± {error} stat ± {size} syst){f'e{exponent}' * bool(exponent)}{unit}"

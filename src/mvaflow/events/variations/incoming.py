@@ -22,6 +22,8 @@ class Arrivals:
     """Rows that a variation adds to one sample, before they have a place in the split."""
 
     x: FloatArray
+    y: FloatArray
+    """The sample's label, or else the targets."""
     weight: FloatArray
     keys: IntArray
     fold: IntArray
@@ -31,12 +33,12 @@ class Arrivals:
     @classmethod
     def joined(cls, parts: Sequence["Arrivals"]) -> "Arrivals":
         """With the spectators that all parts have."""
-        x, weight, keys, fold = map(
-            np.concatenate, zip(*((p.x, p.weight, p.keys, p.fold) for p in parts), strict=True)
+        x, y, weight, keys, fold = map(
+            np.concatenate, zip(*((p.x, p.y, p.weight, p.keys, p.fold) for p in parts), strict=True)
         )
         names = [name for name in parts[0].spectators if all(name in part.spectators for part in parts)]
         spectators = {name: join_files(name, [part.spectators[name] for part in parts]) for name in names}
-        return cls(x, weight, keys, fold, spectators)
+        return cls(x, y, weight, keys, fold, spectators)
 
 
 def collision_keys(file: int, entries: IntArray, number: IntArray | None, values: list[Column]) -> IntArray:
@@ -61,8 +63,7 @@ class Placement:
             self._tested_in[fold.test] = number
         self._collisions: dict[tuple[str, int | None], tuple[IntArray, IntArray]] = {}
 
-    def place(self, by_sample: Mapping[int, Arrivals], labels: IntArray, other_files: bool) -> Incoming:
-        """`labels` has each sample's value of `y`."""
+    def place(self, by_sample: Mapping[int, Arrivals], other_files: bool) -> Incoming:
         placed = [self._place(arriving, sample, other_files) for sample, arriving in by_sample.items()]
         keys, partner, fold = map(np.concatenate, zip(*placed, strict=True))
         nominal = np.arange(len(self._events.y)) if self._events.group is None else self._events.group
@@ -70,7 +71,7 @@ class Placement:
         group = np.where(partner < 0, new, nominal[partner])
         sample = np.repeat(list(by_sample), [len(part.x) for part in by_sample.values()])
         rows = Arrivals.joined(list(by_sample.values()))
-        return Incoming(rows.x, labels[sample], rows.weight, sample, fold, group, partner, rows.spectators)
+        return Incoming(rows.x, rows.y, rows.weight, sample, fold, group, partner, rows.spectators)
 
     def _place(
         self, arriving: Arrivals, sample: int, other_files: bool
@@ -90,10 +91,12 @@ class Placement:
             ("values", None),
             ("number", sample),
         ]
+        if self._events.has_test_files and not names_collisions("number"):
+            searches.pop()  # The test files number their events anew.
         if not other_files:
             searches.insert(0, ("place", None))
         elif kind != "number_in_file":
-            if (same := _same_events(arriving.x, self._events.x, own)) is None:
+            if (same := self._same_events(arriving, own)) is None:
                 searches.append(("place", sample))
             else:
                 partner = same
@@ -112,6 +115,14 @@ class Placement:
             partner.clip(min=-1),
             np.where(partner < 0, fold, self._tested_in[partner]).astype(np.int8),
         )
+
+    def _same_events(self, arriving: Arrivals, own: IntArray) -> IntArray | None:
+        """A regression's truth stays as it is when the same collisions are simulated again."""
+        events = self._events
+        if events.labels:
+            return _same_values(arriving.x, events.x, own)
+        x, nominal = (np.column_stack([rows.x, rows.y]) for rows in (arriving, events))
+        return _same_values(x, nominal, own)
 
     def _find(self, wanted: IntArray, kind: str, sample: int | None = None) -> IntArray:
         """For each key, a nominal row that has it, or −1.
@@ -144,9 +155,9 @@ def _look_up(wanted: IntArray, ascending: IntArray, rows: IntArray) -> IntArray:
     return np.where(ascending[at] == wanted, rows[at], -1)
 
 
-def _same_events(x: FloatArray, nominal: FloatArray, rows: IntArray) -> IntArray | None:
-    """Where other files hold the nominal events without numbers, the features that stayed as they were
-    identify them. None if there are no such features."""
+def _same_values(x: FloatArray, nominal: FloatArray, rows: IntArray) -> IntArray | None:
+    """Where other files hold the nominal events without numbers, the columns that stayed as they were
+    identify them. None if there are no such columns."""
     if not len(rows):
         return None
     found = np.zeros(x.shape[1])

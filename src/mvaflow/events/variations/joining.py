@@ -18,7 +18,7 @@ from mvaflow.events.elements import entries_of
 from mvaflow.events.matrix import in_order_of
 from mvaflow.events.readings import Reading, other_readings, variation_readings
 from mvaflow.events.rows import refuse_infinite
-from mvaflow.events.sample import NO_FOLD, Events, Fold, VariedEvents
+from mvaflow.events.sample import NO_FOLD, Events, Fold, Incoming, VariedEvents
 from mvaflow.events.tables import Source, StudyTables
 from mvaflow.events.variations.incoming import KEYS, UNDECIDED, Arrivals, Placement, collision_keys
 from mvaflow.events.variations.of_file import Arriving, Shifted, VariedFile, read_variations
@@ -41,6 +41,8 @@ class _Collected:
     columns: dict[str, FloatArray] = field(default_factory=dict)
     spectators: dict[str, list[tuple[IntArray, Column]]] = field(default_factory=lambda: defaultdict(list))
     """Nominal rows, and their shifted values."""
+    y: FloatArray | None = None
+    """The targets of each nominal row, once one of them has changed."""
     arrivals: dict[int, list[Arrivals]] = field(default_factory=lambda: defaultdict(list))
     """By sample."""
     used: set[str] = field(default_factory=set)
@@ -68,6 +70,7 @@ class VariationReader:
             name for tied in description.tied_rows if tied.bond == "shared_values" for name in tied.columns
         ]
         self._raw, self._scales = events.raw_weight, whole_scales(events)
+        self._labels = self._study.sample_labels()
         self._keys = np.zeros(len(events.y), KEYS)
         self._files: dict[int, list[int]] = defaultdict(list)
         self._names = dict.fromkeys(self._features)
@@ -132,6 +135,10 @@ class VariationReader:
                     collected.columns[name][at] = staying.features[name]
             for name in filter(self._events.spectators.__contains__, staying.spectators):
                 collected.spectators[name].append((at, staying.spectators[name]))
+            for text, values in staying.targets.items():
+                if collected.y is None:
+                    collected.y = self._events.y.astype(float)
+                collected.y.reshape(len(collected.y), -1)[at, self._study.targets.index(text)] = values
         for arriving in shifted.arriving:
             collected.arrivals[place.sample].append(self._arrivals(arriving, varied.features or [], place))
 
@@ -145,8 +152,13 @@ class VariationReader:
                     "in. Name the columns that identify a collision in 'event_id'."
                 )
             values.append(column)
+        if arriving.targets:
+            y = np.column_stack(arriving.targets).reshape(-1, *self._events.y.shape[1:])
+        else:
+            y = np.full(len(arriving.x), self._labels[place.sample], np.int8)
         return Arrivals(
             in_order_of(self._features, features, arriving.x),
+            y,
             arriving.weight,
             collision_keys(place.file, arriving.entries, arriving.number, values),
             np.full(len(arriving.x), place.fold) if arriving.fold is None else arriving.fold,
@@ -159,30 +171,27 @@ class VariationReader:
             scales[reading.index] = self._read_other_events(collected, reading)
         for text in shift.features:
             if text not in collected.used:
-                raise InputError(
-                    f"no feature, cut or weight is or uses {text!r}. {suggest(text, self._names)}"
-                )
+                users = "feature, cut, weight or target" if self._study.targets else "feature, cut or weight"
+                raise InputError(f"no {users} is or uses {text!r}. {suggest(text, self._names)}")
         arrivals = {}
         for sample, parts in collected.arrivals.items():
             joined = Arrivals.joined(parts)
             arrivals[sample] = replace(joined, weight=joined.weight * scales[sample])
-        labels = np.array(self._study.sample_labels(), np.int8)
-        incoming = placement.place(arrivals, labels, shift.has_other_events) if arrivals else None
+        incoming = placement.place(arrivals, shift.has_other_events) if arrivals else None
         weight = collected.weight * self._scales[events.sample]
-        totals = np.bincount(events.y, weight, len(events.labels))
-        if incoming:
-            totals += np.bincount(incoming.y, incoming.weight, len(totals))
-        if totals.min() < 0 or not totals.any():
-            (name, label), *others = events.labels.items()
-            rest = "".join(f", and the {other}'s to {totals[k]:.3g}" for other, k in others)
-            raise InputError(f"the weights of the {name} sum to {totals[label]:.3g}{rest}.")
+        _require_weight(events, weight, incoming)
         is_reweighted = not np.array_equal(collected.weight, self._raw)
         spectators = {
             name: _replaced(name, events.spectators[name], parts)
             for name, parts in collected.spectators.items()
         }
         return VariedEvents(
-            collected.entry.source, weight if is_reweighted else None, collected.columns, incoming, spectators
+            collected.entry.source,
+            weight if is_reweighted else None,
+            collected.columns,
+            incoming,
+            spectators,
+            collected.y,
         )
 
     def _read_other_events(self, collected: _Collected, reading: Reading) -> float:
@@ -213,6 +222,23 @@ class VariationReader:
         if shift.files and options.is_normalised and nominal > 0:
             _require_same_size(total / nominal, name, options)
         return float(self._scales[sample])
+
+
+def _require_weight(events: Events, weight: FloatArray, incoming: Incoming | None) -> None:
+    """`weight` is that of the nominal rows under the variation. A class may vanish, but not all events."""
+    if not events.labels:
+        if not (weight.any() or (incoming and incoming.weight.any())):
+            raise InputError("it leaves no event that passes the selection and has a weight.")
+        if not (total := weight.sum() + (incoming.weight.sum() if incoming else 0)) > 0:
+            raise InputError(f"the weights of the events sum to {total:.3g}, and the sum must be above zero.")
+        return
+    totals = np.bincount(events.y, weight, len(events.labels))
+    if incoming:
+        totals += np.bincount(incoming.y, incoming.weight, len(totals))
+    if totals.min() < 0 or not totals.any():
+        (name, label), *others = events.labels.items()
+        rest = "".join(f", and the {other}'s to {totals[k]:.3g}" for other, k in others)
+        raise InputError(f"the weights of the {name} sum to {totals[label]:.3g}{rest}.")
 
 
 def _n_collisions(varied: VariedFile, entry: Entry) -> int:

@@ -30,13 +30,14 @@ from mvaflow.formulas import Formula, parse, quote
 @storable
 @dataclass(frozen=True)
 class Staying:
-    """Nominal events that stay selected, with the features and spectators that change."""
+    """Nominal events that stay selected, with the features, spectators and targets that change."""
 
     rows: IntArray
     """Among the file's nominal rows."""
     weight: FloatArray
     features: dict[str, FloatArray]
     spectators: dict[str, Column]
+    targets: dict[str, FloatArray]
 
 
 @storable
@@ -56,6 +57,7 @@ class Arriving:
     """What `fold_by` gives."""
     unshifted: dict[str, FloatArray | None]
     """The features that change, as they were, since those may mark a collision. None where they fail."""
+    targets: list[FloatArray]
 
 
 @storable
@@ -116,8 +118,9 @@ class _Shift:
     formulas: EventFormulas
     selects: bool
     features: dict[str, Formula]
-    """Those that change; and so are `spectators`."""
+    """Those that change; and so are `spectators` and `targets`."""
     spectators: dict[str, Formula]
+    targets: dict[str, Formula]
 
 
 class _Reader:
@@ -136,6 +139,7 @@ class _Reader:
             {name: definitions.expand(formula) for name, formula in features.formulas.items()},
             {name: definitions.expand(formula) for name, formula in spectators.formulas.items()},
             cut_flow.candidates,
+            list(map(definitions.parse, study.targets)),
         )
         self._fold_by = definitions.parse(study.split.fold_by) if study.split.fold_by else None
         identity = study.event_id or map(quote, sorted(event_numbers(table)))
@@ -152,12 +156,14 @@ class _Reader:
         selects = are_other_events or (varied.cuts, varied.candidates) != (nominal.cuts, nominal.candidates)
         features = {key: f for key, f in varied.features.items() if f != nominal.features[key]}
         spectators = {key: f for key, f in varied.spectators.items() if f != nominal.spectators[key]}
-        numbers = varied.all() if selects else [varied.weight, *features.values()]
+        both = zip(self._study.targets, nominal.targets, varied.targets, strict=True)
+        targets = {text: after for text, before, after in both if after != before}
+        numbers = varied.all() if selects else [varied.weight, *features.values(), *targets.values()]
         anything = list((varied.spectators if selects else spectators).values())
         table.require(columns_needed(numbers, anything)[0])
         self._numbers += numbers + [nominal.features[key] for key in features if selects and self._has(key)]
         self._anything += anything
-        self._shifts.append(_Shift(name, varied, selects, features, spectators))
+        self._shifts.append(_Shift(name, varied, selects, features, spectators, targets))
         self._found.shifts[name] = Shifted({text: self._matched_user(shift, text) for text in sorted(used)})
 
     def _has(self, feature: str) -> bool:
@@ -216,6 +222,7 @@ class _Reader:
             rows.finite(shift.formulas.weight, "weight"),
             {name: rows.matrix([formula])[:, 0] for name, formula in shift.features.items()},
             {name: rows.carried(formula) for name, formula in shift.spectators.items()},
+            {text: rows.finite(formula, "target") for text, formula in shift.targets.items()},
         )
 
     def _arriving(self, shift: _Shift, rows: Rows) -> Arriving:
@@ -231,4 +238,5 @@ class _Reader:
             self._number(rows),
             fold_numbers(rows, self._fold_by, self._study.split.n_folds) if self._fold_by else None,
             unshifted,
+            [rows.finite(formula, "target") for formula in shift.formulas.targets],
         )

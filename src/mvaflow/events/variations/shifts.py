@@ -20,10 +20,11 @@ class EventFormulas:
     features: Mapping[str, Formula]
     spectators: Mapping[str, Formula] = field(default_factory=dict)
     candidates: Candidates = ENTRIES
+    targets: Sequence[Formula] = ()
 
     def all(self) -> list[Formula]:
         """But for the spectators, which may be text."""
-        return [*self.cuts, *self.candidates.formulas, self.weight, *self.features.values()]
+        return [*self.cuts, *self.candidates.formulas, self.weight, *self.features.values(), *self.targets]
 
 
 def shifted(
@@ -57,7 +58,7 @@ def shifted(
     if shift.weight_factor:
         weight = definitions.parse(f"({weight.text}) * ({shift.weight_factor})")
     before = [weight, *nominal.cuts, *nominal.features.values(), *nominal.spectators.values()]
-    before += nominal.candidates.formulas
+    before += [*nominal.targets, *nominal.candidates.formulas]
     weight, *after = (
         formula
         if root is value_of(formula).root
@@ -70,5 +71,6 @@ def shifted(
     cuts = [next(remaining) for _ in nominal.cuts]
     features = {name: next(remaining) for name in nominal.features}
     spectators = {name: next(remaining) for name in nominal.spectators}
+    targets = [next(remaining) for _ in nominal.targets]
     candidates = nominal.candidates.with_formulas(remaining)
-    return EventFormulas(cuts, weight, features, spectators, candidates), used
+    return EventFormulas(cuts, weight, features, spectators, candidates, targets), used

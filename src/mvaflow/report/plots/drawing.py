@@ -110,6 +110,15 @@ def name_bins(axes: Axes, names: Sequence[str]) -> None:
         axes.set_xticks([], minor=True)
 
 
+def name_rows(axes: Axes, names: Sequence[str], is_labelled: bool) -> None:
+    """For shifts around zero, with a shaded or a clear row for each name, from the top down."""
+    for place in range(1, len(names), 2):
+        axes.axhspan(place - 0.5, place + 0.5, color=NEUTRAL, alpha=0.08, linewidth=0)
+    axes.axvline(0, **REFERENCE)
+    axes.set_yticks(range(len(names)), [wrap(name, 24, 2) if is_labelled else "" for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+
+
 def title(axes: Axes, name: str, note: str = "") -> None:
     axes.set_title(wrap(name, 24, 2) + f"\n{note}" * bool(note))
 

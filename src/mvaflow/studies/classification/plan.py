@@ -1,7 +1,6 @@
 """The steps of a classification study. Cuts, priors and working points enter no training."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from mvaflow.config.learning import UNIFORM, ClassifierOptions
@@ -10,7 +9,12 @@ from mvaflow.seeds import derive_seed
 from mvaflow.studies.classification.options import Classification, Scan
 from mvaflow.studies.shared.data.plan import comparison_step, data_steps
 from mvaflow.studies.shared.events.plan import evaluation_inputs, events_step
-from mvaflow.studies.shared.training.plan import loading_step, out_of_fold_steps, train_steps
+from mvaflow.studies.shared.training.plan import (
+    loading_step,
+    out_of_fold_steps,
+    score_variations_step,
+    train_steps,
+)
 from mvaflow.studies.shared.uses import YIELDS, UsedSteps
 
 _PACKAGE = "mvaflow.studies.classification"
@@ -45,23 +49,25 @@ def _classifier_steps(study: Classification, name: str, read: Steps, seed: int) 
     if has_cuts:  # The model is then published with them.
         trained = [replace(step, publish={}) for step in trained]
     out_of_fold = out_of_fold_steps(trained) if study.working_points else []
-    using = partial(loading_step, name=name, method=method, threads=2, effort=method.effort)
-    assess = using(
+    assess = loading_step(
         "assess",
         f"{_PACKAGE}.assess:assess",
         "assessment",
+        name,
+        method,
         options={"boundary": study.boundary},
         seed=derive_seed(seed, "assess"),
         inputs={"events": events, "train/0": trained[0]} | spectators,
+        threads=2,
+        effort=method.effort,
     )
     steps = by_name([*trained, *out_of_fold, assess])
     if study.variations:
         scorers = [*trained, *(out_of_fold if _maximises(study) else [])]
-        steps[f"score_variations/{name}"] = using(
-            "score_variations",
-            f"{_PACKAGE}.score_variations:score_variations",
-            "variations",
-            inputs={"events": events, "variations": read["variations"]}
+        steps[f"score_variations/{name}"] = score_variations_step(
+            name,
+            method,
+            {"events": events, "variations": read["variations"]}
             | spectators
             | {f"{step.rule}/{step.wildcards['fold']}": step for step in scorers},
         )

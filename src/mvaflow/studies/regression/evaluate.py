@@ -25,6 +25,7 @@ from mvaflow.studies.regression.summary import (
     SeveralTargets,
     TargetRanking,
 )
+from mvaflow.studies.regression.systematics import with_systematics
 from mvaflow.studies.regression.targets import targets_in
 from mvaflow.studies.regression.trained import TrainedRegressors, load_trained
 from mvaflow.studies.shared.events.inputs import load_study_events
@@ -56,10 +57,11 @@ def measure_resolution(job: Job) -> None:
 
 def _summary(study: TrainedRegressors) -> OneTarget:
     by_target = study.bins(study.truth, study.target.text)
+    regressors = {
+        name: tested(study, name, method, by_target) for name, method in study.job.options["regressors"]
+    }
     return OneTarget(
-        regressors={
-            name: tested(study, name, method, by_target) for name, method in study.job.options["regressors"]
-        },
+        regressors=with_systematics(study, regressors, by_target),
         ranking=_ranking(study),
         residuals="relative" if study.relative else "absolute",
         n_folds=len(study.folds),

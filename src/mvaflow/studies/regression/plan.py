@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from mvaflow.pipeline.step import Step, as_named
 from mvaflow.studies.regression.options import Regression
 from mvaflow.studies.shared.events.plan import evaluation_inputs, events_step
-from mvaflow.studies.shared.training.plan import train_steps
+from mvaflow.studies.shared.training.plan import score_variations_step, train_steps
 from mvaflow.studies.shared.uses import UsedSteps
 
 _INTERVAL_EFFORT = 6
@@ -47,6 +47,10 @@ def plan(study: Regression, seed: int, used: UsedSteps) -> list[Step]:
                     step, effort=_INTERVAL_EFFORT * (step.effort + 10), threads=max(step.threads, 5)
                 )
             inputs[f"train/{name}/{fold}"] = step
+        if study.variations:
+            needed = {key: inputs[key] for key in ("events", "variations")}
+            needed |= {f"train/{fold}": inputs[f"train/{name}/{fold}"] for fold in range(len(trained))}
+            inputs[f"score_variations/{name}"] = score_variations_step(name, options, needed, "regressors")
     resolution = Step(
         rule="resolution",
         function="mvaflow.studies.regression.evaluate:measure_resolution",
@@ -65,6 +69,6 @@ def plan(study: Regression, seed: int, used: UsedSteps) -> list[Step]:
         inputs=inputs,
         publish=as_named("summary.json", "curves.json", "scores.parquet"),
         threads=2,
-        effort=1.0 + 2 * len(study.regressors) * len(study.targets),
+        effort=1.0 + (2 + len(study.variation_entries())) * len(study.regressors) * len(study.targets),
     )
     return [*inputs.values(), resolution]

@@ -23,6 +23,7 @@ from mvaflow.report.plots.drawing import (
 )
 from mvaflow.report.plots.style import Plot, legend, new_axes, new_figure, wrap
 from mvaflow.studies.regression.report.comparison import Results, WholeResults, by_target, file_name
+from mvaflow.studies.regression.shift_plots import shift_plots
 from mvaflow.studies.regression.summary import (
     AbsoluteBin,
     Curves,
@@ -58,6 +59,8 @@ def _of_one_target(results: Results, curves: Curves) -> Iterator[Plot]:
     yield from _profiles(results, curves.profiles)
     if any(found.interval and found.interval.bins for found in regressors.values()):
         yield _coverage(results, curves.plane.logarithmic)
+    if results.options.variations:
+        yield from shift_plots(results, curves.plane.logarithmic)
     if any(len(found.learning_curve or []) > 1 for found in regressors.values()):
         yield _learning_curves(results)
     for name, found in regressors.items():

@@ -150,6 +150,56 @@ class LearningPoint:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Shifts:
+    """Varied minus nominal under one entry of `variations`, for the figures of the study's kind of residual.
+
+    The errors allow for the events that the two share.
+    """
+
+    source: str
+    rate: Measurement
+    """Of the selected weight, as a share of the nominal one."""
+    bias: Omitted[Measurement] = None
+    resolution: Omitted[Measurement] = None
+    scaled_resolution: Omitted[Measurement] = None
+    corrected_resolution: Omitted[Measurement] = None
+    mean_residual: Omitted[Measurement] = None
+    residual_std: Omitted[Measurement] = None
+    rmse: Measurement
+    merit_without_strays: Omitted[Measurement] = None
+    """If the nominal test events have stray targets, or those of any variation do."""
+    coverage: Omitted[Measurement] = None
+    bias_in_bins: Omitted[list[Measurement]] = None
+    """For each of the regressor's `bins`; and so is `mean_residual_in_bins`."""
+    mean_residual_in_bins: Omitted[list[Measurement]] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShiftSizes:
+    """An uncertainty on each figure of `Shifts`. One that a variation leaves undefined is null."""
+
+    bias: Omitted[float] = None
+    resolution: Omitted[float] = None
+    scaled_resolution: Omitted[float] = None
+    corrected_resolution: Omitted[float] = None
+    mean_residual: Omitted[float] = None
+    residual_std: Omitted[float] = None
+    rmse: float
+    merit_without_strays: Omitted[float] = None
+    coverage: Omitted[float] = None
+    bias_in_bins: Omitted[list[float]] = None
+    mean_residual_in_bins: Omitted[list[float]] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SystematicUncertainty(ShiftSizes):
+    """The sources in quadrature, without the statistical noise of their shifts."""
+
+    sources: Mapping[str, ShiftSizes]
+    """Each as measured: the larger of its two shifts, or its only one."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class RegressorFigures:
     """What is measured of a regressor for either kind of residual."""
 
@@ -176,6 +226,8 @@ class RegressorFigures:
     """What the method tells about its training."""
     learning_curve: Omitted[list[LearningPoint]] = None
     interval: Omitted[IntervalCoverage] = None
+    variations: Omitted[Mapping[str, Shifts]] = None
+    systematic_uncertainty: Omitted[SystematicUncertainty] = None
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,11 @@ class TrainedRegressors:
             return None
         return np.concatenate([np.load(folder / file) for folder in self.trained(name)])
 
+    def output_column(self, name: str, kind: str) -> int:
+        """The place of such an output among all that the regressor has."""
+        files = dict(read_json(self.trained(name)[0] / "outputs.json")["files"])
+        return list(files).index(self.target.output(kind))
+
     def merit(self, estimate: FloatArray) -> Statistic:
         """Of the estimates for all test events, or for the first fold's."""
         first = slice(len(estimate))
@@ -76,7 +81,7 @@ class TrainedRegressors:
 
 
 def load_trained(job: Job, stored: StudyEvents, target: StudyTarget, number: int) -> TrainedRegressors:
-    events, folds = replace(stored.events, y=stored.events.targets[number]), stored.folds
+    events, folds = stored.events.of_target(number), stored.folds
     test = replace(stored, events=events).test
     truth = events.y[test.rows].astype(np.float64)
     # A relative residual needs a positive truth, whatever the training targets were.
@@ -90,9 +95,13 @@ def load_trained(job: Job, stored: StudyEvents, target: StudyTarget, number: int
     return replace(study, estimates=estimates, stray=stray & (test.sampling.weight[~stray].sum() > 0))
 
 
+def is_unusable(estimate: FloatArray) -> BoolArray:
+    return ~(np.abs(estimate) < 1e100)
+
+
 def _estimates(study: TrainedRegressors, name: str) -> FloatArray:
     estimate = np.asarray(study.output(name, ESTIMATE))
-    if len(wild := np.flatnonzero(~(np.abs(estimate) < 1e100))):
+    if len(wild := np.flatnonzero(is_unusable(estimate))):
         events, row = study.test.events, study.test.rows[wild[0]]
         shown = describe_event(events.features, events.x[row])
         raise InputError(

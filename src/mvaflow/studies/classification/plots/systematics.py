@@ -10,13 +10,14 @@ from mvaflow.report.plots.drawing import (
     CLASS_COLOURS,
     REFERENCE,
     markers,
+    name_rows,
     offsets,
     percent,
     styles,
     title,
     without_rounding,
 )
-from mvaflow.report.plots.style import NEUTRAL, Plot, legend, new_figure, panels, wrap
+from mvaflow.report.plots.style import Plot, legend, new_figure, panels
 from mvaflow.studies.classification.curves import Curves
 from mvaflow.studies.classification.plots.scores import on_axis, score_axis
 from mvaflow.studies.classification.results import Results
@@ -67,13 +68,8 @@ def _shifts(results: Results) -> Plot:
             places = np.arange(len(entries)) + offset
             value, error = without_rounding(value), without_rounding(error)
             axes.errorbar(value, places, xerr=error, ls="none", label=results.bare_label(name), **style)
-        for place in range(1, len(entries), 2):
-            axes.axhspan(place - 0.5, place + 0.5, color=NEUTRAL, alpha=0.08, linewidth=0)
-        axes.axvline(0, **REFERENCE)
-        axes.set_yticks(
-            range(len(entries)), [wrap(entry, 24, 2) if side == "signal" else "" for entry in entries]
-        )
-        axes.set(xlabel=f"Change of the selected {side}", ylim=(len(entries) - 0.5, -0.5))
+        name_rows(axes, entries, is_labelled=side == "signal")
+        axes.set_xlabel(f"Change of the selected {side}")
         axes.xaxis.set_major_formatter(percent)
         axes.locator_params(axis="x", nbins=5)
     legend(figure, grid[0])

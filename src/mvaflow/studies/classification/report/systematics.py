@@ -5,17 +5,8 @@ from collections.abc import Iterator
 from mvaflow.report.blocks import Cell, Figures, Part, Table, code, decimal
 from mvaflow.report.rounding import shown_shift, without_residue
 from mvaflow.studies.classification.summary import ClassifierSummary, ShiftSizes, Summary
+from mvaflow.studies.shared.events.variation_captions import SHIFTS, TOTAL, VARIATIONS
 from mvaflow.studies.shared.phrases import names
-
-VARIATIONS = (
-    "Each variation selects and weights the events anew. The samples keep their nominal normalisation "
-    "factors, and nothing is trained or chosen again."
-)
-TOTAL = (
-    "Where a source has an up and a down shift, the larger one is shown. The total adds the sources in "
-    "quadrature. It leaves out the statistical noise of their shifts, so it can be below that sum."
-)
-SHIFTS = "The shift that each variation gives, varied minus nominal, with its statistical uncertainty."
 
 
 def systematics_part(summary: Summary) -> Part:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import Table, code
 from mvaflow.report.results import StudyResults
-from mvaflow.report.rounding import format_measurement, shown_shift
+from mvaflow.report.rounding import format_measurement, format_with_systematic, shown_shift
 from mvaflow.studies.regression.options import Regression
 from mvaflow.studies.regression.summary import OneTarget, Summary, TestedRegressor
 from mvaflow.studies.regression.targets import StudyTarget
@@ -54,8 +54,8 @@ class Comparison:
         self.target_heading = heading(results, results.options.targets[0])
         self.target_unit = unit_of(results, results.options.targets[0])
         self.relative = self.summary.is_relative
-        self._bracketed_unit = f" [{self.target_unit.strip()}]" * bool(self.target_unit)
-        self.unit = " [%]" if self.relative else self._bracketed_unit
+        self.bracketed_unit = f" [{self.target_unit.strip()}]" * bool(self.target_unit)
+        self.unit = " [%]" if self.relative else self.bracketed_unit
         self.headings = _RELATIVE if self.relative else Headings(*(each + self.unit for each in _ABSOLUTE))
         self.ranked = {rank.name: self.summary.regressors[rank.name] for rank in self.summary.ranking}
         places = [cell.centre for found in self.ranked.values() for cell in found.bins]
@@ -86,6 +86,13 @@ class Comparison:
             not self.relative
         )
 
+    def in_full(self, measured: Measurement, systematic: float | None) -> str:
+        """`text`, with the systematic uncertainty if there is one."""
+        if systematic is None:
+            return self.text(measured)
+        text = format_with_systematic(self._shown(measured), systematic, percent=self.relative)
+        return text + self.target_unit * (not self.relative)
+
     def table(self, name: str, caption: str, n_columns: int | None = None) -> Table:
         columns: dict[str, Callable[[TestedRegressor], Measurement | None]] = {
             self.headings.merit: lambda found: self.cell(found.merit),
@@ -95,7 +102,7 @@ class Comparison:
             self.headings.spread: lambda found: self.cell(found.spread),
             self.headings.half_width: lambda found: self.cell(found.central_half_width),
         }
-        columns.setdefault(f"RMSE{self._bracketed_unit}", lambda found: found.rmse)
+        columns.setdefault(f"RMSE{self.bracketed_unit}", lambda found: found.rmse)
         shown = [key for key, figure in columns.items() if any(map(figure, self.ranked.values()))][:n_columns]
         return Table(
             name,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from mvaflow.fitting.records import Parameter
 from mvaflow.report.blocks import Cell, Figures, Part, Table, code, decimal, probability
 from mvaflow.studies.regression.report.comparison import CORRECTED, Comparison, in_percent
+from mvaflow.studies.regression.report.systematics import figure_keys, size_cell, systematics_part
 from mvaflow.studies.regression.summary import EnergyFit, NoEnergyFit
 from mvaflow.studies.shared.phrases import held_out_sentence, names
 
@@ -25,6 +26,8 @@ def parts(study: Comparison) -> Iterator[Part]:
     )
     if blocks := list(_intervals(study)):
         yield Part("Each event's uncertainty", blocks)
+    if study.options.variations:
+        yield systematics_part(study)
     if blocks := list(_learning_curves(study)):
         yield Part("What more training events would gain", blocks)
     yield Part("The bins in numbers", [_bins(study)], folded=True)
@@ -194,10 +197,12 @@ def _learning_curves(study: Comparison) -> Iterator[Table | Figures]:
 def _bins(study: Comparison) -> Table:
     headings = [study.headings.mean, study.headings.spread, *[study.headings.merit] * study.relative]
     corrects = any(cell.corrected_resolution for found in study.ranked.values() for cell in found.bins)
+    is_varied, key = bool(study.options.variations), figure_keys(study).mean_in_bins
+    systematic = f"Systematic uncertainty on the {study.headings.mean[0].lower()}{study.headings.mean[1:]}"
     return Table(
         "bins",
         f"The figures in bins of the true {study.target_heading}.",
-        ["Regressor", "From", "To", *headings, *[CORRECTED] * corrects],
+        ["Regressor", "From", "To", *headings, *[CORRECTED] * corrects, *[systematic] * is_varied],
         [
             [
                 code(name),
@@ -205,8 +210,13 @@ def _bins(study: Comparison) -> Table:
                 cell.high,
                 *map(study.cell, [cell.mean, cell.spread, cell.comparable_spread][: len(headings)]),
                 *[in_percent(cell.corrected_resolution)] * corrects,
+                *(
+                    size_cell(getattr(total, key)[k], study.relative)
+                    for total in [found.systematic_uncertainty]
+                    if total
+                ),
             ]
             for name, found in study.ranked.items()
-            for cell in found.bins
+            for k, cell in enumerate(found.bins)
         ],
     )

@@ -7,6 +7,7 @@ from mvaflow.metrics.measurement import Measurement
 from mvaflow.report.blocks import code
 from mvaflow.report.rounding import format_measurement
 from mvaflow.studies.regression.report.comparison import Comparison
+from mvaflow.studies.regression.report.systematics import figure_keys, systematics_attention
 from mvaflow.studies.shared.phrases import lead_sentence, names
 from mvaflow.wording import counted
 
@@ -28,22 +29,30 @@ def answer(study: Comparison) -> str:
             f"{study.target} is too discrete for a resolution. It gathers at {best.separate_values:,} "
             f"separate values, and {name} can round its estimates to them."
         )
+    total, keys = best.systematic_uncertainty, figure_keys(study)
+
+    def quoted(measured: Measurement, key: str) -> str:
+        return study.in_full(measured, getattr(total, key) if total else None)
+
     is_rough = not study.relative and math.isnan(best.merit.error)
     if is_rough:
         figures = f"an RMSE of roughly {best.merit.value:.2g}{study.target_unit}"
     elif not study.relative:
-        figures = f"an RMSE of {study.text(best.merit)}"
+        figures = f"an RMSE of {quoted(best.merit, keys.merit)}"
     elif best.corrected_resolution:
-        figures = f"a corrected resolution of {study.text(best.corrected_resolution)}"
+        figures = f"a corrected resolution of {quoted(best.corrected_resolution, 'corrected_resolution')}"
         if best.threshold:
             figures += f" (for true values above {best.threshold.clear_from:.4g}{study.target_unit})"
     else:
-        figures = f"a resolution/(1 + bias) of {study.text(best.merit)}"
+        figures = f"a resolution/(1 + bias) of {quoted(best.merit, keys.merit)}"
     n_strays = study.summary.stray_targets
-    figures += f" and a bias of {study.text(best.mean)}" * (study.relative and not n_strays)
+    if (study.relative or total) and not n_strays:
+        figures += f" and a {'bias' if study.relative else 'mean residual'} of {quoted(best.mean, keys.mean)}"
     text = f"{name} estimates {study.target}{' best,' * bool(others)} with {figures}."
     if is_rough:
-        text += " A few events decide that figure, so its uncertainty is unknown."
+        text += (
+            f" A few events decide {'the RMSE' if total else 'that figure'}, so its uncertainty is unknown."
+        )
         text += " So is the significance of its lead." * bool(others)
     elif lead := lead_sentence(
         {rank.name: study.cell(rank.behind_best) for rank in others},
@@ -76,6 +85,7 @@ def attention(study: Comparison) -> Iterator[str]:
         )
     yield from _thresholds(study)
     yield from _biased_bins(study)
+    yield from systematics_attention(study)
     for regressor, found in study.ranked.items():
         name, merit, training = code(regressor), found.merit, found.on_training_events
         if math.isnan(merit.value):

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from mvaflow.config.event_kinds import EVENT_KINDS, LabelledEvents
+from mvaflow.config.event_kinds import EVENT_KINDS, VariableEvents
 from mvaflow.config.generators import GENERATORS
 from mvaflow.config.samples import EventOptions
 from mvaflow.config.sources import may_be_pattern, may_match
@@ -102,7 +102,8 @@ def _used_models(study: EventOptions, formulas: Sequence[str], used: UsedSteps) 
 def _matched_weights(study: EventOptions) -> list[str]:
     """The variations' weights that a pattern might make features of. No other can change what is trained."""
     patterns = [text for text in study.features if may_be_pattern(text)]
-    names = study.reserved_columns().keys() - EventOptions.reserved_columns(study).keys()
+    unvaried = study.model_copy(update={"variations": {}})
+    names = study.reserved_columns().keys() - unvaried.reserved_columns().keys()
     return [
         name
         for name in sorted(names - {*study.features, *study.spectators})
@@ -117,7 +118,7 @@ def evaluation_inputs(study: EventOptions, events: Step, used: UsedSteps) -> dic
     if study.spectators:
         function = "events.spectators:prepare_spectators"
         inputs["spectators"] = again("spectators", function, readings=spectator_readings(study), formulas=())
-    if isinstance(study, LabelledEvents) and (entries := study.variation_entries()):
+    if isinstance(study, VariableEvents) and (entries := study.variation_entries()):
         others = [reading for entry in entries for reading in other_readings(study, entry)]
         step = again(
             "variations",

@@ -42,7 +42,7 @@ class VariedRows:
         collisions = np.arange(len(events.y)) if events.group is None else events.group
         sample = self.sample = joined(events.sample, "sample")
         weight = joined(events.weight if varied.weight is None else varied.weight, "weight")
-        self.y = joined(events.y, "y")
+        self.y = joined(events.y if varied.y is None else varied.y, "y")
         self.is_signal: BoolArray = self.y == 1
         self.sampling = Sampling(
             weight * nominal.factors.take(sample),
@@ -54,6 +54,13 @@ class VariedRows:
     def fold(self) -> IntArray:
         """The number of each row's fold."""
         return np.repeat(list(self._pieces), [len(rows) + len(new) for rows, new in self._pieces.values()])
+
+    @property
+    def origin(self) -> IntArray:
+        """Each row's number among the study's events, or −1 for one that has come in."""
+        return np.concatenate(
+            [a for rows, new in self._pieces.values() for a in (rows, np.full(len(new), -1))]
+        )
 
     @cached_property
     def _before(self) -> Sampling:

@@ -21,7 +21,9 @@ def save_test_outputs(folder: Path, outputs: Mapping[str, FloatArray], main: str
 
 
 @dataclass(frozen=True, eq=False)
-class _AllOutputs(Model):
+class AllOutputs(Model):
+    """Gives a row with each of a model's outputs."""
+
     outputs: Mapping[str, Model]
 
     @property
@@ -38,7 +40,7 @@ class _AllOutputs(Model):
 
 def scoring_model(stored: StoredModel) -> Model:
     """It gives a classifier's score or, with `classes`, a row of their probabilities."""
-    return _AllOutputs(stored.outputs) if stored.main is None else stored.model
+    return AllOutputs(stored.outputs) if stored.main is None else stored.model
 
 
 def output_columns(

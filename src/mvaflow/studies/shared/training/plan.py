@@ -76,15 +76,34 @@ def loading_step(
     name: str,
     method: MethodOptions,
     options: Mapping[str, Any] | None = None,
+    section: str = "classifiers",
     **more: Any,
 ) -> Step:
-    """A step that loads the models of the classifier `name`. `more` has further fields of `Step`."""
+    """A step that loads the models of `name` under `section`. `more` has further fields of `Step`."""
     return Step(
         rule=rule,
         function=function,
-        label=f"classifiers.{name}, {what}",
-        wildcards={"classifier": name},
+        label=f"{section}.{name}, {what}",
+        wildcards={section.removesuffix("s"): name},
         options={**(options or {}), "trust": method.runs_code},
         modules=tuple(method.modules()),
         **more,
     )
+
+
+def score_variations_step(
+    name: str, method: MethodOptions, inputs: Mapping[str, Step], section: str = "classifiers"
+) -> Step:
+    """`inputs` has the events, the variations, train/<fold> and, to choose cuts, out_of_fold/<fold>."""
+    step = loading_step(
+        "score_variations",
+        "mvaflow.studies.shared.training.score_variations:score_variations",
+        "variations",
+        name,
+        method,
+        section=section,
+        inputs=inputs,
+        threads=2,
+        effort=method.effort,
+    )
+    return replace(step, wildcards={"model": name})

@@ -1,4 +1,4 @@
-"""A classifier's scores of the simulated events, as the steps that made them have stored them."""
+"""A model's scores of the simulated events, as the steps that made them have stored them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,10 +38,16 @@ def stored_scores(inputs: Mapping[str, Path], which: Scored, point: int | None =
 def load_test_scores(trained: Path, point: int | None = None) -> FloatArray:
     """What `scoring_model` gives the test events, or its output for one `point`."""
     stored = read_json(trained / "outputs.json")
-    files = [trained / file for _, file in stored["files"]]
     if point is None and stored["main"] is None:
-        return np.column_stack([np.load(file) for file in files])
-    return np.load(files[point or 0])
+        return load_test_outputs(trained)
+    return np.load(trained / stored["files"][point or 0][1])
+
+
+def load_test_outputs(trained: Path) -> FloatArray:
+    """Test events × outputs."""
+    return np.column_stack(
+        [np.load(trained / file) for _, file in read_json(trained / "outputs.json")["files"]]
+    )
 
 
 def varied_scores_file(entry: int, fold: int, is_test: bool) -> str:

@@ -7,10 +7,10 @@ from mvaflow.report.blocks import Figures, Part, Section
 from mvaflow.studies.classification.classes.report import tables, verdict
 from mvaflow.studies.classification.classes.report.yields import yields_attention, yields_part
 from mvaflow.studies.classification.classes.results import Results
-from mvaflow.studies.classification.report.systematics import VARIATIONS
 from mvaflow.studies.classification.report.tables import sample_sentence
 from mvaflow.studies.classification.summary import each_model
 from mvaflow.studies.shared.events.report import with_events
+from mvaflow.studies.shared.events.variation_captions import VARIATIONS
 from mvaflow.studies.shared.phrases import mention
 from mvaflow.studies.shared.training.report import method_parts
 

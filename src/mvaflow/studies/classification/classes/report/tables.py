@@ -7,8 +7,8 @@ from mvaflow.report.rounding import shown_shift
 from mvaflow.studies.classification.classes.summary import ClassFigures, Summary
 from mvaflow.studies.classification.report.overtraining import overtraining_caption
 from mvaflow.studies.classification.report.sculpting import SHAPE_COLUMNS, sculpting_caption, shape_cells
-from mvaflow.studies.classification.report.systematics import SHIFTS, TOTAL
 from mvaflow.studies.classification.report.tables import SAME_EVENTS, sample_efficiencies
+from mvaflow.studies.shared.events.variation_captions import SHIFTS, TOTAL
 
 
 def _by_class(summary: Summary) -> list[tuple[str, str, ClassFigures]]:

@@ -1,9 +1,9 @@
-"""Scores the varied events with one classifier's nominal models.
+"""Scores the varied events with the nominal models of one classifier or regressor.
 
 For the i-th entry, unless it only changes weights, test_<i>_<fold>.npy has the scores of the fold's test rows
 and then of the incoming rows that it tests. Where a cut is to be chosen, train_<i>_<fold>.npy has those of
 the fold's other rows, from the models behind the out-of-fold scores. A row that stays as it was keeps
-its score. With a parameter, each array has a column for each point.
+its score. With a parameter, each array has a column for each point. A regressor's has one for each output.
 """
 
 from collections.abc import Iterator
@@ -20,9 +20,9 @@ from mvaflow.parallel import blocks
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.events.inputs import load_study_events
 from mvaflow.studies.shared.training.held_out import load_held_out
-from mvaflow.studies.shared.training.outputs import scoring_model
+from mvaflow.studies.shared.training.outputs import AllOutputs, scoring_model
 from mvaflow.studies.shared.training.points import held_out_scores
-from mvaflow.studies.shared.training.scores import load_test_scores, varied_scores_file
+from mvaflow.studies.shared.training.scores import load_test_outputs, load_test_scores, varied_scores_file
 
 
 def score_variations(job: Job) -> None:
@@ -48,7 +48,10 @@ def score_variations(job: Job) -> None:
 def _scorers(job: Job, fold: int) -> Iterator[tuple[bool, HeldOut, FloatArray]]:
     """For the test and then the training rows: the models that never saw them, and their nominal scores."""
     trained, trust = job.inputs[f"train/{fold}"], job.options["trust"]
-    scores, model = load_test_scores(trained), scoring_model(load_model(trained / "model", trust))
+    stored = load_model(trained / "model", trust)
+    needs_all = stored.task == "regression"  # An interval's ends move too.
+    scores = load_test_outputs(trained) if needs_all else load_test_scores(trained)
+    model = AllOutputs(stored.outputs) if needs_all else scoring_model(stored)
     yield True, HeldOut([model], np.zeros(len(scores), np.int8)), scores
     if folder := job.inputs.get(f"out_of_fold/{fold}"):
         yield False, load_held_out(folder, trust), np.load(folder / "out_of_fold.npy")
