@@ -316,3 +316,31 @@ def test_a_figure_that_a_variation_leaves_undefined_has_no_total(tmp_path):
     assert any(
         line.startswith("Under reversed, the resolution of raw is undefined") for line in found.attention
     )
+
+
+def beams(scale=1.0):
+    rng = np.random.default_rng(0)
+    energy = rng.choice([20.0, 50, 100, 200], 2000)
+    return pd.DataFrame({"raw": energy * (1 - energy / 1000) * rng.normal(1, 0.1, 2000), "E": scale * energy})
+
+
+@pytest.mark.parametrize("scale", [0.995, 1.005])
+@pytest.mark.parametrize("by_files", [False, True])
+def test_a_beam_stays_in_its_bin_when_its_energy_shifts(tmp_path, scale, by_files):
+    variation = {"files": "other.parquet"} if by_files else {"features": {"E": f"{scale} * E"}}
+    files = {"e.parquet": beams(), "other.parquet": beams(scale)}
+    found = regress(tmp_path, files, variations={"beam": variation}).summary["regressors"]["raw"]
+    shifts = [shift["value"] for shift in found["variations"]["beam"]["bias_in_bins"]]
+    assert shifts == pytest.approx([(1 + cell["bias"]["value"]) * (1 / scale - 1) for cell in found["bins"]])
+
+
+def test_the_bins_of_a_correction_show_the_shift_of_the_scale(tmp_path):
+    constant = {"raw": {"method": "formula", "formula": "1.2 + 0 * raw"}}
+    found = regress(tmp_path, target="E / raw", regressors=constant).summary["regressors"]["raw"]
+    shifts = [shift["value"] for shift in found["variations"]["scale"]["bias_in_bins"]]
+    assert shifts == pytest.approx([0.02 * (1 + cell["bias"]["value"]) for cell in found["bins"]])
+
+
+def test_a_flat_response_has_no_corrected_resolution(tmp_path):
+    found = regress(tmp_path, variations={"dead": {"features": {"raw": "50"}}}).summary["regressors"]["raw"]
+    assert found["systematic_uncertainty"]["corrected_resolution"] is None

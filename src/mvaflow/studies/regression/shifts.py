@@ -77,14 +77,14 @@ class RegressorShifts:
         """The nominal fit chooses the spline's pieces. Another choice would be a shift of its own."""
         threshold = self._tested.threshold
         weight = weight * (truth >= ((threshold and threshold.clear_from) or 0))
-        if not (weight.sum() > 0 and np.ptp(truth[weight != 0])):
+        if not (weight.sum() > 0 and np.ptp(truth[weight != 0]) and np.ptp(estimate[weight != 0])):
             return _undefined(len(truth))
         response = Response.fit(estimate, truth, weight, True, self._edges)
         self._edges = response.edges if self._edges is None else self._edges
         return response.overall_resolution()
 
     def _in_bin(self, cell: Bin, test: VariedTest, r: FloatArray) -> Measurement:
-        rows = cell.rows_among(test.truth)
+        rows = cell.rows_among(test.nominal_truth)
         paired = Paired(test.paired.nominal.in_bin(cell.rows), test.paired.varied.in_bin(rows))
         if paired.varied.effective_events() < FEWEST_EVENTS / 2:
             return _UNKNOWN

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,6 +33,14 @@ class VariedTest:
     """Their places among the `rows`."""
     paired: Paired
     truth: FloatArray
+
+    @cached_property
+    def nominal_truth(self) -> FloatArray:
+        """A row that has come in has only its varied one."""
+        origin = self.rows.origin[self.kept]
+        nominal = np.zeros(len(self.study.test.events.y))
+        nominal[self.study.test.rows] = self.study.truth
+        return np.where(origin < 0, self.truth, nominal[origin])
 
     def outputs(self, name: str, *kinds: str) -> Mapping[str, FloatArray]:
         """Those of a regressor's nominal models."""

@@ -1,8 +1,8 @@
 """What the reports of all kinds of study say about their variations."""
 
 VARIATIONS = (
-    "Each variation selects and weights the events anew. The samples keep their nominal normalisation "
-    "factors, and nothing is trained or chosen again."
+    "Each variation selects and weights the events anew. Unless it reads other files, the samples keep "
+    "their nominal normalisation factors. Nothing is trained or chosen again."
 )
 TOTAL = (
     "Where a source has an up and a down shift, the larger one is shown. The total adds the sources in "
