@@ -5,6 +5,7 @@ import uproot
 from mvaflow.errors import InputError
 from mvaflow.events.readers import table
 from mvaflow.events.sample import NO_FOLD
+from mvaflow.events.variations.sequences import recognised
 from mvaflow.studies.shared.events.rows import WeightedRows
 from mvaflow.studies.shared.events.varied_rows import VariedRows
 from tests.events.helpers import load, normal, two_files, write
@@ -351,3 +352,83 @@ def test_other_files_need_their_share_of_the_sum_of_weights(tmp_path):
     variation = {"files": ["other1.root", "other2.root"], "samples": "background"}
     with pytest.raises(InputError, match=r"other2\.root has events, but its Runs/n is empty or zero"):
         load(tmp_path, **study, features=["a"], luminosity=10, variations={"shower": variation})
+
+
+def skimmed(path, scale, numbered):
+    rng = np.random.default_rng(0)
+    true = 20 + rng.exponential(40, 3000)
+    pt = scale * true * rng.normal(1, 0.15, 3000)
+    columns = {"gen": true, "pt": pt, "m": pt * rng.uniform(0.05, 0.2, 3000)}
+    columns = {name: values[pt > 25] for name, values in columns.items()}
+    return write(path, columns | ({"event": np.arange((pt > 25).sum())} if numbered else {}))
+
+
+def jet_study(tmp_path, nominal, other, **more):
+    study = {"features": ["pt", "m"], "target": "gen / pt", "split": {"folds": 5}} | more
+    return load(tmp_path, events={"files": nominal}, variations={"jes": {"files": other}}, **study)
+
+
+@pytest.mark.parametrize("numbered_after_the_skim", [False, True])
+@pytest.mark.parametrize("scale", [0.97, 1.002, 1.02])
+def test_other_files_whose_rows_have_slipped_are_refused(tmp_path, scale, numbered_after_the_skim):
+    files = [skimmed(tmp_path / f"{by}.npz", by, numbered_after_the_skim) for by in (1, scale)]
+    with pytest.raises(InputError, match=r"^variations\.jes: .*rows added or removed.*event_id"):
+        jet_study(tmp_path, *files)
+    loaded = jet_study(tmp_path, *files, event_id="gen")
+    incoming = loaded.events.variations["jes"].incoming
+    known = incoming.partner >= 0
+    assert known.mean() > 0.95
+    np.testing.assert_allclose(incoming.x[known], scale * loaded.events.x[incoming.partner[known]], 1e-6)
+
+
+@pytest.mark.parametrize("arrange", [np.asarray, np.sort, np.round])
+@pytest.mark.parametrize("n_features", [1, 2])
+def test_independent_events_are_not_taken_for_the_nominal_ones(arrange, n_features):
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        x, nominal = (
+            np.column_stack([arrange(rng.normal(size=n)) for _ in range(n_features)])
+            for n in rng.integers(5, 3000, 2)
+        )
+        assert not len(recognised(x, nominal, np.arange(len(nominal)))[0])
+
+
+@pytest.mark.parametrize("shift", ["where(b > 1, -999, a)", "dead"])
+@pytest.mark.parametrize("feature", ["a", "2 * a"])
+def test_a_shift_to_a_sentinel_makes_the_value_missing(tmp_path, shift, feature):
+    columns = normal(300, 1)
+    columns["dead"] = np.where(columns["b"] > 1, -999, columns["a"])
+    events = load(
+        tmp_path,
+        events={"files": write(tmp_path / "e.npz", columns)},
+        features=[feature],
+        target="b",
+        missing={"a": -999},
+        variations={"v": {"features": {"a": shift}}},
+    ).events
+    (varied,) = events.variations["v"].columns.values()
+    np.testing.assert_allclose(varied, np.where(columns["b"] > 1, np.nan, events.x[:, 0]), 1e-6)
+
+
+def test_a_definition_and_its_column_cannot_be_shifted_ambiguously(tmp_path):
+    def varied(cal):
+        variations = {"v": {"features": {"a": "1.02 * a", "cal": cal}}}
+        study = {"define": {"cal": "a / 0.9"}, "features": ["cal"], "variations": variations}
+        return load(tmp_path, **two_files(tmp_path), **study).events
+
+    with pytest.raises(InputError, match="cal is made of a, and both are shifted"):
+        varied("cal + 1")
+    events = varied("1.02 * a / 0.9 + 1")
+    np.testing.assert_allclose(events.variations["v"].columns["cal"], 1.02 * events.x[:, 0] + 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_events_that_are_rightly_matched_pass_however_many_migrate(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    columns = dict(zip("abcdefy", rng.normal(size=(7, 4000)), strict=True)) | {"event": np.arange(4000)}
+    nominal, other = (
+        write(tmp_path / f"{i}.npz", {name: values[kept] for name, values in columns.items()})
+        for i, kept in enumerate(rng.random((2, 4000)) > 0.07)
+    )
+    loaded = jet_study(tmp_path, nominal, other, features=list("abcdef"), target="y")
+    assert (loaded.events.variations["jes"].incoming.partner >= 0).mean() == pytest.approx(0.93, abs=0.02)

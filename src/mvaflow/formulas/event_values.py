@@ -135,6 +135,14 @@ def from_column(column: Any, sentinels: Sequence[float]) -> Values:
     )
 
 
+def with_sentinels(values: Values, sentinels: Sequence[float]) -> Values:
+    """Computed values, missing where a column that held them would be."""
+    if values.data.dtype.kind not in "iuf":
+        return values
+    is_missing = _from_flat(values.data, sentinels).all_flags() == MISSING
+    return replace(values, flags=flag(is_missing, MISSING, values.flags))
+
+
 def offsets_of(counts: IntArray) -> IntArray:
     """0 and the running sums."""
     offsets = np.zeros(

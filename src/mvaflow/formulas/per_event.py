@@ -25,6 +25,7 @@ from mvaflow.formulas.event_values import (
     from_column,
     is_absent,
     joined,
+    with_sentinels,
 )
 from mvaflow.formulas.event_vectors import NOT_A_PLAIN_NUMBER, Vectors, vector_operation, with_azimuths
 from mvaflow.formulas.formula import Formula
@@ -189,6 +190,8 @@ def _visit(node: Node, args: list[Any], columns: Mapping[str, Any], sentinels: S
         return Values(np.array([node.value], dtype=np.int64 if abs(node.value) < 2**63 else object))
     if not args:
         return Values(np.array([float(node.value) if node.op == "real" else node.value]))
+    if node.op == "with_sentinels":
+        return with_sentinels(args[0], node.value) if isinstance(args[0], Values) else args[0]
     if not all(isinstance(arg, Values | Vectors) for arg in args):
         literal = _literal_index(node)
         if node.op != "index" or literal is None:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
+from mvaflow.errors import InputError
 from mvaflow.events.columns import Column, join_files
 from mvaflow.events.row_hashes import hash_columns, hash_rows
 from mvaflow.events.sample import NO_FOLD, Events, Fold, Incoming
+from mvaflow.events.variations.sequences import recognised
 from mvaflow.events.weighting.weights import part_shares
 
 UNDECIDED = -2
@@ -58,6 +60,7 @@ class Placement:
     def __init__(self, events: Events, folds: list[Fold], keys: IntArray, seed: int) -> None:
         """`keys` are the `collision_keys` of the nominal rows."""
         self._events, self._folds, self._keys, self._seed = events, folds, keys, seed
+        self._group = np.arange(len(events.y)) if events.group is None else events.group
         self._tested_in = np.full(len(events.y), NO_FOLD, np.int8)
         for number, fold in enumerate(folds):
             self._tested_in[fold.test] = number
@@ -66,9 +69,8 @@ class Placement:
     def place(self, by_sample: Mapping[int, Arrivals], other_files: bool) -> Incoming:
         placed = [self._place(arriving, sample, other_files) for sample, arriving in by_sample.items()]
         keys, partner, fold = map(np.concatenate, zip(*placed, strict=True))
-        nominal = np.arange(len(self._events.y)) if self._events.group is None else self._events.group
-        new = nominal.max() + 1 + np.unique(keys, return_inverse=True)[1]
-        group = np.where(partner < 0, new, nominal[partner])
+        new = self._group.max() + 1 + np.unique(keys, return_inverse=True)[1]
+        group = np.where(partner < 0, new, self._group[partner])
         sample = np.repeat(list(by_sample), [len(part.x) for part in by_sample.values()])
         rows = Arrivals.joined(list(by_sample.values()))
         return Incoming(rows.x, rows.y, rows.weight, sample, fold, group, partner, rows.spectators)
@@ -110,11 +112,24 @@ class Placement:
         partner = np.where(partner < 0, of_entry[entry], partner)
         collision = np.where(self._find(keys[kind], kind) == _NO_COLLISION, keys["place"], keys[kind])
         fold = np.where(is_free, self._drawn(collision, sample), arriving.fold)
-        return (
-            collision,
-            partner.clip(min=-1),
-            np.where(partner < 0, fold, self._tested_in[partner]).astype(np.int8),
-        )
+        partner = partner.clip(min=-1)
+        fold = np.where(partner < 0, fold, self._tested_in[partner]).astype(np.int8)
+        if other_files:
+            self._require_same_folds(arriving, partner, fold, sample)
+        return collision, partner, fold
+
+    def _require_same_folds(self, arriving: Arrivals, partner: IntArray, fold: IntArray, sample: int) -> None:
+        """Matching by order slips at the first row that another skim has added or removed."""
+        own = np.flatnonzero(self._events.sample == sample)
+        rows, nominal = recognised(arriving.x, self._events.x, own)
+        is_tied = (partner[rows] >= 0) & (self._group[partner[rows]] == self._group[nominal])
+        if (fold[rows] != self._tested_in[nominal])[~is_tied.any(axis=1)].any():
+            raise InputError(
+                f"its files hold the nominal events ({self._events.sample_names[sample]}) with rows added or "
+                "removed, and nothing tells which row is which. Models would score events that trained them. "
+                "In 'event_id', name columns that identify a collision and are the same in both: event "
+                "numbers, or a true value that the variation leaves alone."
+            )
 
     def _same_events(self, arriving: Arrivals, own: IntArray) -> IntArray | None:
         """A regression's truth stays as it is when the same collisions are simulated again."""

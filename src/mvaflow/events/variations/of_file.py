@@ -152,7 +152,7 @@ class _Reader:
 
     def add(self, name: str, shift: Shift, are_other_events: bool) -> None:
         nominal, table = self._nominal, self._table
-        varied, used = shifted(nominal, shift, table.aliases, self._definitions)
+        varied, used = shifted(nominal, shift, table.aliases, self._definitions, self._study.missing)
         selects = are_other_events or (varied.cuts, varied.candidates) != (nominal.cuts, nominal.candidates)
         features = {key: f for key, f in varied.features.items() if f != nominal.features[key]}
         spectators = {key: f for key, f in varied.spectators.items() if f != nominal.spectators[key]}

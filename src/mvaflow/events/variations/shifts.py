@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mvaflow.config.variations import Shift
+from mvaflow.errors import InputError
 from mvaflow.events.candidates import ENTRIES, Candidates
-from mvaflow.formulas import Formula
+from mvaflow.formulas import Formula, parse
 from mvaflow.formulas.definitions import Definitions, unmarked
-from mvaflow.formulas.graph import Node, fold, node
+from mvaflow.formulas.graph import Node, fold, in_order, node
 from mvaflow.formulas.levels import as_level, is_level, value_of
+from mvaflow.formulas.sentinels import Sentinels, sentinels_of
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,11 @@ class EventFormulas:
 
 
 def shifted(
-    nominal: EventFormulas, shift: Shift, aliases: Mapping[str, str], definitions: Definitions
+    nominal: EventFormulas,
+    shift: Shift,
+    aliases: Mapping[str, str],
+    definitions: Definitions,
+    missing: Sentinels = (),
 ) -> tuple[EventFormulas, set[str]]:
     """The formulas with each shifted column or feature replaced wherever it occurs, and those that occur.
 
@@ -44,12 +50,13 @@ def shifted(
     named = {**nominal.spectators, **nominal.features}
     keys = fold([marked.parse(named[t].text if t in named else t).root for t in shift.features], in_full)
     texts, used = dict(zip(keys, shift.features, strict=True)), set()
+    _refuse_shift_within_shift(texts, shift, definitions)
 
     def visit(current: Node, args: list[tuple[Node, Node]]) -> tuple[Node, Node]:
         """The node with full names, and what it becomes."""
         if (key := in_full(current, [full for full, _ in args])) in texts:
             used.add(texts[key])
-            return key, definitions.parse(shift.features[texts[key]]).root
+            return key, _in_place_of(key, definitions.parse(shift.features[texts[key]]), missing)
         if current.op == "nominal":
             return key, unmarked(current)
         return key, current.with_args(new for _, new in args)
@@ -74,3 +81,22 @@ def shifted(
     targets = [next(remaining) for _ in nominal.targets]
     candidates = nominal.candidates.with_formulas(remaining)
     return EventFormulas(cuts, weight, features, spectators, candidates, targets), used
+
+
+def _in_place_of(key: Node, formula: Formula, missing: Sentinels) -> Node:
+    """What takes the place of a column has that column's sentinels."""
+    sentinels = set(sentinels_of(key.value, missing) if key.op == "name" else ())
+    sentinels -= set(sentinels_of(formula.column, missing) if formula.column else ())
+    return node("with_sentinels", formula.root, value=tuple(sorted(sentinels))) if sentinels else formula.root
+
+
+def _refuse_shift_within_shift(texts: Mapping[Node, str], shift: Shift, definitions: Definitions) -> None:
+    """In `{raw: 1.02 * raw, cal: cal + 1}`, the second `cal` could be made of either `raw`."""
+    for key, text in texts.items():
+        uses_itself = text in definitions and text in parse(shift.features[text]).names
+        if uses_itself and (inner := next(filter(None, map(texts.get, in_order(key.args))), None)):
+            raise InputError(
+                f"{text} is made of {inner}, and both are shifted. It is unclear whether {text} in "
+                f"'{shift.features[text]}' has the shift of {inner}. Write that formula in columns, which "
+                "have their nominal values there."
+            )
