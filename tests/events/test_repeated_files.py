@@ -1,5 +1,7 @@
 """A merged file beside its parts is refused wherever it would change a result, and other files are not."""
 
+import json
+
 import numpy as np
 import pytest
 import uproot
@@ -24,7 +26,21 @@ def found_in(*files):
 def test_a_part_is_found_wherever_it_lies_in_the_merged_file(kind, n):
     rng = np.random.default_rng(0)
     other, before, part, after = (DRAWS[kind](rng, n) for _ in range(4))
-    assert found_in(other, np.r_[before, part, after].astype(np.float32), part) == (4 * n, 2 * n)
+    files = other, np.r_[before, part, after].astype(np.float32), part
+    assert found_in(*files) == (4 * n, 2 * n)
+
+
+@pytest.mark.parametrize("arrange", [np.sort, np.random.default_rng(0).permutation, lambda x: x[x > 0]])
+def test_a_merged_file_is_found_in_any_order_and_beside_tiny_parts(arrange):
+    values = np.random.default_rng(0).normal(size=80)
+    assert found_in(*np.split(values, 80), arrange(values))[0] == 80
+
+
+def test_a_small_file_in_the_peak_of_a_large_one_passes():
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        large = np.r_[rng.normal(0, 30, rng.integers(50, 1000)), rng.uniform(-1e5, 1e5, 5000)].round()
+        assert found_in(large, rng.normal(0, 30, 30).round()) is None
 
 
 @pytest.mark.parametrize("kind", DRAWS)
@@ -53,31 +69,49 @@ def files(tmp_path):
     return ["p1.npz", "p2.npz", "whole.parquet"]
 
 
-@pytest.mark.parametrize(
-    ("scale", "expected"),
-    [
-        ({}, None),
-        ({"cross_section": 2, "sum_of_weights": 200}, None),
-        ({"cross_section": 2, "sum_of_weights": "unskimmed", "generator_weight": "w"}, 20),
-        ({"yield": 30}, 30),
-    ],
-)
-def test_a_sample_is_refused_unless_its_scale_makes_up_for_the_copies(tmp_path, files, scale, expected):
-    options = {
+TWICE = r"would count twice. The first is at (?=.*p1.npz)(?=.*whole.parquet)"
+
+
+def study(tmp_path, files, **scale):
+    return {
         "signal": {"files": write(tmp_path / "s.npz", normal(200, 1, 1.0)), "yield": 5},
         "background": {"files": files, "weight": "w", **scale},
         "features": ["a", "b"],
-        **({"luminosity": 10} if "cross_section" in scale else {}),
-        **({} if scale else {"weights_are_yields": True}),
     }
-    if expected is None:
-        with pytest.raises(
-            InputError, match=r"150 events of .*p1.npz are in another file too.*whole.parquet"
-        ):
-            load(tmp_path, **options)
-    else:
-        events = load(tmp_path, **options).events
-        assert events.weight[events.y == 0].sum() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("features", [["a", "b"], ["rint(a)", "rint(b)"]])
+def test_a_sample_refuses_it(tmp_path, files, features):
+    with pytest.raises(InputError, match=f"^background: .*{TWICE}"):
+        load(tmp_path, **study(tmp_path, files, **{"yield": 30}) | {"features": features})
+
+
+def test_a_variation_refuses_it(tmp_path, files):
+    variations = {"other": {"files": files, "samples": "background"}}
+    with pytest.raises(InputError, match=f"^variations.other: .*{TWICE}"):
+        load(tmp_path, **study(tmp_path, files[:2], **{"yield": 30}), variations=variations)
+
+
+def test_files_that_mostly_overlap_are_refused_if_that_raises_the_yield(tmp_path):
+    events = normal(400, 2) | {"w": np.full(400, 0.5)}
+    files = [
+        write(
+            tmp_path / f"{start}.npz", {name: values[start : start + 300] for name, values in events.items()}
+        )
+        for start in (0, 100)
+    ]
+    with pytest.raises(InputError, match=r"200 events of .* are in another file too"):
+        load(tmp_path, **study(tmp_path, files), weights_are_yields=True)
+
+
+def test_empty_files_are_no_copies(run_config, tmp_path, files):
+    empty = [
+        write(tmp_path / f"empty{i}.{kind}", normal(0, 1)) for kind in ("parquet", "csv") for i in (0, 1)
+    ]
+    histogram = {"files": [*files[:2], *empty], "of": "a", "bins": 9, "range": [-5, 5]}
+    run_config({"curve_fits": {"fit": {"histogram": histogram, "model": "n*gauss(a, m, s)"}}})
+    summary = json.loads((tmp_path / "results/fit/summary.json").read_text())
+    assert summary["parameters"]["n"]["value"] == pytest.approx(400, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -95,15 +129,16 @@ def test_a_sample_is_refused_unless_its_scale_makes_up_for_the_copies(tmp_path, 
     ],
 )
 def test_a_fit_refuses_it(run_config, files, kind, key, source, study):
-    with pytest.raises(InputError, match=r"rows of .*p1.npz all come again from .*whole.parquet"):
+    with pytest.raises(InputError, match=TWICE):
         run_config({kind: {"fit": study | {key: source | {"files": files}}}})
 
 
-def test_a_histogram_that_is_the_sum_of_the_others_is_refused(run_config, tmp_path):
+@pytest.mark.parametrize(("merged", "n_bins"), [(900, 10), (600, 30), (300, 30)])
+def test_a_histogram_that_is_the_sum_of_others_is_refused(run_config, tmp_path, merged, n_bins):
     values = np.random.default_rng(0).normal(size=900)
-    for name, part in {"a": values[:300], "b": values[300:], "sum": values}.items():
+    for name, part in zip(["a", "b", "c", "sum"], [*np.split(values, 3), values[:merged]], strict=True):
         with uproot.recreate(tmp_path / f"{name}.root") as file:
-            file["h"] = np.histogram(part, 10, (-3, 3))
+            file["h"] = np.histogram(part, n_bins, (-3, 3))
     fit = {"histogram": {"files": "*.root", "name": "h"}, "model": "n*gauss(x, m, s)"}
-    with pytest.raises(InputError, match=r"h in sum.root is the sum of those in the other files"):
+    with pytest.raises(InputError, match=r"h in sum.root is the sum of those in other files"):
         run_config({"curve_fits": {"fit": fit}})

@@ -30,6 +30,7 @@ from mvaflow.events.ties.overlaps import (
     locate_row,
     refuse_files_that_count_twice,
     refuse_groups_on_both_sides,
+    refuse_merged_files,
     refuse_scattered_candidates,
 )
 from mvaflow.events.weighting.sweights import independence, refuse_cuts_on_fitted_variable
@@ -70,6 +71,7 @@ def select_events(tables: StudyTables, output: Path) -> SelectedEvents:
     events = replace(events, group=groups.numbers() if groups.ties or study.event_id else None)
     folds, side = _split(events, loader, tables.seed)
     refuse_groups_on_both_sides(groups, side, loader.origins, events.has_test_files)
+    refuse_merged_files(events, loader.origins)
     refuse_files_that_count_twice(events, groups, loader.origins)
     require_positive_sums(events, folds)
     generators = [sample.generate for *_, sample in study.samples()]
@@ -206,9 +208,12 @@ def _deselected_weight(sample: LoadedSample, selected: FloatArray) -> float:
     if (before := sample.cut_flow.weight_before(len(sample.options.selection))) is None:
         return 0.0
     if not np.isfinite(before):
+        has_lists = bool(sample.cut_flow.candidates.for_each)
         raise InputError(
             f"{sample.name} has a yield_before_selection, so the events that the study's selection removes "
-            f"need weights too, and {sample.options.weight} has no finite value in some."
+            f"need weights too, and {sample.options.weight} has no finite value in some. "
+            + "An event with an empty list has no element to give it one. " * has_lists
+            + "Remove such events in the sample's own selection, and give the yield after that."
         )
     return before - float(selected.sum())
 

@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations
+from functools import partial
+from itertools import combinations, groupby
 
 import numpy as np
 
 from mvaflow.arrays import FloatArray, IntArray
-from mvaflow.errors import InputError
+from mvaflow.errors import InputError, blamed_on
 from mvaflow.events.description import TiedRows
 from mvaflow.events.loading import Origin
 from mvaflow.events.row_hashes import hash_columns
 from mvaflow.events.sample import Events
 from mvaflow.events.ties.equal_rows import earliest_equal, repeats
 from mvaflow.events.ties.groups import Groups
-from mvaflow.events.ties.repeated_files import LIST_ONCE
+from mvaflow.events.ties.repeated_files import LIST_ONCE, refuse_repeated_file
 from mvaflow.events.weighting.sweights import differ_in_shape, tell_classes_apart
 
 _MANY_ROWS = 10
@@ -80,6 +81,20 @@ def refuse_scattered_candidates(events: Events, origins: Sequence[Origin]) -> No
             f"best: {first} and {second} have the same event_id. If they are different collisions, add a "
             "column that tells them apart to event_id. If not, put a collision's candidates in one file."
         )
+
+
+def refuse_merged_files(events: Events, origins: Sequence[Origin]) -> None:
+    """A sample's file that is made of its other files, or is a part of one."""
+    start = 0
+    for name, of_sample in groupby(origins, key=lambda origin: origin.sample.name):
+        own = list(of_sample)
+        if len(own) > 1:
+            file = np.repeat(np.arange(len(own), dtype=np.int32), [len(origin.entries) for origin in own])
+            rows = slice(start, start + len(file))
+            columns = [events.x[rows], events.raw_weight[rows], *([] if events.labels else [events.y[rows]])]
+            with blamed_on(name):
+                refuse_repeated_file(columns, file, partial(locate_row, own))
+        start += sum(len(origin.entries) for origin in own)
 
 
 def refuse_files_that_count_twice(events: Events, groups: Groups, origins: Sequence[Origin]) -> None:

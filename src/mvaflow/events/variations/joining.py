@@ -20,6 +20,7 @@ from mvaflow.events.readings import Reading, other_readings, variation_readings
 from mvaflow.events.rows import refuse_infinite
 from mvaflow.events.sample import NO_FOLD, Events, Fold, Incoming, VariedEvents
 from mvaflow.events.tables import Source, StudyTables
+from mvaflow.events.ties.repeated_files import refuse_repeated_file
 from mvaflow.events.variations.incoming import KEYS, UNDECIDED, Arrivals, Placement, collision_keys
 from mvaflow.events.variations.of_file import Arriving, Shifted, VariedFile, read_variations
 from mvaflow.events.weighting.weight_sums import BranchSum, given_sum
@@ -199,14 +200,18 @@ class VariationReader:
         events, shift, sample, options = self._events, collected.entry.shift, reading.index, reading.sample
         files, name, generated = chain(self._files[sample], count(-1, -1)), events.sample_names[sample], 0.0
         given: dict[File | None, tuple[int, BranchSum | None]] = {}
+        entry, read = collected.entry.name, []
         for source, (varied,) in self._tables.read(reading):
             given[self._tables.path(source)] = _n_collisions(varied, collected.entry), varied.given
             if varied.features is not None:
-                self._add(
-                    collected, self._with_all_features(varied, reading, source), _Place(sample, next(files))
+                varied = self._with_all_features(varied, reading, source)
+                self._add(collected, varied, _Place(sample, next(files)))
+                read.append(
+                    (str(self._tables.path(source)), [part.entries for part in varied.shifts[entry].arriving])
                 )
                 generated += varied.generated
         collected.weight[events.sample == sample] = 0
+        _refuse_merged_files(collected.arrivals.get(sample, ()), read)
         total = sum(part.weight.sum() for part in collected.arrivals.get(sample, ()))
         nominal = self._raw[events.sample == sample].sum()
         if shift.yield_ and self._study.for_each:  # It counts collisions.
@@ -239,6 +244,16 @@ def _require_weight(events: Events, weight: FloatArray, incoming: Incoming | Non
         (name, label), *others = events.labels.items()
         rest = "".join(f", and the {other}'s to {totals[k]:.3g}" for other, k in others)
         raise InputError(f"the weights of the {name} sum to {totals[label]:.3g}{rest}.")
+
+
+def _refuse_merged_files(parts: Sequence[Arrivals], files: Sequence[tuple[str, list[IntArray]]]) -> None:
+    """`files` has the name of each, and the entries of its `parts`."""
+    if len(files) > 1 and parts:
+        rows, entries = Arrivals.joined(parts), np.concatenate([each for _, own in files for each in own])
+        file = np.repeat(np.arange(len(files)), [sum(map(len, own)) for _, own in files])
+        refuse_repeated_file(
+            [rows.x, rows.y, rows.weight], file, lambda row: f"{files[file[row]][0]}, entry {entries[row]}"
+        )
 
 
 def _n_collisions(varied: VariedFile, entry: Entry) -> int:

@@ -23,6 +23,7 @@ from mvaflow.studies.shared.fits.tables import opened, read_rows, refuse_repeats
 
 _NEAR_AN_END = 30
 _TELLING_BINS = 5  # Fewer filled bins can be equal by chance.
+_MOST_PARTS = 100
 _TOO_MANY_TO_MISS = 15  # Chance gives none of so many events in one of three million experiments.
 
 
@@ -141,8 +142,8 @@ def _refuse_gaps(values: Mapping[Any, FloatArray], of: str, cuts: list[Formula],
 
 def _from_histograms(options: Histogram, name: str, job: Job) -> Counts:
     files = options.files or []
-    refuse_repeats(job, files)
     parts = [_read_th1(file_in(job.folder, file), name) for file in files]
+    refuse_repeats(job, files, lambda i: bool(parts[i].counts.any()))
     edges = parts[0].edges
     for file, part in zip(files, parts, strict=True):
         if not np.array_equal(part.edges, edges):
@@ -160,11 +161,19 @@ def _from_histograms(options: Histogram, name: str, job: Job) -> Counts:
 
 
 def _refuse_merged_histogram(name: str, parts: Mapping[str, Counts]) -> None:
-    total = np.sum([part.counts for part in parts.values()], axis=0)
-    for file, part in parts.items():
-        if np.count_nonzero(total) >= _TELLING_BINS and np.allclose(2 * part.counts, total, 1e-6, 0):
+    files = sorted(parts, key=lambda file: np.abs(parts[file].counts).sum())
+    counts = np.array([parts[file].counts for file in files])
+    for i, (file, own) in enumerate(zip(files, counts, strict=True)):
+        if (n_filled := int(np.count_nonzero(own))) < _TELLING_BINS:
+            continue
+        is_sum = np.allclose(2 * own, counts.sum(axis=0), 1e-6, 0) if i == len(files) - 1 else False
+        # With as many files as bins, some of them would add up to it by chance.
+        if not is_sum and 0 < i <= min(n_filled - 2 * _TELLING_BINS, _MOST_PARTS):
+            is_part = np.linalg.lstsq(counts[:i].T, own)[0] > 0.5
+            is_sum = np.allclose(own, counts[:i][is_part].sum(axis=0), 1e-6, 0)
+        if is_sum:
             raise InputError(
-                f"{name} in {file} is the sum of those in the other files, so its events would count twice. "
+                f"{name} in {file} is the sum of those in other files, so its events would count twice. "
                 f"{LIST_ONCE}"
             )
 

@@ -15,7 +15,12 @@ from mvaflow.events.sample import Events, Fold
 from mvaflow.events.spectators import read_spectators
 from mvaflow.events.storage import MATRIX
 from mvaflow.events.ties.groups import Groups, find_groups
-from mvaflow.events.ties.overlaps import first_rows, locate_row, refuse_scattered_candidates
+from mvaflow.events.ties.overlaps import (
+    first_rows,
+    locate_row,
+    refuse_merged_files,
+    refuse_scattered_candidates,
+)
 from mvaflow.models.recognition import TrainingMatches, remember_trained
 from mvaflow.pipeline.job import Job
 from mvaflow.studies.shared.data.stored import (
@@ -48,6 +53,7 @@ def prepare_data(job: Job) -> None:
     refuse_scattered_candidates(events, loader.origins)
     groups = find_groups(events, loader.origins, first_row, has_target=False)
     _refuse_overlapping_files(groups, loader.origins)
+    refuse_merged_files(events, loader.origins)
     description = DataDescription(
         features=list(formulas),
         samples=[DataSample(s.name, s.cut_flow.lines(1.0, s.n_events)) for s in loader.samples],

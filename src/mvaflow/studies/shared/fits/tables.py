@@ -1,6 +1,6 @@
 """The rows that a fit reads."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ from mvaflow.events.readers import InputTable, ReadingOptions, open_file
 from mvaflow.events.rereading import all_entries
 from mvaflow.events.rows import Rows
 from mvaflow.events.selection import CutFlow
-from mvaflow.events.ties.repeated_files import LIST_ONCE, repeated_file
+from mvaflow.events.ties.repeated_files import refuse_repeated_file
 from mvaflow.formulas import Formula, parse
 from mvaflow.formulas.event_values import forgiving
 from mvaflow.formulas.per_event import per_event
@@ -41,31 +41,27 @@ class Selected:
         return self.tables[self.table[row]].locate(int(self.entry[row]))
 
     def refuse_repeated_file(self) -> None:
-        if found := repeated_file(list(self.values.values()), self.table):
-            start, again = found
-            raise InputError(
-                f"the selected rows of {self.tables[self.table[start]].source} all come again from "
-                f"{self.locate(again)} on, so they would count twice. {LIST_ONCE}"
-            )
+        refuse_repeated_file(list(self.values.values()), self.table, self.locate)
 
 
 @contextmanager
 def opened(
     job: Job, files: Sequence[str], options: ReadingOptions, friends: Sequence[Friend] = ()
 ) -> Iterator[list[InputTable]]:
-    refuse_repeats(job, files)
     with ExitStack() as stack:
-        yield [
+        tables = [
             stack.enter_context(open_file(job.folder, name, options, job.threads, friends)) for name in files
         ]
+        refuse_repeats(job, files, lambda i: any(map(len, all_entries(tables[i], (), [], (), ENTRIES))))
+        yield tables
 
 
-def refuse_repeats(job: Job, files: Sequence[str]) -> None:
-    """Rows that count twice would shrink the errors."""
+def refuse_repeats(job: Job, files: Sequence[str], has_rows: Callable[[int], bool]) -> None:
+    """Rows that count twice would shrink the errors. Empty files are all alike."""
     keys = content_keys(file_in(job.folder, name) for name in files)
     seen: dict[Hashable, str] = {}
-    for name in files:
-        if (key := keys[file_in(job.folder, name)]) in seen:
+    for i, name in enumerate(files):
+        if (key := keys[file_in(job.folder, name)]) in seen and has_rows(i):
             repeat = "is listed twice" if seen[key] == name else f"is a copy of {seen[key]}"
             raise InputError(f"{name} {repeat}, so its rows would count twice. List it once.")
         seen[key] = name
