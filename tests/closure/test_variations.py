@@ -175,3 +175,31 @@ def test_no_test_event_of_a_variation_moves_the_cut(tmp_path):
     after = maximised(tmp_path, files, variations).summary["classifiers"]["fisher"]
     assert after["cut"] == before["cut"]
     assert after["quoted_significance"]["value"] < 0.5 * before["quoted_significance"]["value"]
+
+
+@pytest.mark.parametrize("has_yields", [True, False])
+@pytest.mark.parametrize(("split", "share"), [({"test": 0.4}, 0.4), ({"folds": 2}, 1)])
+def test_other_files_that_are_scaled_to_a_total_fluctuate_binomially(tmp_path, split, share, has_yields):
+    rng, n = np.random.default_rng(6), 4000
+    files = {
+        f"{name}.parquet": gaussian_events(rng, n, mean) for name, mean in {"s": 1, "b": -1, "v": 0.8}.items()
+    }
+    given = {"yield": 100} if has_yields else {}
+    options = {
+        "signal": {"files": "s.parquet", **given},
+        "background": {"files": "b.parquet", **given},
+        "features": ["a", "b"],
+        "split": split,
+        "classifiers": FISHER,
+        "variations": {"other": {"files": "v.parquet", "samples": "signal", **given}},
+    }
+    quoted = run_study(tmp_path, options, files).summary["classifiers"]["fisher"]
+    shifts = quoted["variations"]["other"]
+    before, after = norm.cdf(np.sqrt(2) * np.array([1, 0.8]))
+    error = np.sqrt((before * (1 - before) + after * (1 - after)) / (share * n))
+    shift = shifts["signal_efficiency"]
+    assert shift["error"] == pytest.approx(error, rel=0.1)
+    assert_closes(shift, after - before, largest_error=0.02)
+    assert shifts["signal_rate"] == pytest.approx({"value": 0, "error": 0}, abs=1e-9)
+    total = quoted["systematic_uncertainty"]["signal_efficiency"]
+    assert np.sqrt(shift["value"] ** 2 - total**2) == pytest.approx(error, rel=0.1)

@@ -30,6 +30,8 @@ class Incoming:
     """The collision. Those of the nominal rows have the numbers in `Events.group`, or else the rows' own."""
     partner: IntArray
     """A nominal row of the same collision, or −1."""
+    counts_for: FloatArray
+    """Where other files are scaled to a total: the part of each row's weight that counts in it. Else 0."""
     spectators: Mapping[str, FloatArray] = field(default_factory=dict)
     """The study's spectators as the variation has them, but for those that its other files lack."""
 

@@ -1,13 +1,14 @@
 """How a systematic variation shifts a figure or the weight that passes a cut, and how well that is known."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from mvaflow.arrays import BoolArray, FloatArray
-from mvaflow.metrics.binned import binned_sums, bins_above
+from mvaflow.arrays import BoolArray, FloatArray, ratio_or_zero
+from mvaflow.metrics.binned import binned_sums, bins_above, cell_covariance
 from mvaflow.metrics.efficiency import weight_above
 from mvaflow.metrics.estimates import Estimate
 from mvaflow.metrics.heavy_events import unseen_variance
@@ -35,8 +36,14 @@ class Paired:
 
     @cached_property
     def _joined(self) -> Sampling:
-        """All rows, of which only the nominal ones count towards a total."""
-        return self.nominal.followed_by(self.varied.reweighted(np.zeros(len(self.varied.weight))))
+        """All rows. A varied one counts towards a total only in a stratum that has no nominal rows."""
+        nominal, varied = self.nominal, self.varied
+        counts = (
+            0
+            if nominal.stratum is None or varied.stratum is None
+            else ~np.isin(varied.stratum, nominal.stratum)
+        )
+        return nominal.followed_by(varied.reweighted(varied.weight * counts))
 
     def shift(self, before: BoolArray, after: BoolArray, share: float = 0.0) -> Measurement:
         """Δ = (Σ_after w′ − Σ_before w) / Σw, with the error of a difference on the same collisions.
@@ -46,7 +53,7 @@ class Paired:
         """
         joined, total = self._joined, self.nominal.weight.sum()
         change = np.append(-self.nominal.weight * before, self.varied.weight * after) / total
-        value, weight = float(change.sum()), joined.weight / total
+        value, weight = float(change.sum()), np.append(self.nominal.weight / total, np.zeros(len(after)))
         variance = joined.variance(change - value * (1 - share) * weight)
         variance += value**2 * share * (1 - share) * joined.variance(weight)
         # Sums of equal weights cancel only to rounding.
@@ -151,7 +158,11 @@ class Paired:
         ratio = np.divide(of_varied @ sums, passing, out=np.ones(k), where=passing > 0)
         influence = of_varied - ratio[:, None] * of_nominal
         squares = np.diag(of_nominal @ products @ of_nominal.T)
-        return passing, squares, ratio, influence @ products @ influence.T
+        if not self._joined.weight[len(score) :].any():
+            return passing, squares, ratio, influence @ products @ influence.T
+        # The varied rows have a total of their own, whose fluctuation is taken out.
+        rows = replace(self._joined, weight=weight, counts_for=ratio_or_zero(self._joined.counted, weight))
+        return passing, squares, ratio, cell_covariance(bins, csr_array(influence.T), rows)
 
 
 def _smoothed(at: FloatArray, measured: FloatArray, covariance: FloatArray) -> FloatArray:

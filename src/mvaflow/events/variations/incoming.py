@@ -73,7 +73,9 @@ class Placement:
         group = np.where(partner < 0, new, self._group[partner])
         sample = np.repeat(list(by_sample), [len(part.x) for part in by_sample.values()])
         rows = Arrivals.joined(list(by_sample.values()))
-        return Incoming(rows.x, rows.y, rows.weight, sample, fold, group, partner, rows.spectators)
+        return Incoming(
+            rows.x, rows.y, rows.weight, sample, fold, group, partner, np.zeros(len(fold)), rows.spectators
+        )
 
     def _place(
         self, arriving: Arrivals, sample: int, other_files: bool

@@ -24,7 +24,7 @@ from mvaflow.events.ties.repeated_files import refuse_repeated_file
 from mvaflow.events.variations.incoming import KEYS, UNDECIDED, Arrivals, Placement, collision_keys
 from mvaflow.events.variations.of_file import Arriving, Shifted, VariedFile, read_variations
 from mvaflow.events.weighting.weight_sums import BranchSum, given_sum
-from mvaflow.events.weighting.weights import whole_scales
+from mvaflow.events.weighting.weights import part_factors, whole_scales
 from mvaflow.memory import require_memory
 from mvaflow.remote.files import File
 
@@ -46,6 +46,8 @@ class _Collected:
     """The targets of each nominal row, once one of them has changed."""
     arrivals: dict[int, list[Arrivals]] = field(default_factory=lambda: defaultdict(list))
     """By sample."""
+    counts_for: dict[int, FloatArray] = field(default_factory=dict)
+    """By sample whose other files are scaled to a total, as in `Incoming`."""
     used: set[str] = field(default_factory=set)
     """The shifted columns and features that some formula uses."""
 
@@ -179,6 +181,11 @@ class VariationReader:
             joined = Arrivals.joined(parts)
             arrivals[sample] = replace(joined, weight=joined.weight * scales[sample])
         incoming = placement.place(arrivals, shift.has_other_events) if arrivals else None
+        for sample, counts_for in collected.counts_for.items():
+            assert incoming
+            incoming.counts_for[incoming.sample == sample] = counts_for
+            if len(self._folds) == 1:
+                self._scale_test_part(incoming, sample, shift.yield_)
         weight = collected.weight * self._scales[events.sample]
         _require_weight(events, weight, incoming)
         is_reweighted = not np.array_equal(collected.weight, self._raw)
@@ -194,6 +201,20 @@ class VariationReader:
             spectators,
             collected.y,
         )
+
+    def _scale_test_part(self, incoming: Incoming, sample: int, given: float | None) -> None:
+        """So that the test rows stand for the total exactly, whatever share of the events they have drawn."""
+        events, test, own = self._events, self._folds[0].test, incoming.sample == sample
+        counted, sides = (
+            incoming.weight * incoming.counts_for,
+            [own & (incoming.fold == i) for i in (0, NO_FOLD)],
+        )
+        nominal = events.weight[test] @ (events.sample[test] == sample)
+        wanted = given / part_factors(events, test)[sample] if given else nominal
+        has, wants = [counted[rows].sum() for rows in sides], [wanted, counted[own].sum() - wanted]
+        if min(*has, *wants) > 0:
+            for rows, factor in zip(sides, np.divide(wants, has), strict=True):
+                incoming.weight[rows] *= factor
 
     def _read_other_events(self, collected: _Collected, reading: Reading) -> float:
         """Puts the events of other files in place of the sample's. Returns the factor on their weights."""
@@ -211,14 +232,15 @@ class VariationReader:
                 )
                 generated += varied.generated
         collected.weight[events.sample == sample] = 0
-        _refuse_merged_files(collected.arrivals.get(sample, ()), read)
-        total = sum(part.weight.sum() for part in collected.arrivals.get(sample, ()))
+        _refuse_merged_files(parts := collected.arrivals.get(sample, ()), read)
+        of_collisions = shift.yield_ and self._study.for_each
+        counts = [shares(part.keys["place"]) if of_collisions else np.ones(len(part.x)) for part in parts]
+        total = sum(float(part.weight @ own) for part, own in zip(parts, counts, strict=True))
         nominal = self._raw[events.sample == sample].sum()
-        if shift.yield_ and self._study.for_each:  # It counts collisions.
-            parts = collected.arrivals.get(sample, ())
-            total = sum(part.weight @ shares(part.keys["place"]) for part in parts)
         if shift.yield_ or (shift.files and not events.weights_are_yields):
-            return (shift.yield_ or nominal) / _positive(total, f"the selected events of {name}")
+            scale = (shift.yield_ or nominal) / _positive(total, f"the selected events of {name}")
+            collected.counts_for[sample] = np.concatenate(counts)
+            return scale
         if shift.sum_of_weights or (shift.files and isinstance(options.sum_of_weights, str)):
             assert events.normalisation  # A sum_of_weights goes only with a cross section.
             if options.sum_of_weights != "unskimmed":

@@ -139,13 +139,14 @@ class Subset:
         pieces = list(self._arrivals(varied))
         if not pieces:
             return None
-        x, y, weight, sample, fold, group, partner = map(np.concatenate, zip(*pieces, strict=True))
+        x, y, weight, sample, fold, group, partner, counts_for = map(
+            np.concatenate, zip(*pieces, strict=True)
+        )
         if self.whole.events.group is None:  # A collision's number is then its row's.
             place = self._place.take(group, mode="clip")
             group = np.where(place < 0, len(self.holds) + group, place)
-        return Incoming(
-            x, y, weight, np.searchsorted(self.samples, sample), fold, group, self._place[partner]
-        )
+        sample, partner = np.searchsorted(self.samples, sample), self._place[partner]
+        return Incoming(x, y, weight, sample, fold, group, partner, counts_for * (self.column is None))
 
     def _arrivals(self, varied: VariedEvents) -> Iterator[tuple[np.ndarray, ...]]:
         events = self.whole.events
@@ -158,9 +159,9 @@ class Subset:
                 tested_in[fold.test] = number
             weight = events.weight if varied.weight is None else varied.weight
             group = rows if events.group is None else events.group[rows]
-            yield x, events.y[rows], weight[rows], events.sample[rows], tested_in[rows], group, rows
+            yield x, events.y[rows], weight[rows], events.sample[rows], tested_in[rows], group, rows, 0 * rows
         if new := varied.incoming:
-            arrays = new.x, new.y, new.weight, new.sample, new.fold, new.group, new.partner
+            arrays = new.x, new.y, new.weight, new.sample, new.fold, new.group, new.partner, new.counts_for
             belongs = self._belongs(new)
             yield tuple(values[belongs] for values in arrays)
 

@@ -45,10 +45,24 @@ class VariedRows:
         self.y = joined(events.y if varied.y is None else varied.y, "y")
         self.is_signal: BoolArray = self.y == 1
         self.sampling = Sampling(
-            weight * nominal.factors.take(sample),
-            joined(collisions, "group"),
-            nominal.strata(sample),
+            weight * nominal.factors.take(sample), joined(collisions, "group"), nominal.strata(sample)
         )
+        if incoming and incoming.counts_for.any():
+            self._give_own_totals(joined(np.zeros(len(events.y)), "counts_for"))
+
+    def _give_own_totals(self, counts_for: FloatArray) -> None:
+        """Other files that are scaled to a total are a stratum of their own.
+
+        Without yields that total is the nominal one, whose fluctuation therefore cancels too.
+        """
+        nominal, is_own = self._nominal, counts_for > 0
+        n_samples = len(nominal.events.sample_names)
+        fixed = np.array(nominal.fixed_yields or [False] * n_samples)
+        fixed[self.sample[is_own]] |= not nominal.events.weights_are_yields
+        numbers, before = (np.arange(n_samples) + 1) * fixed, nominal.events.sample[nominal.rows]
+        self._before = replace(self._before, stratum=numbers[before])
+        stratum = np.where(is_own, n_samples + 1 + self.sample, numbers[self.sample])
+        self.sampling = replace(self.sampling, stratum=stratum, counts_for=np.where(is_own, counts_for, 1))
 
     @property
     def fold(self) -> IntArray:
