@@ -438,3 +438,15 @@ def test_a_blind_fits_plot_shows_the_data_of_its_visible_bins(tmp_path):
     control, rich = (axes.containers[0][0].get_ydata().astype(float) for axes in plot.figure.axes[::2])
     counts = np.histogram(FILES["data"].query("b < -1").a, fit["bins"])[0]
     assert control[:2].tolist() == counts[:2].tolist() and np.isnan(rich[-1])
+
+
+@pytest.mark.parametrize("split", [{"test": 0.5}, {"folds": 2}])
+def test_the_given_yield_of_few_other_events_is_no_noise(tmp_path, split):
+    study = {
+        "signal": {"name": "s", "files": "s.parquet", "yield": 50},
+        "background": {"name": "tt", "files": "tt.parquet", "yield": 1000},
+        "variations": {"other": {"files": "other.parquet", "samples": "tt", "yield": 1030}},
+        "weights_are_yields": False,
+    }
+    results = run(tmp_path, {"fit": {}}, {"other": drawn(300, 0, 6)}, split=split, **study)
+    assert samples(results / "fit")["tt"][1]["other", "normsys"]["hi"] == pytest.approx(1.03)

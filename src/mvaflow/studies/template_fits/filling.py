@@ -40,11 +40,23 @@ class _Placed:
     sample: IntArray
     weight: FloatArray
     collision: IntArray
+    counted: FloatArray
+    """Each row's part in a given total, or 0."""
+    rescaled: set[int]
+    """The samples whose other files have a total of their own."""
 
-    def entries(self, sample: int, bins: slice) -> Entries:
-        first, last = np.searchsorted(self.sample, [sample, sample + 1])
-        rows = slice(*(first + np.searchsorted(self.bin[first:last], [bins.start, bins.stop])))
-        return Entries(self.bin[rows] - bins.start, self.weight[rows], self.collision[rows])
+    def entries(self, sample: int, bins: slice, with_total: bool = False) -> Entries:
+        own = slice(*np.searchsorted(self.sample, [sample, sample + 1]))
+        rows = slice(*(own.start + np.searchsorted(self.bin[own], [bins.start, bins.stop])))
+        entries = Entries(self.bin[rows] - bins.start, self.weight[rows], self.collision[rows])
+        if not (with_total and (total := self.counted[own].sum())):
+            return entries
+        share = self.weight[rows] @ (self.counted[rows] != 0) / total
+        return replace(entries, offset=share * self.counted[own], offset_collision=self.collision[own])
+
+    def against(self, nominal: "_Placed", sample: int, bins: slice, n_bins: int) -> Comparison:
+        before, after = (each.entries(sample, bins, sample in self.rescaled) for each in (nominal, self))
+        return Comparison(before, after, n_bins)
 
 
 class _Source(NamedTuple):
@@ -142,10 +154,7 @@ def _add_effects(
     channel: Channel, bins: slice, source: str, nominal: _Placed, sides: Sequence[_Placed | None]
 ) -> None:
     def varied(sample: int, counts: FloatArray) -> Varied:
-        before = nominal.entries(sample, bins)
-        up, down = (
-            Comparison(before, side.entries(sample, bins), len(counts)) if side else None for side in sides
-        )
+        up, down = (side.against(nominal, sample, bins, len(counts)) if side else None for side in sides)
         return Varied(counts, up, down)
 
     for is_signal in True, False:
@@ -162,9 +171,18 @@ def _place(simulation: Simulation, model: _Model, binning: Binning, variation: s
     weight, collision = judged.sampling.weight, judged.sampling.group
     assert collision is not None
     order = np.lexsort((bins, sample))
-    return _Placed(
-        channel[order], bins[order], sample[order].astype(np.intp), weight[order], collision[order]
+    stratum = np.zeros(len(weight)) if judged.sampling.stratum is None else judged.sampling.stratum
+    columns = (
+        channel,
+        bins,
+        sample.astype(np.intp),
+        weight,
+        collision,
+        judged.sampling.counted * (stratum > 0),
     )
+    channel, bins, hosts, weight, collision, counted = (column[order] for column in columns)
+    rescaled = set(np.unique(sample[stratum > len(model.processes)]).tolist())
+    return _Placed(channel, bins, hosts, weight, collision, counted, rescaled)
 
 
 def _channel(

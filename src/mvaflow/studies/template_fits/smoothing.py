@@ -7,7 +7,7 @@ the simulated one. It is flat if τ = 0 fits, and it is the simulated one where 
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,11 +28,13 @@ class Entries:
     bin: IntArray
     weight: FloatArray
     collision: IntArray
+    offset: FloatArray = field(default_factory=lambda: np.zeros(0))
+    """Where the sample's total is given: what each of its rows, wherever it is, thereby takes from here."""
+    offset_collision: IntArray = field(default_factory=lambda: np.arange(0))
 
     @classmethod
     def joined(cls, parts: Iterable["Entries"]) -> "Entries":
-        columns = zip(*((each.bin, each.weight, each.collision) for each in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
 
 
 class Comparison:
@@ -75,7 +77,10 @@ class Comparison:
     def rate_is_real(self) -> bool:
         """A factor on the weights is known even from one event. A count of migrating events is not."""
         only_reweights = not ((self._before != 0) != (self._after != 0)).nnz
-        terms = (self._after - (self.rate if only_reweights else 1.0) * self._before).sum(axis=1)
+        rows = (self._nominal_rows, -self.rate if only_reweights else -1.0), (self._varied_rows, 1.0)
+        collision = np.concatenate([np.append(own.collision, own.offset_collision) for own, _ in rows])
+        weight = np.concatenate([factor * np.append(own.weight, -own.offset) for own, factor in rows])
+        terms = np.bincount(np.unique(collision, return_inverse=True)[1], weight)
         shift = self.varied.sum() - self.nominal.sum()
         return bool(
             shift**2 > SIGNIFICANT * np.square(terms).sum() and abs(shift) > _ROUNDING * self._size.sum()

@@ -51,7 +51,7 @@ class VariedRows:
             self._give_own_totals(joined(np.zeros(len(events.y)), "counts_for"))
 
     def _give_own_totals(self, counts_for: FloatArray) -> None:
-        """Other files that are scaled to a total are a stratum of their own.
+        """Other files that are scaled to a total are a stratum of their own, numbered beyond the samples.
 
         Without yields that total is the nominal one, whose fluctuation therefore cancels too.
         """
