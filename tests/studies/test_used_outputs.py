@@ -156,3 +156,14 @@ def test_events_with_equal_features_find_their_fold_by_their_entries(tmp_path, r
     np.testing.assert_allclose(outer.predict(raw, entry=raw.event % 150), outer.predict(x))
     with pytest.raises(InputError, match="inner shares out events with equal features"):
         outer.predict(raw[:1])
+
+
+def test_a_shifted_column_keeps_the_sentinel_that_only_the_used_model_knows(tmp_path, run_config, raw):
+    for name, part in zip("sb", (raw[:150], raw[150:]), strict=True):
+        write(tmp_path / f"{name}.npz", dict(part.assign(a=part.a.where(part.c < 1, -999))))
+    studies = config({"folds": 3}, variations={"same": {"features": {"a": "fill(a, -999)"}}})
+    studies["classification"]["inner"]["missing"] = -999
+    run_config(studies)
+    (varied,) = artifacts(tmp_path, "variations")
+    nominal = load_events(events_with(tmp_path, "first")).x[:, 0]
+    np.testing.assert_allclose(load_variations(varied)["same"].columns["first"], nominal)

@@ -190,8 +190,9 @@ def _visit(node: Node, args: list[Any], columns: Mapping[str, Any], sentinels: S
         return Values(np.array([node.value], dtype=np.int64 if abs(node.value) < 2**63 else object))
     if not args:
         return Values(np.array([float(node.value) if node.op == "real" else node.value]))
-    if node.op == "with_sentinels":
-        return with_sentinels(args[0], node.value) if isinstance(args[0], Values) else args[0]
+    if node.op == "as_column":
+        own = sentinels_of(node.value, sentinels)
+        return with_sentinels(args[0], own) if isinstance(args[0], Values) else args[0]
     if not all(isinstance(arg, Values | Vectors) for arg in args):
         literal = _literal_index(node)
         if node.op != "index" or literal is None:

@@ -128,7 +128,8 @@ class Placement:
         if (fold[rows] != self._tested_in[nominal])[~is_tied.any(axis=1)].any():
             raise InputError(
                 f"its files hold the nominal events ({self._events.sample_names[sample]}) with rows added or "
-                "removed, and nothing tells which row is which. Models would score events that trained them. "
+                "removed, or divided into other files, and nothing tells which row is which. Models would "
+                "score events that trained them. "
                 "In 'event_id', name columns that identify a collision and are the same in both: event "
                 "numbers, or a true value that the variation leaves alone."
             )

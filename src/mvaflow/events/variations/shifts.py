@@ -10,7 +10,7 @@ from mvaflow.formulas import Formula, parse
 from mvaflow.formulas.definitions import Definitions, unmarked
 from mvaflow.formulas.graph import Node, fold, in_order, node
 from mvaflow.formulas.levels import as_level, is_level, value_of
-from mvaflow.formulas.sentinels import Sentinels, sentinels_of
+from mvaflow.formulas.sentinels import Sentinels, by_pattern, sentinels_of
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ def shifted(
     keys = fold([marked.parse(named[t].text if t in named else t).root for t in shift.features], in_full)
     texts, used = dict(zip(keys, shift.features, strict=True)), set()
     _refuse_shift_within_shift(texts, shift, definitions)
+    parts = in_order(formula.root for formula in (*nominal.all(), *nominal.spectators.values()))
+    missing = by_pattern(
+        missing, *(part.value.predictor.inputs.missing for part in parts if part.op == "model")
+    )
 
     def visit(current: Node, args: list[tuple[Node, Node]]) -> tuple[Node, Node]:
         """The node with full names, and what it becomes."""
@@ -84,10 +88,10 @@ def shifted(
 
 
 def _in_place_of(key: Node, formula: Formula, missing: Sentinels) -> Node:
-    """What takes the place of a column has that column's sentinels."""
+    """What takes the place of a column has the sentinels that the column has where it is used."""
     sentinels = set(sentinels_of(key.value, missing) if key.op == "name" else ())
     sentinels -= set(sentinels_of(formula.column, missing) if formula.column else ())
-    return node("with_sentinels", formula.root, value=tuple(sorted(sentinels))) if sentinels else formula.root
+    return node("as_column", formula.root, value=key.value) if sentinels else formula.root
 
 
 def _refuse_shift_within_shift(texts: Mapping[Node, str], shift: Shift, definitions: Definitions) -> None:
