@@ -137,6 +137,11 @@ class Events:
         """Each target of a regression. With several, `y` is events × targets."""
         return list(self.y.reshape(len(self.y), -1).T)
 
+    @property
+    def collisions(self) -> IntArray:
+        """`group`, or else each row's own number."""
+        return np.arange(len(self.y)) if self.group is None else self.group
+
     def of_target(self, number: int) -> "Events":
         """As in a regression of that target alone."""
         if self.y.ndim == 1:

@@ -42,12 +42,13 @@ def make_bins(values: FloatArray, sampling: Sampling, bins: int | Sequence[float
     index = np.searchsorted(edges[1:-1], values, side="right").astype(np.int16)
     index[~((values >= edges[0]) & (values <= edges[-1]))] = len(edges)
     order = np.argsort(index, kind="stable")
-    found, reach = [], _into_gaps(edges, values, index) if isinstance(bins, int) else edges
+    members = np.split(order, np.cumsum(np.bincount(index, minlength=len(edges))))[: len(edges) - 1]
+    contents = [values[rows] for rows in members]
+    found, reach = [], _into_gaps(edges, contents) if isinstance(bins, int) else edges
     stops = np.append(reach[1:-1], np.nextafter(reach[-1], np.inf))
-    for k, rows in enumerate(np.split(order, np.cumsum(np.bincount(index))[:-1])[: len(edges) - 1]):
+    for k, (rows, inside) in enumerate(zip(members, contents, strict=True)):
         part = sampling.in_bin(rows)
         if len(rows) and part.effective_events() >= _FEWEST_EVENTS:
-            inside = values[rows]
             low, high = (inside.min(), inside.max()) if isinstance(bins, int) else edges[k : k + 2]
             centre = np.clip(mean(inside, part.weight).value, low, high)
             found.append(Bin(float(low), float(high), float(centre), rows, part, (reach[k], stops[k])))
@@ -65,10 +66,9 @@ def _edges(values: FloatArray, n_bins: int) -> FloatArray:
     return np.concatenate([[values.min()], starts[1:], [values.max()]])
 
 
-def _into_gaps(edges: FloatArray, values: FloatArray, index: IntArray) -> FloatArray:
+def _into_gaps(edges: FloatArray, contents: Sequence[FloatArray]) -> FloatArray:
     """Halfway between the bins' values, so that a beam whose energy is a little lower stays in its bin."""
-    highest, inside = edges[:-1].copy(), index < len(edges)
-    np.maximum.at(highest, index[inside], values[inside])
+    highest = [inside.max(initial=edge) for inside, edge in zip(contents, edges, strict=False)]
     if not len(half := (edges[1:-1] - highest[:-1]) / 2):
         return edges
     return edges - np.concatenate([half[:1], half, -half[-1:]])

@@ -64,6 +64,11 @@ def first_rows(
     return first
 
 
+def file_numbers(origins: Sequence[Origin]) -> IntArray:
+    """Each row's place among the `origins`."""
+    return np.repeat(np.arange(len(origins), dtype=np.int32), [len(origin.entries) for origin in origins])
+
+
 def locate_row(origins: Sequence[Origin], row: int) -> str:
     ends = np.cumsum([len(origin.entries) for origin in origins])
     index = int(np.searchsorted(ends, row, side="right"))
@@ -88,13 +93,11 @@ def refuse_merged_files(events: Events, origins: Sequence[Origin]) -> None:
     start = 0
     for name, of_sample in groupby(origins, key=lambda origin: origin.sample.name):
         own = list(of_sample)
+        rows = slice(start, start := start + sum(len(origin.entries) for origin in own))
         if len(own) > 1:
-            file = np.repeat(np.arange(len(own), dtype=np.int32), [len(origin.entries) for origin in own])
-            rows = slice(start, start + len(file))
             columns = [events.x[rows], events.raw_weight[rows], *([] if events.labels else [events.y[rows]])]
             with blamed_on(name):
-                refuse_repeated_file(columns, file, partial(locate_row, own))
-        start += sum(len(origin.entries) for origin in own)
+                refuse_repeated_file(columns, file_numbers(own), partial(locate_row, own))
 
 
 def refuse_files_that_count_twice(events: Events, groups: Groups, origins: Sequence[Origin]) -> None:
@@ -103,7 +106,7 @@ def refuse_files_that_count_twice(events: Events, groups: Groups, origins: Seque
     if not pairs or not events.weights_are_yields:
         return
     sizes = np.array([len(origin.entries) for origin in origins])
-    file, rows = np.repeat(np.arange(len(origins)), sizes), np.hstack(pairs)
+    file, rows = file_numbers(origins), np.hstack(pairs)
     weight = events.weight[rows]
     counts_twice = np.isclose(weight[0], weight[1], atol=0) & np.equal(*events.sample[rows])
     rows = rows[:, counts_twice & np.not_equal(*file[rows])]

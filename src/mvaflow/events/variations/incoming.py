@@ -27,6 +27,8 @@ class Arrivals:
     y: FloatArray
     """The sample's label, or else the targets."""
     weight: FloatArray
+    counts_for: FloatArray
+    """As in `Incoming`."""
     keys: IntArray
     fold: IntArray
     """The fold that `fold_by` or `test_files` dictates, or UNDECIDED."""
@@ -35,12 +37,11 @@ class Arrivals:
     @classmethod
     def joined(cls, parts: Sequence["Arrivals"]) -> "Arrivals":
         """With the spectators that all parts have."""
-        x, y, weight, keys, fold = map(
-            np.concatenate, zip(*((p.x, p.y, p.weight, p.keys, p.fold) for p in parts), strict=True)
-        )
+        arrays = ((p.x, p.y, p.weight, p.counts_for, p.keys, p.fold) for p in parts)
+        x, y, weight, counts_for, keys, fold = map(np.concatenate, zip(*arrays, strict=True))
         names = [name for name in parts[0].spectators if all(name in part.spectators for part in parts)]
         spectators = {name: join_files(name, [part.spectators[name] for part in parts]) for name in names}
-        return cls(x, y, weight, keys, fold, spectators)
+        return cls(x, y, weight, counts_for, keys, fold, spectators)
 
 
 def collision_keys(file: int, entries: IntArray, number: IntArray | None, values: list[Column]) -> IntArray:
@@ -60,7 +61,7 @@ class Placement:
     def __init__(self, events: Events, folds: list[Fold], keys: IntArray, seed: int) -> None:
         """`keys` are the `collision_keys` of the nominal rows."""
         self._events, self._folds, self._keys, self._seed = events, folds, keys, seed
-        self._group = np.arange(len(events.y)) if events.group is None else events.group
+        self._group = events.collisions
         self._tested_in = np.full(len(events.y), NO_FOLD, np.int8)
         for number, fold in enumerate(folds):
             self._tested_in[fold.test] = number
@@ -74,7 +75,7 @@ class Placement:
         sample = np.repeat(list(by_sample), [len(part.x) for part in by_sample.values()])
         rows = Arrivals.joined(list(by_sample.values()))
         return Incoming(
-            rows.x, rows.y, rows.weight, sample, fold, group, partner, np.zeros(len(fold)), rows.spectators
+            rows.x, rows.y, rows.weight, sample, fold, group, partner, rows.counts_for, rows.spectators
         )
 
     def _place(

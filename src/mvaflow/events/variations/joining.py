@@ -46,8 +46,6 @@ class _Collected:
     """The targets of each nominal row, once one of them has changed."""
     arrivals: dict[int, list[Arrivals]] = field(default_factory=lambda: defaultdict(list))
     """By sample."""
-    counts_for: dict[int, FloatArray] = field(default_factory=dict)
-    """By sample whose other files are scaled to a total, as in `Incoming`."""
     used: set[str] = field(default_factory=set)
     """The shifted columns and features that some formula uses."""
 
@@ -163,6 +161,7 @@ class VariationReader:
             in_order_of(self._features, features, arriving.x),
             y,
             arriving.weight,
+            np.zeros(len(y)),
             collision_keys(place.file, arriving.entries, arriving.number, values),
             np.full(len(arriving.x), place.fold) if arriving.fold is None else arriving.fold,
             {name: each for name, each in arriving.spectators.items() if name in self._events.spectators},
@@ -181,10 +180,8 @@ class VariationReader:
             joined = Arrivals.joined(parts)
             arrivals[sample] = replace(joined, weight=joined.weight * scales[sample])
         incoming = placement.place(arrivals, shift.has_other_events) if arrivals else None
-        for sample, counts_for in collected.counts_for.items():
-            assert incoming
-            incoming.counts_for[incoming.sample == sample] = counts_for
-            if len(self._folds) == 1:
+        if incoming and len(self._folds) == 1:
+            for sample in np.unique(incoming.sample[incoming.counts_for > 0]).tolist():
                 self._scale_test_part(incoming, sample, shift.yield_)
         weight = collected.weight * self._scales[events.sample]
         _require_weight(events, weight, incoming)
@@ -205,10 +202,8 @@ class VariationReader:
     def _scale_test_part(self, incoming: Incoming, sample: int, given: float | None) -> None:
         """So that the test rows stand for the total exactly, whatever share of the events they have drawn."""
         events, test, own = self._events, self._folds[0].test, incoming.sample == sample
-        counted, sides = (
-            incoming.weight * incoming.counts_for,
-            [own & (incoming.fold == i) for i in (0, NO_FOLD)],
-        )
+        counted = incoming.weight * incoming.counts_for
+        sides = [own & (incoming.fold == number) for number in (0, NO_FOLD)]
         nominal = events.weight[test] @ (events.sample[test] == sample)
         wanted = given / part_factors(events, test)[sample] if given else nominal
         has, wants = [counted[rows].sum() for rows in sides], [wanted, counted[own].sum() - wanted]
@@ -232,22 +227,22 @@ class VariationReader:
                 )
                 generated += varied.generated
         collected.weight[events.sample == sample] = 0
-        _refuse_merged_files(parts := collected.arrivals.get(sample, ()), read)
-        of_collisions = shift.yield_ and self._study.for_each
-        counts = [shares(part.keys["place"]) if of_collisions else np.ones(len(part.x)) for part in parts]
-        total = sum(float(part.weight @ own) for part, own in zip(parts, counts, strict=True))
+        parts = collected.arrivals.get(sample, [])
+        _refuse_merged_files(parts, read)
         nominal = self._raw[events.sample == sample].sum()
         if shift.yield_ or (shift.files and not events.weights_are_yields):
-            scale = (shift.yield_ or nominal) / _positive(total, f"the selected events of {name}")
-            collected.counts_for[sample] = np.concatenate(counts)
-            return scale
+            of_collisions = shift.yield_ and self._study.for_each
+            for part in parts:
+                part.counts_for[:] = shares(part.keys["place"]) if of_collisions else 1
+            total = sum(float(part.weight @ part.counts_for) for part in parts)
+            return (shift.yield_ or nominal) / _positive(total, f"the selected events of {name}")
         if shift.sum_of_weights or (shift.files and isinstance(options.sum_of_weights, str)):
             assert events.normalisation  # A sum_of_weights goes only with a cross section.
             if options.sum_of_weights != "unskimmed":
                 generated = given_sum(name, options, given)
             return events.normalisation.total[sample] / _positive(generated, f"the files of {name}")
         if shift.files and options.is_normalised and nominal > 0:
-            _require_same_size(total / nominal, name, options)
+            _require_same_size(sum(part.weight.sum() for part in parts) / nominal, name, options)
         return float(self._scales[sample])
 
 

@@ -35,12 +35,20 @@ class VariedTest:
     truth: FloatArray
 
     @cached_property
+    def origin(self) -> IntArray:
+        """As `VariedRows.origin`."""
+        return self.rows.origin[self.kept]
+
+    def as_before(self, nominal: np.ndarray, of_incoming: np.ndarray | bool) -> np.ndarray:
+        """For each row, its value among the `nominal` ones of the test rows, unless it has come in."""
+        by_event = np.zeros(len(self.study.test.events.y), nominal.dtype)
+        by_event[self.study.test.rows] = nominal
+        return np.where(self.origin < 0, of_incoming, by_event[self.origin])
+
+    @cached_property
     def nominal_truth(self) -> FloatArray:
         """A row that has come in has only its varied one."""
-        origin = self.rows.origin[self.kept]
-        nominal = np.zeros(len(self.study.test.events.y))
-        nominal[self.study.test.rows] = self.study.truth
-        return np.where(origin < 0, self.truth, nominal[origin])
+        return self.as_before(self.study.truth, self.truth)
 
     def outputs(self, name: str, *kinds: str) -> Mapping[str, FloatArray]:
         """Those of a regressor's nominal models."""
@@ -71,14 +79,12 @@ def require_measurable(test: VariedTest) -> None:
 
 def varied_strays(test: VariedTest) -> BoolArray:
     """A nominal row stays stray or sound, so that a variation which spoils its estimate counts in full."""
-    study, origin = test.study, test.rows.origin[test.kept]
-    nominal = np.zeros(len(study.test.events.y), bool)
-    nominal[study.test.rows] = study.stray
-    if origin.min() >= 0:
-        return nominal[origin]
+    study = test.study
+    if test.origin.min() >= 0:
+        return test.as_before(study.stray, False)
     estimate = np.median([test.outputs(name, ESTIMATE)[ESTIMATE] for name in study.estimates], axis=0)
     judged = strays(estimate, test.truth, test.paired.varied.weight, study.relative)
-    return np.where(origin < 0, judged, nominal[origin])
+    return test.as_before(study.stray, judged)
 
 
 def _require_enough(paired: Paired) -> None:

@@ -172,17 +172,15 @@ def _place(simulation: Simulation, model: _Model, binning: Binning, variation: s
     assert collision is not None
     order = np.lexsort((bins, sample))
     stratum = np.zeros(len(weight)) if judged.sampling.stratum is None else judged.sampling.stratum
-    columns = (
-        channel,
-        bins,
-        sample.astype(np.intp),
-        weight,
-        collision,
-        judged.sampling.counted * (stratum > 0),
+    return _Placed(
+        channel[order],
+        bins[order],
+        sample[order].astype(np.intp),
+        weight[order],
+        collision[order],
+        counted=(judged.sampling.counted * (stratum > 0))[order],
+        rescaled=set(np.unique(sample[stratum > len(model.processes)]).tolist()),
     )
-    channel, bins, hosts, weight, collision, counted = (column[order] for column in columns)
-    rescaled = set(np.unique(sample[stratum > len(model.processes)]).tolist())
-    return _Placed(channel, bins, hosts, weight, collision, counted, rescaled)
 
 
 def _channel(

@@ -16,6 +16,7 @@ from mvaflow.events.spectators import read_spectators
 from mvaflow.events.storage import MATRIX
 from mvaflow.events.ties.groups import Groups, find_groups
 from mvaflow.events.ties.overlaps import (
+    file_numbers,
     first_rows,
     locate_row,
     refuse_merged_files,
@@ -92,7 +93,7 @@ def _refuse_trained(x: FloatArray, simulation: Events, threads: int) -> None:
 
 def _refuse_overlapping_files(groups: Groups, origins: Sequence[Origin]) -> None:
     """An event that fired two triggers is in the files of both."""
-    file = np.repeat(np.arange(len(origins)), [len(origin.entries) for origin in origins])
+    file = file_numbers(origins)
     for ties in groups.ties:
         if ties.bond == "copies" and len(pairs := np.flatnonzero(file[ties.earlier] != file[ties.later])):
             first, second = (locate_row(origins, rows[pairs[0]]) for rows in (ties.earlier, ties.later))

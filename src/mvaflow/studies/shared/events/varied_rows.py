@@ -39,13 +39,12 @@ class VariedRows:
         def joined(of_nominal: FloatArray, name: str) -> FloatArray:
             return self._joined(name, of_nominal, getattr(incoming, name, None))
 
-        collisions = np.arange(len(events.y)) if events.group is None else events.group
         sample = self.sample = joined(events.sample, "sample")
         weight = joined(events.weight if varied.weight is None else varied.weight, "weight")
         self.y = joined(events.y if varied.y is None else varied.y, "y")
         self.is_signal: BoolArray = self.y == 1
         self.sampling = Sampling(
-            weight * nominal.factors.take(sample), joined(collisions, "group"), nominal.strata(sample)
+            weight * nominal.factors.take(sample), joined(events.collisions, "group"), nominal.strata(sample)
         )
         if incoming and incoming.counts_for.any():
             self._give_own_totals(joined(np.zeros(len(events.y)), "counts_for"))

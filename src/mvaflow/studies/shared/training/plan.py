@@ -76,15 +76,14 @@ def loading_step(
     name: str,
     method: MethodOptions,
     options: Mapping[str, Any] | None = None,
-    section: str = "classifiers",
     **more: Any,
 ) -> Step:
-    """A step that loads the models of `name` under `section`. `more` has further fields of `Step`."""
+    """A step that loads the models of the classifier `name`. `more` has further fields of `Step`."""
     return Step(
         rule=rule,
         function=function,
-        label=f"{section}.{name}, {what}",
-        wildcards={section.removesuffix("s"): name},
+        label=f"classifiers.{name}, {what}",
+        wildcards={"classifier": name},
         options={**(options or {}), "trust": method.runs_code},
         modules=tuple(method.modules()),
         **more,
@@ -101,9 +100,8 @@ def score_variations_step(
         "variations",
         name,
         method,
-        section=section,
         inputs=inputs,
         threads=2,
         effort=method.effort,
     )
-    return replace(step, wildcards={"model": name})
+    return replace(step, label=f"{section}.{name}, variations", wildcards={"model": name})
